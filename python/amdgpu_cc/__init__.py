@@ -1,0 +1,1 @@
+"""LLVM IR in, a loadable AMD GPU code object out."""

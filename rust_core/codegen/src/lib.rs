@@ -1,0 +1,1 @@
+//! From legal IR to machine code.

@@ -1,0 +1,1 @@
+//! LLVM IR: storage, parser, printer, verifier and analyses.

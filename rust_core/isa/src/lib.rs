@@ -1,0 +1,1 @@
+//! Frozen instruction tables: encode, decode, print and parse one instruction.

@@ -1,0 +1,1 @@
+//! The pattern matcher that all rule sets share.
