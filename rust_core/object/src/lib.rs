@@ -4,10 +4,13 @@
 //! relocations, and writes them either linked or relocatable.
 
 mod descriptor;
+mod image;
+mod link;
 mod metadata;
 mod read;
 
 pub use descriptor::{FloatMode, KernelDescriptor, UserSgprs};
+pub use image::{Binding, Image, Relocation, Section, SectionKind, Symbol, Visibility};
 pub use metadata::{Argument, KernelMetadata, Metadata};
 pub use read::{CodeObject, DynamicRelocation, LoadedKernel, LoadedSymbol, Segment};
 
