@@ -1,1 +1,3 @@
 //! From legal IR to machine code.
+
+pub mod finalize;

@@ -1,0 +1,274 @@
+//! What finalisation takes: allocated code, global data and the facts about each kernel.
+//!
+//! Finalisation needs no spare register. Far branches hop through islands of short ones, which keeps SCC too.
+//! Private memory is reached with `scratch_*` instructions on every processor, from address zero; the entry code
+//! that some processors need for that is added here.
+
+use amdgpu_isa::{Inst, Reg};
+pub use amdgpu_object::{Argument, Binding, FloatMode, KernelMetadata, UserSgprs, Visibility};
+use serde::Deserialize;
+
+/// Names a place in the input for errors, and indexes [`LineTable::places`]. Zero is "unknown".
+pub type Location = u32;
+
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub functions: Vec<Function>,
+    pub data: Vec<Data>,
+    /// The code object version, 5 or 6; zero for the target's default.
+    pub version: u8,
+    /// The format strings of `llvm.printf.fmts`.
+    pub printf: Vec<String>,
+    /// Present when line tables are wanted.
+    pub lines: Option<LineTable>,
+}
+
+/// An index into [`Program::functions`] or [`Program::data`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SymbolRef {
+    Function(u32),
+    Data(u32),
+}
+
+/// A global variable in global or constant memory.
+#[derive(Clone, Debug, Default)]
+pub struct Data {
+    /// Not empty, and unique in the program.
+    pub name: String,
+    pub binding: Binding,
+    pub visibility: Visibility,
+    /// Only declared: the loader supplies it.
+    pub external: bool,
+    pub constant: bool,
+    /// Where the input names one. Otherwise `constant`, the bytes and the pointers decide.
+    pub section: Option<String>,
+    pub align: u64,
+    pub size: u64,
+    /// The start of the contents. The rest, up to `size`, is zero.
+    pub bytes: Vec<u8>,
+    pub pointers: Vec<Pointer>,
+}
+
+/// Eight bytes of a [`Data`] that hold an address.
+#[derive(Clone, Copy, Debug)]
+pub struct Pointer {
+    pub offset: u64,
+    pub target: SymbolRef,
+    pub addend: i64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub name: String,
+    /// Kernels are exported whatever these say.
+    pub binding: Binding,
+    pub visibility: Visibility,
+    /// In layout order; the first is the entry. Empty and unreachable blocks cost nothing.
+    pub blocks: Vec<Block>,
+    pub kernel: Option<Box<Kernel>>,
+    pub location: Location,
+}
+
+/// An index into [`Function::blocks`].
+pub type BlockIndex = u32;
+
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    pub items: Vec<Item>,
+    pub exit: Exit,
+    /// Of the exit.
+    pub location: Location,
+}
+
+/// How a block ends. Nothing falls through by itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Exit {
+    Jump(BlockIndex),
+    Branch {
+        condition: Condition,
+        taken: BlockIndex,
+        otherwise: BlockIndex,
+    },
+    /// To the address in this SGPR pair, usually s[30:31].
+    Return(Reg),
+    EndProgram,
+    /// Never reached. The wave ends if it is.
+    #[default]
+    Unreachable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Condition {
+    Scc0,
+    Scc1,
+    Vccz,
+    Vccnz,
+    Execz,
+    Execnz,
+}
+
+impl Condition {
+    pub fn inverse(self) -> Self {
+        match self {
+            Self::Scc0 => Self::Scc1,
+            Self::Scc1 => Self::Scc0,
+            Self::Vccz => Self::Vccnz,
+            Self::Vccnz => Self::Vccz,
+            Self::Execz => Self::Execnz,
+            Self::Execnz => Self::Execz,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub kind: ItemKind,
+    pub location: Location,
+}
+
+#[derive(Clone, Debug)]
+pub enum ItemKind {
+    /// Any legal instruction but a branch. Waits that the input asks for, such as `s_waitcnt`, are kept.
+    Inst(Inst),
+    /// A memory instruction that is atomic, volatile, nontemporal or asynchronous. Its cache bits are added here.
+    Access(Inst, Access),
+    /// Orders memory; `spaces` is [`Spaces::ALL`] unless metadata narrows it.
+    Fence { ordering: Ordering, scope: Scope, spaces: Spaces },
+    /// The workgroup's execution barrier, `llvm.amdgcn.s.barrier`. It orders no memory by itself.
+    Barrier,
+    /// Puts an address in an SGPR pair. Clobbers SCC.
+    Address { dest: Reg, symbol: SymbolRef, addend: i64 },
+    /// Calls the address in the SGPR pair `target`, leaving the return address in `link`, usually s[30:31].
+    Call { target: Reg, link: Reg },
+    /// Inline assembly, with its operands already spelled out.
+    Assembly(Box<str>),
+    /// `llvm.amdgcn.asyncmark`: closes a batch of asynchronous accesses.
+    AsyncMark,
+    /// `llvm.amdgcn.wait.asyncmark`: waits until no more than this many batches are in flight.
+    WaitAsyncMark(u32),
+}
+
+/// A compare-and-swap has the stronger of its two orderings, or `AcqRel` for a release with an acquire.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ordering {
+    /// Not atomic, or `unordered`.
+    #[default]
+    None,
+    Monotonic,
+    Acquire,
+    Release,
+    AcqRel,
+    SeqCst,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    SingleThread,
+    Wavefront,
+    Workgroup,
+    Cluster,
+    Agent,
+    #[default]
+    System,
+}
+
+/// The memories that a fence orders.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Spaces {
+    pub global: bool,
+    pub local: bool,
+    /// Also orders the one against the other: the scope is not a `-one-as` one.
+    pub across: bool,
+}
+
+impl Spaces {
+    pub const ALL: Spaces = Spaces { global: true, local: true, across: true };
+}
+
+/// What the input says of one memory access. Its address space follows from the instruction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Access {
+    pub ordering: Ordering,
+    pub scope: Scope,
+    /// The scope is a `-one-as` one, and orders only the accessed address space.
+    pub one_address_space: bool,
+    pub volatile: bool,
+    pub nontemporal: bool,
+    /// A copy to or from LDS that only [`ItemKind::WaitAsyncMark`] waits for.
+    pub asynchronous: bool,
+}
+
+/// What a kernel wants in registers at its start. `FinalizeTarget::inputs` says where each arrives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Inputs {
+    pub dispatch_ptr: bool,
+    pub queue_ptr: bool,
+    pub kernarg_segment_ptr: bool,
+    pub dispatch_id: bool,
+    pub workgroup_id: [bool; 3],
+    pub workitem_id: [bool; 3],
+    /// How many dwords, from the start of the arguments, to preload. Fewer may be granted.
+    pub preload_dwords: u32,
+}
+
+/// Some bits of a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BitField {
+    pub reg: Reg,
+    pub shift: u8,
+    /// `32 - shift` where the bits above the field are zero, so that no mask is needed.
+    pub bits: u8,
+}
+
+/// Where [`Inputs`] arrive. It does not depend on whether the kernel turns out to use scratch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct InputRegisters {
+    pub dispatch_ptr: Option<Reg>,
+    pub queue_ptr: Option<Reg>,
+    pub kernarg_segment_ptr: Option<Reg>,
+    pub dispatch_id: Option<Reg>,
+    /// The preloaded dwords that were granted, in consecutive SGPRs with no alignment.
+    pub preloaded: Option<Reg>,
+    /// Numbered SGPRs, or trap temporaries that keep their value for the whole kernel and its callees.
+    pub workgroup_id: [Option<BitField>; 3],
+    pub workitem_id: [Option<BitField>; 3],
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Kernel {
+    pub inputs: Inputs,
+    /// One past the highest numbered register that the kernel's callees may use. The kernel's own registers, those of
+    /// inline assembly too, and VCC are counted here.
+    pub sgprs: u32,
+    pub vgprs: u32,
+    pub agprs: u32,
+    pub sgpr_spills: u32,
+    pub vgpr_spills: u32,
+    pub lds_bytes: u32,
+    /// For each lane, with the deepest known chain of calls.
+    pub scratch_bytes: u32,
+    /// Recursion, an indirect call or a dynamic `alloca` needs more than `scratch_bytes`.
+    pub dynamic_stack: bool,
+    pub float_mode: FloatMode,
+    /// Fill in `args` (the hidden ones too), `kernarg_segment_size`, `kernarg_segment_align`,
+    /// `max_flat_workgroup_size` and what attributes give, such as `reqd_workgroup_size`. The rest is set here.
+    pub metadata: KernelMetadata,
+}
+
+/// Source lines for a debugger or a profiler.
+#[derive(Clone, Debug, Default)]
+pub struct LineTable {
+    /// Each as its directory and name. The first is the compilation unit's.
+    pub files: Vec<(String, String)>,
+    /// Indexed by [`Location`]. Code at a location past the end, or on line zero, has no line of its own.
+    pub places: Vec<SourcePlace>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SourcePlace {
+    pub file: u32,
+    pub line: u32,
+    pub column: u32,
+}
