@@ -1,0 +1,1 @@
+"""Descriptions of the processors: what each has, and how its instructions are encoded."""
