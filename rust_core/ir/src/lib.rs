@@ -1,1 +1,31 @@
 //! LLVM IR: storage, parser, printer, verifier and analyses.
+//!
+//! Every constant, parameter and instruction of a function is a [`Value`] in one arena. There are no use lists:
+//! [`Function::replace`] leaves a forwarding entry that reads of operands follow, and passes that need users
+//! compute [`Users`] once.
+
+mod builder;
+mod cfg;
+mod diagnostics;
+mod dominators;
+mod function;
+mod intrinsics;
+mod loops;
+mod memory;
+mod module;
+mod ops;
+mod types;
+mod users;
+
+pub use builder::{Builder, Position};
+pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+pub use diagnostics::{Diagnostic, Error, Loc, Result, Severity};
+pub use dominators::Dominators;
+pub use function::{Block, BlockData, Function, Value, ValueData, ValueList};
+pub use intrinsics::{Divergence, IntrinsicId, IntrinsicInfo, IntrinsicTable};
+pub use loops::{Loop, LoopData, Loops};
+pub use memory::{Access, AddressSpace, Ordering, RmwOp, Scope};
+pub use module::*;
+pub use ops::{Flags, FloatPredicate, IntPredicate, Op, OpKind};
+pub use types::{Type, TypeData, Types};
+pub use users::Users;
