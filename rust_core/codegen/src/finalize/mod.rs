@@ -1,5 +1,246 @@
 //! Everything after register allocation: from a [`Program`] to a code object.
 
+mod clauses;
+mod code;
+mod delays;
+mod dual;
+mod encode;
+mod flow;
+mod footprint;
+mod hazards;
+mod image;
+mod kernel;
+mod lower;
+mod memory_model;
 mod program;
+mod sgpr_hazards;
+mod target;
+mod text;
+mod tidy;
+mod waits;
 
+use std::sync::Arc;
+
+use amdgpu_isa::{Inst, Isa};
+use amdgpu_object::{Image, Metadata, ObjectError, Symbol};
+
+use code::{Action, Code, Machine};
+use encode::Encoded;
+use kernel::{Declaration, Usage};
+pub use kernel::{KernelReport, OccupancyLimit};
 pub use program::*;
+pub use target::FinalizeTarget;
+
+const KERNEL_ALIGNMENT: u32 = 256;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FinalizeError {
+    pub message: String,
+    /// Its name, where one function is at fault.
+    pub function: Option<String>,
+    pub location: Location,
+}
+
+impl From<String> for FinalizeError {
+    fn from(message: String) -> Self {
+        Self { message, function: None, location: 0 }
+    }
+}
+
+impl From<ObjectError> for FinalizeError {
+    fn from(error: ObjectError) -> Self {
+        error.0.into()
+    }
+}
+
+/// An error inside one function.
+struct Fault {
+    message: String,
+    location: Location,
+}
+
+impl Fault {
+    fn of(self, function: &Function) -> FinalizeError {
+        let location = if self.location == 0 { function.location } else { self.location };
+        FinalizeError { message: self.message, function: Some(function.name.clone()), location }
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Finished {
+    /// What comes before the code, for firmware that does not preload arguments.
+    fallback: Vec<Inst>,
+    code: Code,
+    encoded: Encoded,
+    usage: Usage,
+    declaration: Option<Declaration>,
+}
+
+/// A finished program. Each of its forms is made when it is asked for.
+#[derive(Clone, Debug)]
+pub struct Output {
+    pub kernels: Vec<KernelReport>,
+    image: Image,
+    functions: Vec<Finished>,
+    data_alignments: Vec<u64>,
+    lines: Option<LineTable>,
+    isa: Arc<Isa>,
+    target: Arc<FinalizeTarget>,
+}
+
+impl Output {
+    /// The linked code object.
+    pub fn binary(&self) -> Result<Vec<u8>, FinalizeError> {
+        Ok(self.image.link()?)
+    }
+
+    /// An object file for a linker.
+    pub fn relocatable(&self) -> Result<Vec<u8>, FinalizeError> {
+        Ok(self.image.relocatable()?)
+    }
+
+    pub fn assembly(&self) -> String {
+        let mut text = String::new();
+        self.write_assembly(&mut text).expect("a string takes any text");
+        text
+    }
+}
+
+fn pad(text: &mut Vec<u8>, align: u32, word: &[u8]) {
+    while !text.len().is_multiple_of(align as usize) {
+        text.extend(word);
+    }
+}
+
+/// Runs the passes on one function and appends it to `text`. Once waits are in, passes only insert.
+fn finish(
+    function: &mut Function,
+    machine: Machine,
+    slots: &[Option<u32>],
+    with_lines: bool,
+    text: &mut Vec<u8>,
+) -> Result<(Finished, Symbol), Fault> {
+    let (mut code, usage) = lower::lower(function, machine, slots)?;
+    if machine.target.dual_issue {
+        dual::pair(&mut code, machine);
+    }
+    waits::insert_waits(&mut code, machine);
+    clauses::break_replayed_groups(&mut code, machine);
+    hazards::resolve_hazards(&mut code, machine);
+    sgpr_hazards::resolve_sgpr_hazards(&mut code, machine);
+    clauses::form_clauses(&mut code, machine);
+    delays::insert_delays(&mut code, machine);
+
+    let append = |inst: &Inst, out: &mut Vec<u8>| {
+        machine.isa.encode(inst, out).map_err(|error| Fault { message: error.0, location: 0 })
+    };
+    let (mut binding, mut visibility) = (function.binding, function.visibility);
+    let (mut start, mut fallback) = (text.len(), Vec::new());
+    if let Some(kernel) = &function.kernel {
+        (binding, visibility) =
+            (if binding == Binding::Weak { binding } else { Binding::Global }, Visibility::Protected);
+        let mut nop = Vec::new();
+        append(&machine.target.roles.nop.with_field(0), &mut nop)?;
+        pad(text, KERNEL_ALIGNMENT, &nop);
+        (start, fallback) = (text.len(), kernel::preload_fallback(kernel, machine));
+        fallback.iter().try_for_each(|inst| append(inst, text))?;
+        pad(text, KERNEL_ALIGNMENT, &nop);
+    }
+    let encoded = encode::encode(&mut code, machine, with_lines, text)?;
+    let (name, offset, size) = (function.name.clone(), start as u64, (text.len() - start) as u64);
+    let symbol = Symbol { name, section: Some(image::TEXT), offset, size, is_function: true, binding, visibility };
+    Ok((Finished { fallback, code, encoded, usage, declaration: None }, symbol))
+}
+
+/// Adds a variable to hold the address of each one that the loader supplies.
+fn add_address_slots(data: &mut Vec<Data>) -> Vec<Option<u32>> {
+    let slot_for = |index: usize| {
+        data[index].external.then(|| {
+            let pointers = vec![Pointer { offset: 0, target: SymbolRef::Data(index as u32), addend: 0 }];
+            let (name, binding) = (format!("{}$address", data[index].name), Binding::Local);
+            Data { name, binding, constant: true, align: 8, size: 8, pointers, ..Data::default() }
+        })
+    };
+    let slots: Vec<_> = (0..data.len()).map(slot_for).collect();
+    let add = |slot| {
+        data.push(slot?);
+        Some(data.len() as u32 - 1)
+    };
+    slots.into_iter().map(add).collect()
+}
+
+/// For each function, the registers of all that it may call. A call may reach any function whose address the caller
+/// can come by: in its own code, in that of its callees, or in a variable.
+fn usage_with_callees(functions: &[Finished], data: &[Data]) -> Vec<Usage> {
+    let mut totals: Vec<Usage> = functions.iter().map(|function| function.usage).collect();
+    let calls = |function: &Finished| function.code.iter().any(|node| node.action == Action::Call);
+    if !functions.iter().any(calls) {
+        return totals;
+    }
+    let function_of = |symbol| if let SymbolRef::Function(index) = symbol { Some(index as usize) } else { None };
+    let mut anywhere = Usage::default();
+    let mut users = vec![Vec::new(); functions.len()];
+    for (user, function) in functions.iter().enumerate() {
+        function
+            .code
+            .references
+            .iter()
+            .filter_map(|reference| function_of(reference.0))
+            .for_each(|used| users[used].push(user));
+    }
+    let mut pending: Vec<usize> = (0..functions.len()).collect();
+    while let Some(used) = pending.pop() {
+        let usage = totals[used];
+        pending.extend(users[used].iter().filter(|&&user| totals[user].include(usage)));
+    }
+    for stored in data.iter().flat_map(|data| &data.pointers).filter_map(|pointer| function_of(pointer.target)) {
+        anywhere.include(totals[stored]);
+    }
+    for (total, _) in totals.iter_mut().zip(functions).filter(|(_, function)| calls(function)) {
+        total.include(anywhere);
+    }
+    totals
+}
+
+pub fn finalize(mut program: Program, isa: &Arc<Isa>, target: &Arc<FinalizeTarget>) -> Result<Output, FinalizeError> {
+    let (machine, abi) = (Machine { isa, target }, &target.abi);
+    let version = if program.version == 0 { abi.default_version } else { program.version };
+    if !(5..=6).contains(&version) {
+        return Err(format!("code object version {version} is not supported; versions 5 and 6 are").into());
+    }
+    let mut image = Image { flags: abi.elf_flags, version, ..Image::default() };
+    let slots = add_address_slots(&mut program.data);
+    let (mut text, mut functions) = (Vec::new(), Vec::with_capacity(program.functions.len()));
+    for function in &mut program.functions {
+        let finished = finish(function, machine, &slots, program.lines.is_some(), &mut text);
+        let (finished, symbol) = finished.map_err(|fault| fault.of(function))?;
+        function.blocks = Vec::new();
+        functions.push(finished);
+        image.symbols.push(symbol);
+    }
+    if let Some((word, align, count)) = abi.padding {
+        pad(&mut text, align, &word.to_le_bytes());
+        text.extend(word.to_le_bytes().repeat(count as usize));
+    }
+
+    let mut kernels = Vec::new();
+    let totals = usage_with_callees(&functions, &program.data);
+    for (index, function) in program.functions.iter_mut().enumerate() {
+        let Some(kernel) = function.kernel.take() else { continue };
+        let declared =
+            kernel::declare(&function.name, *kernel, totals[index], image.symbols[index].size as u32, machine);
+        let (declaration, report) = declared.map_err(|message| Fault { message, location: 0 }.of(function))?;
+        functions[index].declaration = Some(declaration);
+        kernels.push(report);
+    }
+    image.metadata = Metadata {
+        kernels: kernels.iter().map(|report| report.metadata.clone()).collect(),
+        printf: program.printf,
+        target: abi.target_id.clone(),
+        version: [1, 2],
+    };
+    image::fill(&mut image, text, &functions, &program.data)?;
+    let data_alignments = program.data.iter().map(|data| data.align.max(1)).collect();
+    let (lines, isa, target) = (program.lines, isa.clone(), target.clone());
+    Ok(Output { kernels, image, functions, data_alignments, lines, isa, target })
+}

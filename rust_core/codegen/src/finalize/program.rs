@@ -239,8 +239,8 @@ pub struct InputRegisters {
 #[derive(Clone, Debug, Default)]
 pub struct Kernel {
     pub inputs: Inputs,
-    /// One past the highest numbered register that the kernel's callees may use. The kernel's own registers, those of
-    /// inline assembly too, and VCC are counted here.
+    /// One past the highest numbered register that the kernel reaches without naming it, as by indexing. Finalisation
+    /// counts the named ones, those of inline assembly and of all that the kernel may call too.
     pub sgprs: u32,
     pub vgprs: u32,
     pub agprs: u32,
@@ -264,6 +264,15 @@ pub struct LineTable {
     pub files: Vec<(String, String)>,
     /// Indexed by [`Location`]. Code at a location past the end, or on line zero, has no line of its own.
     pub places: Vec<SourcePlace>,
+}
+
+impl LineTable {
+    pub(super) fn place(&self, location: Location) -> Option<SourcePlace> {
+        self.places
+            .get(location as usize)
+            .copied()
+            .filter(|place| place.line > 0 && (place.file as usize) < self.files.len())
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,0 +1,271 @@
+//! Hazards between two instructions that the hardware does not interlock, from the rows of `targets/hazards.py`.
+
+use amdgpu_isa::{Opcode, Operand, Reg};
+use serde::Deserialize;
+
+use super::code::{Code, Insertion, Machine, Node, traits};
+use super::flow::{self, Tracker};
+use super::footprint::{FIRST_VGPR, Selector, Span, members, tag};
+use super::target::Template;
+
+/// Bit `i` stands for rule `i`.
+type RuleSet = u128;
+
+#[derive(Clone, Debug, Deserialize)]
+struct Rule {
+    first: Matcher,
+    /// If present, the hazard only exists once such an instruction has come after the first.
+    between: Option<Matcher>,
+    second: Matcher,
+    /// The registers that matter in each. With none for the second, any such instruction is at risk.
+    first_operands: Option<Selector>,
+    second_operands: Option<Selector>,
+    relation: Relation,
+    /// How many instructions of the clock's kind must lie between the two.
+    distance: u8,
+    clock: Clock,
+    /// One such instruction in between ends the hazard; so do two of the next kind.
+    ended_by: Option<Matcher>,
+    ended_by_two: Option<Matcher>,
+    fix: Fix,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Matcher {
+    classes: Vec<u8>,
+    with: u8,
+    without: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Relation {
+    Overlap,
+    OtherOpcode,
+    /// All but the same opcode on exactly the same registers, which is how results are accumulated.
+    Unchained,
+    /// All but exactly the same registers.
+    Misaligned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Clock {
+    WaitStates,
+    VectorInstructions,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Fix {
+    Nops,
+    /// This vector instruction, as often as the distance asks. It takes a VGPR that the second instruction reads.
+    Pad(Template),
+    /// `wait_alu` with this field.
+    WaitAlu(u32),
+}
+
+/// For each of the five matchers of a rule, in their order, the rules that something satisfies.
+type Matches = [RuleSet; 5];
+const FIRST: usize = 0;
+const BETWEEN: usize = 1;
+const SECOND: usize = 2;
+const ENDS: usize = 3;
+const HALF_ENDS: usize = 4;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Vec<Rule>")]
+pub(super) struct HazardRules {
+    rules: Vec<Rule>,
+    by_class: Vec<Matches>,
+    by_traits: Vec<Matches>,
+    /// For each register file, the rules whose first instruction must write it.
+    by_written_file: [RuleSet; 16],
+    /// The rules that ask for no such write.
+    without_write: RuleSet,
+}
+
+impl TryFrom<Vec<Rule>> for HazardRules {
+    type Error = String;
+
+    fn try_from(rules: Vec<Rule>) -> Result<Self, String> {
+        if rules.len() > RuleSet::BITS as usize {
+            return Err(format!("a target can have at most {} hazard rules", RuleSet::BITS));
+        }
+        let mut by_class = vec![Matches::default(); usize::from(u8::MAX) + 1];
+        let mut by_traits = vec![Matches::default(); traits::COMBINATIONS];
+        let (mut by_written_file, mut without_write) = ([0; 16], 0);
+        for (index, rule) in rules.iter().enumerate() {
+            let Rule { first, between, second, ended_by, ended_by_two, .. } = rule;
+            let matchers = [Some(first), between.as_ref(), Some(second), ended_by.as_ref(), ended_by_two.as_ref()];
+            for (part, matcher) in matchers.into_iter().enumerate() {
+                let Some(Matcher { classes, with, without }) = matcher else { continue };
+                classes.iter().for_each(|&class| by_class[usize::from(class)][part] |= 1 << index);
+                for present in (0..traits::COMBINATIONS as u8).filter(|set| set & with == *with && set & without == 0) {
+                    by_traits[usize::from(present)][part] |= 1 << index;
+                }
+            }
+            match rule.first_operands.and_then(Selector::files_if_only_written) {
+                Some(files) => members(files).for_each(|file| by_written_file[file] |= 1 << index),
+                None => without_write |= 1 << index,
+            }
+        }
+        Ok(Self { rules, by_class, by_traits, by_written_file, without_write })
+    }
+}
+
+impl HazardRules {
+    fn matching(&self, node: &Node, part: usize) -> RuleSet {
+        self.by_class[usize::from(node.class)][part] & self.by_traits[usize::from(node.traits)][part]
+    }
+
+    fn started_by(&self, node: &Node) -> RuleSet {
+        let files = members(node.footprint.written);
+        self.matching(node, FIRST) & files.fold(self.without_write, |set, file| set | self.by_written_file[file])
+    }
+}
+
+/// A first instruction that is still too close.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Open {
+    rule: u8,
+    span: Span,
+    opcode: Opcode,
+    armed: bool,
+    half_ended: bool,
+    left: u8,
+}
+
+impl Open {
+    fn endangers(&self, rule: &Rule, node: &Node) -> bool {
+        let same_opcode = self.opcode == node.inst.opcode;
+        let Some(selector) = rule.second_operands else { return true };
+        node.footprint.touches().iter().any(|touch| {
+            let exempt = match rule.relation {
+                Relation::Overlap => false,
+                Relation::OtherOpcode => same_opcode,
+                Relation::Unchained => same_opcode && touch.span == self.span,
+                Relation::Misaligned => touch.span == self.span,
+            };
+            touch.span.overlaps(self.span) && selector.takes(touch) && !exempt
+        })
+    }
+}
+
+struct Hazards<'a> {
+    machine: Machine<'a>,
+    table: &'a HazardRules,
+    /// The rules that anything in this function, or outside it, can be the second instruction of.
+    relevant: RuleSet,
+}
+
+impl Hazards<'_> {
+    fn rule(&self, open: &Open) -> &Rule {
+        &self.table.rules[usize::from(open.rule)]
+    }
+
+    fn pass_time(&self, state: &mut Vec<Open>, wait_states: u8, vector_instructions: u8) {
+        state.retain_mut(|open| {
+            let passed = if self.rule(open).clock == Clock::WaitStates { wait_states } else { vector_instructions };
+            open.left = open.left.saturating_sub(passed);
+            open.left > 0
+        });
+    }
+
+    fn fix(&self, state: &mut Vec<Open>, open: Open, node: &Node, position: u32, out: &mut Vec<Insertion>) {
+        let target = self.machine.target;
+        match &self.rule(&open).fix {
+            Fix::Nops => {
+                let count = u32::from(open.left).min(target.longest_nop);
+                out.push((position, target.roles.nop.with_field(count - 1)));
+                self.pass_time(state, count as u8, 0);
+            }
+            Fix::Pad(template) => {
+                let source = node.footprint.reads().find(|touch| touch.is(tag::VGPR));
+                let vgpr = Reg::vgpr(source.map_or(0, |touch| touch.span.start - FIRST_VGPR), 1);
+                out.push((position, template.fill(&[Operand::Reg(vgpr)])));
+                // Padding of another kind may not count, so it only helps the rules that use the same.
+                state.retain_mut(|other| {
+                    let helps = matches!(&self.rule(other).fix, Fix::Pad(its) if its.opcode() == template.opcode());
+                    other.left -= u8::from(helps);
+                    other.left > 0
+                });
+            }
+            &Fix::WaitAlu(field) => {
+                out.extend(target.roles.wait_alu.iter().map(|wait| (position, wait.with_field(field))));
+                state.retain(|other| !matches!(self.rule(other).fix, Fix::WaitAlu(its) if its == field));
+            }
+        }
+    }
+
+    fn advance(&self, state: &mut Vec<Open>, node: &Node) {
+        let [arms, ends, half_ends] = [BETWEEN, ENDS, HALF_ENDS].map(|part| self.table.matching(node, part));
+        if arms | ends | half_ends != 0 {
+            state.retain_mut(|open| {
+                let has = |set: RuleSet| set >> open.rule & 1 != 0;
+                let ended = has(ends) || (open.half_ended && has(half_ends));
+                open.armed |= has(arms);
+                open.half_ended |= has(half_ends);
+                !ended
+            });
+        }
+        let extra = self.machine.target.roles.nop.field_of(&node.inst).unwrap_or(0) % self.machine.target.longest_nop;
+        self.pass_time(state, extra as u8 + 1, node.unit.is_valu().into());
+    }
+}
+
+impl Tracker for Hazards<'_> {
+    type State = Vec<Open>;
+
+    fn join(&self, into: &mut Vec<Open>, from: &Vec<Open>) -> bool {
+        let mut changed = false;
+        for open in from {
+            match into.iter_mut().find(|known| Open { left: open.left, ..**known } == *open) {
+                Some(known) if known.left >= open.left => continue,
+                Some(known) => known.left = open.left,
+                None => into.push(*open),
+            }
+            changed = true;
+        }
+        changed
+    }
+
+    fn step(&mut self, state: &mut Vec<Open>, node: &Node, position: u32, settle: bool, out: &mut Vec<Insertion>) {
+        if !state.is_empty() {
+            let settle = settle || node.leaves_function();
+            let at_risk = self.table.matching(node, SECOND);
+            let is_due = |open: &&Open| {
+                settle || (at_risk >> open.rule & 1 != 0 && open.armed && open.endangers(self.rule(open), node))
+            };
+            while let Some(&worst) = state.iter().filter(is_due).max_by_key(|open| open.left) {
+                self.fix(state, worst, node, position, out);
+            }
+            self.advance(state, node);
+        }
+        for index in members(self.table.started_by(node) & self.relevant) {
+            let rule = &self.table.rules[index];
+            let (opcode, armed) = (node.inst.opcode, rule.between.is_none());
+            let open = |span| Open { rule: index as u8, span, opcode, armed, half_ended: false, left: rule.distance };
+            match rule.first_operands {
+                None => state.push(open(Span::default())),
+                Some(selector) => {
+                    let touches = node.footprint.touches().iter().filter(|touch| selector.takes(touch));
+                    state.extend(touches.map(|touch| open(touch.span)));
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn resolve_hazards(code: &mut Code, machine: Machine) {
+    let table = &machine.target.hazards;
+    let (mut started, mut at_risk) = (0, 0);
+    for node in code.iter() {
+        started |= table.matching(node, FIRST);
+        at_risk |= if node.leaves_function() { RuleSet::MAX } else { table.matching(node, SECOND) };
+    }
+    if started & at_risk != 0 {
+        let fixes = flow::solve(code, &mut Hazards { machine, table, relevant: started & at_risk }, Vec::new());
+        code.insert(machine, &fixes);
+    }
+}
