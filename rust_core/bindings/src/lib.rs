@@ -1,5 +1,11 @@
 //! The Python extension module, `amdgpu_cc._core`.
 
+mod errors;
+mod module;
+mod passes;
+mod plan;
+mod tables;
+
 use pyo3::prelude::*;
 
 #[global_allocator]
@@ -7,6 +13,16 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    errors::record_panics();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<module::Module>()?;
+    module.add_class::<plan::Plan>()?;
+    module.add_class::<plan::Step>()?;
+    module.add_class::<tables::Instructions>()?;
+    module.add_class::<tables::Intrinsics>()?;
+    module.add_class::<tables::Tables>()?;
+    module.add_function(wrap_pyfunction!(passes::native_step, module)?)?;
+    module.add_function(wrap_pyfunction!(tables::cache_folder, module)?)?;
+    module.add_function(wrap_pyfunction!(tables::digest, module)?)?;
     Ok(())
 }

@@ -14,6 +14,8 @@ mod loops;
 mod memory;
 mod module;
 mod ops;
+mod options;
+mod sources;
 mod types;
 mod users;
 
@@ -27,5 +29,7 @@ pub use loops::{Loop, LoopData, Loops};
 pub use memory::{Access, AddressSpace, Ordering, RmwOp, Scope};
 pub use module::*;
 pub use ops::{Flags, FloatPredicate, IntPredicate, Op, OpKind};
+pub use options::{OptionValue, Options};
+pub use sources::{Place, Source, Sources};
 pub use types::{Type, TypeData, Types};
 pub use users::Users;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{AddressSpace, Diagnostic, Function, IntrinsicTable, Loc, Type, Types};
+use crate::{AddressSpace, Diagnostic, Function, IntrinsicTable, Loc, Sources, Type, Types};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FunctionId(u32);
@@ -34,6 +34,7 @@ pub struct Context {
     /// Metadata strings that intrinsics take.
     pub strings: Vec<String>,
     pub diagnostics: Vec<Diagnostic>,
+    pub sources: Sources,
     pub triple: Option<String>,
     pub code_object_version: Option<u32>,
 }

@@ -1,0 +1,70 @@
+//! A pipeline made ready for one target and one set of options.
+
+use std::sync::Arc;
+
+use amdgpu_ir::{Options, Result};
+use pyo3::prelude::*;
+
+use crate::module::Unit;
+use crate::tables::{Tables, thaw};
+
+/// What a pass may read beside the unit that it changes.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub tables: &'a Tables,
+    pub options: &'a Options,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Flow {
+    Continue,
+    /// Return to Python, which calls the pass's `enter` and goes on with the next step.
+    EnterPython,
+}
+
+type Action = dyn Fn(&mut Unit, Job) -> Result<Flow> + Send + Sync;
+
+/// What a pass does with the GIL released: all its work, or the scan for its trigger.
+#[pyclass(frozen, module = "amdgpu_cc._core")]
+#[derive(Clone)]
+pub struct Step {
+    #[pyo3(get)]
+    pub name: String,
+    pub action: Arc<Action>,
+}
+
+impl Step {
+    pub fn new(name: &str, action: impl Fn(&mut Unit, Job) -> Result<Flow> + Send + Sync + 'static) -> Step {
+        Step { name: name.into(), action: Arc::new(action) }
+    }
+}
+
+#[pymethods]
+impl Step {
+    /// A step that always enters Python.
+    #[staticmethod]
+    fn pause(name: &str) -> Step {
+        Step::new(name, |_, _| Ok(Flow::EnterPython))
+    }
+}
+
+#[pyclass(frozen, module = "amdgpu_cc._core")]
+pub struct Plan {
+    pub tables: Py<Tables>,
+    pub steps: Vec<Step>,
+    pub options: Options,
+}
+
+impl Plan {
+    pub fn job(&self) -> Job<'_> {
+        Job { tables: self.tables.get(), options: &self.options }
+    }
+}
+
+#[pymethods]
+impl Plan {
+    #[new]
+    fn new(tables: Py<Tables>, steps: Vec<Step>, options: &[u8]) -> PyResult<Plan> {
+        Ok(Plan { tables, steps, options: thaw("options", options)? })
+    }
+}
