@@ -1,0 +1,248 @@
+//! Which values are the same in all the active lanes of a wave.
+//!
+//! One sweep over the blocks in [`CompactOrder`], which goes round a loop again while that teaches it something. A
+//! divergent branch opens a region, which lasts until no edge from inside it reaches further. Lanes may come to a block
+//! from different sides if a region that opened at or after its dominator is still open. A loop is divergent if a
+//! region that opened in it outlasts it: then its values differ between lanes once they have left.
+
+use std::ops::Range;
+
+use cranelift_entity::EntityRef;
+
+use crate::{
+    AddressSpace, AsmId, Block, CompactOrder, Context, Divergence, Dominators, Function, Loop, Loops, Op,
+    ParameterFlags, Value,
+};
+
+pub struct Uniformity {
+    is_divergent: Vec<bool>,
+    has_divergent_branch: Vec<bool>,
+    is_divergent_loop: Vec<bool>,
+    /// For each block, the positions of the innermost divergent loop around it. Empty if no loop is divergent.
+    scopes: Vec<Range<u32>>,
+    order: CompactOrder,
+}
+
+/// Positions, with room between blocks for the ends of the loops that close there, inner ones first.
+type Point = u64;
+
+fn start_of(position: u32) -> Point {
+    Point::from(position) << 32
+}
+
+struct Region {
+    opened_at: u32,
+    reach: Point,
+}
+
+struct Sweep<'a> {
+    function: &'a Function,
+    context: &'a Context,
+    dominators: &'a Dominators,
+    loops: &'a Loops,
+    result: Uniformity,
+    regions: Vec<Region>,
+}
+
+impl Uniformity {
+    pub fn new(function: &Function, context: &Context, dominators: &Dominators, loops: &Loops) -> Uniformity {
+        let result = Uniformity {
+            is_divergent: vec![false; function.value_count()],
+            has_divergent_branch: vec![false; function.block_count()],
+            is_divergent_loop: vec![false; loops.len()],
+            scopes: Vec::new(),
+            order: CompactOrder::new(function, dominators, loops),
+        };
+        let mut sweep = Sweep { function, context, dominators, loops, result, regions: Vec::new() };
+        if !function.is_kernel() {
+            for value in (0..function.value_count()).map(Value::new).filter(|&value| function[value].op == Op::Param) {
+                let flags = function.params[function[value].imm as usize].flags;
+                sweep.result.is_divergent[value.index()] = !flags.contains(ParameterFlags::IN_REGISTER);
+            }
+        }
+        if loops.is_reducible {
+            sweep.run()
+        } else {
+            sweep.assume_the_worst()
+        }
+        sweep.result
+    }
+
+    /// Where it is defined. A value newer than the analysis counts as divergent.
+    #[inline]
+    pub fn is_uniform(&self, value: Value) -> bool {
+        self.is_divergent.get(value.index()) == Some(&false)
+    }
+
+    /// As an operand in `block`, which may lie outside a loop that lanes left at different times.
+    #[inline]
+    pub fn is_uniform_at(&self, function: &Function, value: Value, block: Block) -> bool {
+        function[value].op.is_constant()
+            || self.is_uniform(value) && !self.leaves_divergent_loop(function, value, block)
+    }
+
+    #[inline]
+    pub fn leaves_divergent_loop(&self, function: &Function, value: Value, user: Block) -> bool {
+        let scope = || self.scopes.get(function.block_of(value)?.index());
+        !self.scopes.is_empty() && scope().is_some_and(|scope| !scope.contains(&self.order.position(user)))
+    }
+
+    #[inline]
+    pub fn has_divergent_branch(&self, block: Block) -> bool {
+        self.has_divergent_branch[block.index()]
+    }
+
+    /// Whether lanes may leave it at different times.
+    pub fn is_divergent_loop(&self, id: Loop) -> bool {
+        self.is_divergent_loop[id.index()]
+    }
+
+    pub fn has_divergent_loops(&self) -> bool {
+        !self.scopes.is_empty()
+    }
+
+    pub fn order(&self) -> &CompactOrder {
+        &self.order
+    }
+
+    /// Takes note of a value made after the analysis.
+    pub fn record(&mut self, value: Value, is_uniform: bool) {
+        if self.is_divergent.len() <= value.index() {
+            self.is_divergent.resize(value.index() + 1, true);
+        }
+        self.is_divergent[value.index()] = !is_uniform;
+    }
+}
+
+impl Sweep<'_> {
+    fn run(&mut self) {
+        let mut position = 0;
+        while let Some(&block) = self.result.order.blocks.get(position as usize) {
+            self.visit(block, position);
+            position += 1;
+            for id in self.loops.enclosing(block) {
+                let span = self.result.order.span(self.loops, id);
+                if span.end != position {
+                    break;
+                }
+                if self.close_loop(id, &span) {
+                    self.regions.truncate(self.regions.partition_point(|region| region.opened_at < span.start));
+                    position = span.start;
+                    break;
+                }
+            }
+        }
+    }
+
+    /// With a cycle that has several entries, only the entry block is analysed.
+    fn assume_the_worst(&mut self) {
+        self.result.scopes = vec![0..0; self.function.block_count()];
+        self.result.scopes[0] = 0..u32::MAX;
+        self.result.is_divergent_loop.fill(true);
+        for &block in self.dominators.order() {
+            let position = self.result.order.position(block);
+            if position != 0 {
+                self.result.scopes[block.index()] = position..position + 1;
+            }
+            self.mark_values(block, true);
+        }
+    }
+
+    fn end_of(&self, id: Loop) -> Point {
+        start_of(self.result.order.span(self.loops, id).end) - Point::from(self.loops[id].depth)
+    }
+
+    /// Where the lanes that take an edge next meet others.
+    fn reach_of(&self, from: u32, to: Block) -> Point {
+        let position = self.result.order.position(to);
+        self.loops.headed_by(to).filter(|_| position <= from).map_or(start_of(position), |id| self.end_of(id))
+    }
+
+    fn is_open_since(&self, position: u32) -> bool {
+        self.regions.last().is_some_and(|region| region.opened_at >= position)
+    }
+
+    fn close_regions(&mut self, point: Point) {
+        while self.regions.pop_if(|region| region.reach <= point).is_some() {}
+    }
+
+    fn visit(&mut self, block: Block, position: u32) {
+        let entries =
+            self.function[block].preds.len() - self.loops.headed_by(block).map_or(0, |id| self.loops[id].latches.len());
+        let dominator = self.dominators.parent(block).map_or(0, |parent| self.result.order.position(parent));
+        self.mark_values(block, entries > 1 && self.is_open_since(dominator));
+        self.close_regions(start_of(position));
+        let reach = self.function[block].succs.iter().map(|&succ| self.reach_of(position, succ)).max().unwrap_or(0);
+        if self.result.has_divergent_branch(block) {
+            self.regions.push(Region { opened_at: position, reach });
+        } else if let Some(region) = self.regions.last_mut() {
+            region.reach = region.reach.max(reach);
+        }
+    }
+
+    fn mark_values(&mut self, block: Block, is_divergent_join: bool) {
+        for value in self.function.insts(block) {
+            if !self.result.is_divergent[value.index()] {
+                self.result.is_divergent[value.index()] =
+                    is_divergent_join && self.function[value].op == Op::Phi || self.diverges(value, block);
+            }
+        }
+        let terminator = self.function.terminator(block);
+        self.result.has_divergent_branch[block.index()] =
+            self.function[block].succs.len() > 1 && self.result.is_divergent[terminator.index()];
+    }
+
+    /// Returns whether the loop must be swept again.
+    fn close_loop(&mut self, id: Loop, span: &Range<u32>) -> bool {
+        let (function, data) = (self.function, &self.loops[id]);
+        let latches_join = data.latches.len() > 1 && self.is_open_since(span.start);
+        self.close_regions(self.end_of(id));
+        if self.is_open_since(span.start) {
+            let reaches = self.loops.exits(function, id).map(|(_, to)| self.reach_of(span.start, to));
+            self.regions.push(Region { opened_at: span.end - 1, reach: reaches.max().unwrap_or(0) });
+            if !std::mem::replace(&mut self.result.is_divergent_loop[id.index()], true) {
+                self.result.scopes.resize(function.block_count(), 0..u32::MAX);
+                for block in &data.blocks {
+                    let scope = &mut self.result.scopes[block.index()];
+                    *scope = scope.start.max(span.start)..scope.end.min(span.end);
+                }
+            }
+        }
+        let mut changed = false;
+        for phi in function.phis(data.header) {
+            if self.result.is_uniform(phi) && (latches_join || self.diverges(phi, data.header)) {
+                self.result.is_divergent[phi.index()] = true;
+                changed = true;
+            }
+        }
+        changed
+    }
+
+    #[inline]
+    fn diverges(&self, value: Value, block: Block) -> bool {
+        let (function, context) = (self.function, self.context);
+        match function[value].op {
+            Op::AtomicRmw | Op::CmpXchg | Op::Call | Op::LaneCopy => return true,
+            Op::Load => {
+                let space = context.types.address_space(function[function.arg(value, 0)].ty);
+                if matches!(space, Some(AddressSpace::FLAT | AddressSpace::PRIVATE | AddressSpace::VGPR)) {
+                    return true;
+                }
+            }
+            Op::InlineAsm => {
+                let constraints = context.asms[AsmId::new(function[value].imm as usize)].constraints.split(',');
+                let mut outputs = constraints.filter_map(|constraint| constraint.strip_prefix('='));
+                return outputs.any(|output| output.trim_start_matches(['&', '{']).starts_with(['v', 'a', 'V']));
+            }
+            _ => match function.intrinsic(value).map(|id| context.intrinsics[id].divergence) {
+                Some(Divergence::Uniform) => return false,
+                Some(Divergence::Divergent) => return true,
+                Some(Divergence::Operands) | None => {}
+            },
+        }
+        let result = &self.result;
+        function
+            .args(value)
+            .any(|arg| result.is_divergent[arg.index()] || result.leaves_divergent_loop(function, arg, block))
+    }
+}
