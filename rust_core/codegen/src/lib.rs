@@ -1,3 +1,4 @@
 //! From legal IR to machine code.
 
 pub mod finalize;
+pub mod mir;
