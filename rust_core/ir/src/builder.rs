@@ -2,7 +2,10 @@
 
 use cranelift_entity::EntityRef;
 
-use crate::{Access, Block, Context, Flags, FloatPredicate, Function, IntPredicate, IntrinsicId, Loc, Op, Type, Value};
+use crate::{
+    Access, Block, Context, Flags, FloatPredicate, Function, IntPredicate, IntrinsicId, Loc, Op, Type, Value,
+    ValueList, swap_constant_to_right,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Position {
@@ -45,10 +48,15 @@ impl<'a> Builder<'a> {
         value
     }
 
-    /// A value that equals this operation. The methods below all come through here.
+    /// A value that equals this operation, folded if it can be. The methods below all come through here.
     #[inline]
     pub fn value(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, flags: Flags) -> Value {
-        self.inst(op, ty, args, imm, flags)
+        if let Some(imm) = swap_constant_to_right(self.function, op, args, imm) {
+            let mut swapped = ValueList::from_slice(args);
+            swapped.swap(0, 1);
+            return self.fold(op, ty, &swapped, imm, flags).unwrap_or_else(|| self.inst(op, ty, &swapped, imm, flags));
+        }
+        self.fold(op, ty, args, imm, flags).unwrap_or_else(|| self.inst(op, ty, args, imm, flags))
     }
 
     pub fn op(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {

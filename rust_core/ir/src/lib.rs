@@ -4,12 +4,15 @@
 //! [`Function::replace`] leaves a forwarding entry that reads of operands follow, and passes that need users
 //! compute [`Users`] once.
 
+mod alias;
 mod builder;
 mod cfg;
 mod diagnostics;
 mod dominators;
+mod fold;
 mod function;
 mod intrinsics;
+mod known_bits;
 mod loops;
 mod memory;
 mod module;
@@ -21,12 +24,15 @@ mod types;
 mod uniformity;
 mod users;
 
+pub use alias::{Effect, Location, Object};
 pub use builder::{Builder, Position};
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 pub use diagnostics::{Diagnostic, Error, Loc, Result, Severity};
 pub use dominators::Dominators;
+pub use fold::{compare_integers, evaluate_integer, low_mask, sign_extend, swap_constant_to_right};
 pub use function::{Block, BlockData, Function, Value, ValueData, ValueList};
 pub use intrinsics::{Divergence, IntrinsicId, IntrinsicInfo, IntrinsicTable};
+pub use known_bits::{Induction, Known, KnownBits, LoopTest};
 pub use loops::{Loop, LoopData, Loops};
 pub use memory::{Access, AddressSpace, Ordering, RmwOp, Scope};
 pub use module::*;

@@ -157,6 +157,10 @@ access! {
     ignores_denormal_mode: bool = 35..36,
     /// `!noalias.addrspace` rules out private memory.
     not_private: bool = 36..37,
+    /// Whether `object` is set.
+    is_marked: bool = 47..48,
+    /// The allocation that is accessed: 0 if unknown. Accesses with two different other tags do not overlap.
+    object: u8 = 48..56,
 }
 
 impl Access {

@@ -1,0 +1,283 @@
+//! Known bits and ranges of integers and pointers, computed on demand and cached.
+//!
+//! The facts hold in legal IR too, where shift counts wrap and `ctlz` of zero may be -1. They trust the flags `nsw`,
+//! `nuw` and `nneg`, so they say nothing about a value that is poison.
+
+mod induction;
+mod known;
+
+use cranelift_entity::EntityRef;
+pub use induction::{Induction, LoopTest};
+pub use known::Known;
+
+use crate::{
+    Context, Flags, Function, IntPredicate, Op, ParameterFlags, SymbolKind, Type, TypeData, Value, ValueData, low_mask,
+};
+
+/// A phi with more operands is not worth a look at each.
+const MAX_PHI_OPERANDS: usize = 8;
+
+/// The cache for one function. It stays right while values keep their meaning, and takes in new values.
+#[derive(Default)]
+pub struct KnownBits {
+    /// For each value, one more than its place in `facts`, or zero.
+    places: Vec<u32>,
+    facts: Vec<Known>,
+    /// Values to visit, and whether their operands have been.
+    stack: Vec<(Value, bool)>,
+}
+
+/// The width of a scalar integer or pointer that is tracked.
+#[inline]
+fn tracked_width(context: &Context, ty: Type) -> Option<u32> {
+    match *context.types.data(ty) {
+        TypeData::Int(width) => Some(width),
+        TypeData::Pointer(space) => Some(space.pointer_bits()),
+        _ => None,
+    }
+    .filter(|&width| width <= 64)
+}
+
+impl KnownBits {
+    pub fn new() -> KnownBits {
+        KnownBits::default()
+    }
+
+    /// Nothing is known of a vector, a float or an integer of over 64 bits.
+    #[inline]
+    pub fn of(&mut self, function: &Function, context: &Context, value: Value) -> Known {
+        let Some(width) = tracked_width(context, function[value].ty) else { return Known::unknown(64) };
+        if let Some(bits) = function.as_constant(value) {
+            return Known::constant(width, bits);
+        }
+        if self.cached(value).is_none() {
+            self.compute(function, context, value);
+        }
+        self.cached(value).expect("it has just been computed")
+    }
+
+    /// Call this after taking flags off an instruction: what followed from them is forgotten.
+    pub fn flags_dropped(&mut self, function: &Function, context: &Context, value: Value) {
+        if self.cached(value).is_some_and(|known| self.transfer(function, context, value, known.width) != known) {
+            self.places.clear();
+            self.facts.clear();
+        }
+    }
+
+    #[inline]
+    fn cached(&self, value: Value) -> Option<Known> {
+        let place = self.places.get(value.index())?.checked_sub(1)?;
+        Some(self.facts[place as usize])
+    }
+
+    /// A value counts as unknown while its operands are visited, which ends cycles.
+    fn compute(&mut self, function: &Function, context: &Context, root: Value) {
+        self.places.resize(function.value_count(), 0);
+        self.stack.push((root, false));
+        while let Some((value, is_ready)) = self.stack.pop() {
+            let Some(width) = tracked_width(context, function[value].ty) else { continue };
+            if is_ready {
+                let place = self.places[value.index()] as usize - 1;
+                self.facts[place] = self.transfer(function, context, value, width);
+            } else if self.places[value.index()] == 0 && function[value].op != Op::Const {
+                self.facts.push(Known::unknown(width));
+                self.places[value.index()] = self.facts.len() as u32;
+                self.stack.push((value, true));
+                self.push_inputs(function, context, value);
+            }
+        }
+    }
+
+    fn push_inputs(&mut self, function: &Function, context: &Context, value: Value) {
+        let skipped = match function[value].op {
+            Op::Phi => match Induction::of(function, &context.types, value) {
+                Some(induction) => {
+                    self.stack.push((induction.start, false));
+                    self.stack.extend(induction.test(function).map(|test| (test.bound, false)));
+                    return;
+                }
+                None if function.arg_count(value) > MAX_PHI_OPERANDS => return,
+                None => 0,
+            },
+            Op::Select => 1,
+            Op::Load | Op::Call | Op::InlineAsm | Op::AtomicRmw | Op::CmpXchg | Op::ICmp | Op::Freeze => return,
+            _ => 0,
+        };
+        self.stack.extend(function.args(value).skip(skipped).map(|arg| (arg, false)));
+    }
+
+    fn peek(&self, function: &Function, context: &Context, value: Value) -> Option<Known> {
+        let width = tracked_width(context, function[value].ty)?;
+        Some(match function.as_constant(value) {
+            Some(bits) => Known::constant(width, bits),
+            None => self.cached(value).unwrap_or(Known::unknown(width)),
+        })
+    }
+
+    fn transfer(&self, function: &Function, context: &Context, value: Value, width: u32) -> Known {
+        self.try_transfer(function, context, value, width).unwrap_or(Known::unknown(width))
+    }
+
+    fn try_transfer(&self, function: &Function, context: &Context, value: Value, width: u32) -> Option<Known> {
+        use Op::*;
+        let ValueData { op, flags, imm, ty, .. } = function[value];
+        let arg = |index: usize| self.peek(function, context, function.arg(value, index));
+        let aligned = |align: u64| Known::from_bits(width, low_mask(align.max(1).trailing_zeros()), 0);
+        Some(match op {
+            Param => {
+                let param = function.params.get(imm as usize)?;
+                let is_copied = param.flags.intersects(ParameterFlags::BY_VALUE | ParameterFlags::BY_REFERENCE);
+                aligned(if context.types.is_pointer(ty) && !is_copied { param.align } else { 1 })
+            }
+            Global => match &context.symbols[function.as_global(value)?].kind {
+                SymbolKind::Variable(variable) => aligned(variable.align),
+                _ => return None,
+            },
+            Phi => match Induction::of(function, &context.types, value) {
+                Some(induction) => self.induction(function, context, induction)?,
+                None if function.arg_count(value) > MAX_PHI_OPERANDS => return None,
+                None => (0..function.arg_count(value)).filter_map(arg).reduce(Known::either)?,
+            },
+            Select => arg(1)?.either(arg(2)?),
+            LaneCopy => arg(0)?,
+            Load => {
+                let access = function.access(value);
+                let loaded = Known::unknown(8 * u32::from(Some(access.narrow_bytes).filter(|&bytes| bytes != 0)?));
+                if access.sign_extends { loaded.sign_extended(width) } else { loaded.zero_extended(width) }
+            }
+            ZExt if flags.contains(Flags::NON_NEGATIVE) => arg(0)?.with_range(0, i128::MAX).zero_extended(width),
+            SExt => arg(0)?.sign_extended(width),
+            ZExt | Trunc | PtrToInt | IntToPtr => match arg(0)? {
+                source if source.width < width => source.zero_extended(width),
+                source => source.truncated(width),
+            },
+            Slice if imm == 0 => arg(0)?.truncated(width),
+            Slice => arg(0)?.shift_right_signed(Known::constant(32, 32)).truncated(width),
+            Concat if function.arg_count(value) == 2 => {
+                let (low, high) = (arg(0)?, arg(1)?);
+                let upper = high.sign_extended(64).shift_left(Known::constant(32, 32), Flags::empty());
+                upper.sum(low.zero_extended(64), Flags::empty())
+            }
+            Abs => {
+                let source = arg(0)?;
+                Known::at_most(width, source.min.unsigned_abs().max(source.max.unsigned_abs()))
+            }
+            Ctpop => Known::at_most(width, arg(0)?.possible().count_ones().into()),
+            Ctlz | Cttz if arg(0)?.is_non_zero() => Known::at_most(width, (width - 1).into()),
+            Ctlz | Cttz if flags.contains(Flags::EDGE_IS_POISON) => Known::unknown(width).with_range(-1, width.into()),
+            Ctlz | Cttz => Known::at_most(width, width.into()),
+            Intrinsic => intrinsic(function, &context.intrinsics[function.intrinsic(value)?].name, width, arg)?,
+            // `nusw` promises something else than `nsw`.
+            PtrAdd => arg(0)?.sum(arg(1)?, Flags::empty()),
+            Add | Sub | Mul | Shl | LShr | AShr | And | Or | Xor | UDiv | URem | SDiv | SRem => {
+                binary(op, flags, arg(0)?, arg(1)?)?
+            }
+            UMin | UMax | SMin | SMax | UMulHigh | USubSat => binary(op, flags, arg(0)?, arg(1)?)?,
+            _ => return None,
+        })
+    }
+
+    fn induction(&self, function: &Function, context: &Context, induction: Induction) -> Option<Known> {
+        use IntPredicate::*;
+        let start = self.peek(function, context, induction.start)?;
+        let (step, rises) = (i128::from(induction.step), induction.step > 0);
+        let (first, last) = (i128::from(start.min), i128::from(start.max));
+        let steady = low_mask(induction.step.trailing_zeros());
+        let mut known = Known::from_bits(start.width, start.zeros & steady, start.ones & steady);
+        let never_wraps = function[induction.next].flags.contains(Flags::NSW);
+        if never_wraps {
+            known = if rises { known.with_range(first, i128::MAX) } else { known.with_range(i128::MIN, last) };
+        }
+        let Some(test) = induction.test(function) else { return Some(known) };
+        let bound = self.peek(function, context, test.bound)?;
+        // How far a value that goes round again lies past the one that was tested.
+        let ahead = if test.tested == induction.phi { step } else { 0 };
+        let is_unsigned_safe = bound.is_non_negative() && start.is_non_negative();
+        let furthest = match (test.predicate, rises) {
+            (Slt, true) => i128::from(bound.max) - 1 + ahead,
+            (Sle, true) => i128::from(bound.max) + ahead,
+            (Ult, true) if is_unsigned_safe => i128::from(bound.max) - 1 + ahead,
+            (Ule, true) if is_unsigned_safe => i128::from(bound.max) + ahead,
+            (Sgt, false) => i128::from(bound.min) + 1 + ahead,
+            (Sge, false) => i128::from(bound.min) + ahead,
+            (Ne, _) if first == last && bound.min == bound.max => {
+                let end = i128::from(bound.min) - step + ahead;
+                if (end - first) % step != 0 || (end - first) / step < 0 {
+                    return Some(known);
+                }
+                end
+            }
+            _ => return Some(known),
+        };
+        let (min, max) =
+            (first.min(if rises { first } else { furthest }), last.max(if rises { furthest } else { last }));
+        let all = Known::unknown(start.width);
+        let stays_in_range = min + step >= all.min.into() && max + step <= all.max.into();
+        Some(if never_wraps || stays_in_range { known.with_range(min, max) } else { known })
+    }
+}
+
+fn binary(op: Op, flags: Flags, a: Known, b: Known) -> Option<Known> {
+    use Op::*;
+    let width = a.width;
+    let greatest = a.unsigned_max();
+    Some(match op {
+        Add => a.sum(b, flags),
+        Sub => a.difference(b, flags),
+        Mul => a.product(b, flags),
+        Shl => a.shift_left(b, flags),
+        LShr => a.shift_right(b),
+        AShr => a.shift_right_signed(b),
+        And | Or | Xor => {
+            let bits = match op {
+                And => Known::from_bits(width, a.zeros | b.zeros, a.ones & b.ones)
+                    .with_unsigned_max(greatest.min(b.unsigned_max())),
+                Or => Known::from_bits(width, a.zeros & b.zeros, a.ones | b.ones)
+                    .with_unsigned_max(greatest.saturating_add(b.unsigned_max())),
+                _ => Known::from_bits(width, a.zeros & b.zeros | a.ones & b.ones, a.zeros & b.ones | a.ones & b.zeros),
+            };
+            let half = 1i128 << (a.signed_bits().max(b.signed_bits()) - 1);
+            bits.with_range(-half, half - 1)
+        }
+        UDiv => Known::at_most(width, greatest / b.unsigned_min().max(1)),
+        URem => Known::at_most(width, greatest.min(b.unsigned_max().wrapping_sub(1))),
+        SDiv if b.min > 0 => {
+            Known::unknown(width).with_range((a.min / b.min).min(0).into(), (a.max / b.min).max(0).into())
+        }
+        SRem => {
+            let limit = i128::from(b.min.unsigned_abs().max(b.max.unsigned_abs())) - 1;
+            Known::unknown(width).with_range((-limit).max(a.min.min(0).into()), limit.min(a.max.max(0).into()))
+        }
+        UMin => a.either(b).with_unsigned_max(greatest.min(b.unsigned_max())),
+        UMax => a.either(b),
+        SMin => a.either(b).with_range(i128::MIN, a.max.min(b.max).into()),
+        SMax => a.either(b).with_range(a.min.max(b.min).into(), i128::MAX),
+        UMulHigh => Known::at_most(width, ((u128::from(greatest) * u128::from(b.unsigned_max())) >> width) as u64),
+        USubSat => Known::at_most(width, greatest),
+        _ => return None,
+    })
+}
+
+fn intrinsic(function: &Function, name: &str, width: u32, arg: impl Fn(usize) -> Option<Known>) -> Option<Known> {
+    let name = name.strip_prefix("amdgcn.")?;
+    let dimension = |axis: &str| ["x", "y", "z"].iter().position(|&other| other == axis);
+    if let Some(axis) = name.strip_prefix("workitem.id.") {
+        let attributes = &function.attributes;
+        let size = attributes.required_workgroup_size.zip(dimension(axis)).map(|(sizes, index)| sizes[index]);
+        let size = size.unwrap_or_else(|| attributes.max_workgroup_size());
+        return Some(Known::at_most(width, size.clamp(1, 1024) as u64 - 1));
+    }
+    if let Some(axis) = name.strip_prefix("workgroup.id.") {
+        let count = function.attributes.get("amdgpu-max-num-workgroups")?.split(',').nth(dimension(axis)?)?;
+        return Some(Known::at_most(width, count.trim().parse::<u64>().ok()?.checked_sub(1)?));
+    }
+    Some(match name {
+        "mbcnt.lo" => arg(1)?.sum(Known::at_most(width, 32), Flags::empty()),
+        "mbcnt.hi" => arg(1)?.sum(Known::at_most(width, 31), Flags::empty()),
+        "readfirstlane" => arg(0)?,
+        "ubfe" => Known::at_most(width, low_mask(arg(2)?.as_constant().filter(|&bits| bits < 32)? as u32)),
+        "wavefrontsize" => Known::constant(width, 32).either(Known::constant(width, 64)),
+        "kernarg.segment.ptr" => Known::from_bits(width, 15, 0),
+        _ => return None,
+    })
+}
