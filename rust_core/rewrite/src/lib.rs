@@ -1,1 +1,15 @@
 //! The pattern matcher that all rule sets share.
+//!
+//! Python writes rules (`amdgpu_cc.rules`) and freezes them into plain data, which deserialises as a [`RuleSet`].
+//! A rule's payload says what to do with a match: a [`Replacement`] for IR, machine instructions for selection,
+//! or only a number for a trigger.
+
+mod expr;
+mod matcher;
+mod replacement;
+mod type_set;
+
+pub use expr::Expr;
+pub use matcher::{Facts, MAX_NODES, Match, NoFacts, NodeIndex, RuleSet};
+pub use replacement::{Replacement, rewrite};
+pub use type_set::{TypeName, TypeSet};
