@@ -55,6 +55,8 @@ pub struct Function {
     pub params: Vec<Parameter>,
     pub result: Type,
     pub attributes: Attributes,
+    /// Of a kernel, once it is lowered.
+    pub layout: crate::KernelLayout,
     pub loc: Loc,
     values: PrimaryMap<Value, ValueData>,
     pub(crate) blocks: PrimaryMap<Block, BlockData>,
@@ -102,6 +104,7 @@ impl Function {
             params,
             result,
             attributes: Attributes::default(),
+            layout: Default::default(),
             loc: Loc::NONE,
             values: PrimaryMap::new(),
             blocks: PrimaryMap::new(),

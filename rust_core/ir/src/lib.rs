@@ -13,6 +13,7 @@ mod fold;
 mod function;
 mod intrinsics;
 mod known_bits;
+mod kernel;
 mod loops;
 mod memory;
 mod module;
@@ -33,6 +34,7 @@ pub use fold::{compare_integers, evaluate_integer, low_mask, sign_extend, swap_c
 pub use function::{Block, BlockData, Function, Value, ValueData, ValueList};
 pub use intrinsics::{Divergence, IntrinsicId, IntrinsicInfo, IntrinsicTable};
 pub use known_bits::{Induction, Known, KnownBits, LoopTest};
+pub use kernel::{KernelArgument, KernelLayout};
 pub use loops::{Loop, LoopData, Loops};
 pub use memory::{Access, AddressSpace, Ordering, RmwOp, Scope};
 pub use module::*;
