@@ -18,3 +18,15 @@ class CompileError(Exception):
 
     def __str__(self) -> str:
         return format_message("error", self.message, self.file, self.line, self.column)
+
+
+class PassError(CompileError):
+    """A pass in Python raised an exception, which is the ``__cause__``, or left IR that does not verify."""
+
+
+class EditError(ValueError):
+    """A view refused an edit or a question that does not suit its subject. Nothing has changed."""
+
+
+class StaleHandleError(EditError):
+    """A view names something that has been erased or replaced, or was made before the current pass."""

@@ -28,6 +28,7 @@ class Flag(enum.IntFlag):
     APPROXIMATE = enum.auto()
     REASSOCIATE = enum.auto()
     RELAXED_ACCURACY = enum.auto()
+    IN_VGPRS = enum.auto()
 
 
 INT_PREDICATES = ("eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle")

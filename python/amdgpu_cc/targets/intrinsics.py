@@ -192,6 +192,9 @@ _define("cvt.{i32,u32}.sat", PURE, prefix="internal.")
 _define("rcp.iflag", PURE, prefix="internal.")
 # A register that stays the same while the wave runs, by its number as a scalar operand.
 _define("hardware.register", UNIFORM, constant=(0,), prefix="internal.")
+# A dword of the function's register file, at a constant index. A store has the value first.
+_define("frame.load", ORDERED | DIVERGENT, constant=(0,), prefix="internal.")
+_define("frame.store", ORDERED, constant=(1,), prefix="internal.")
 
 INTRINSIC_IDS = {info["name"]: index for index, info in enumerate(INTRINSICS)}
 

@@ -1,0 +1,247 @@
+"""Keeps small private arrays with run-time indexes in registers, as SSA vectors of dwords.
+
+Where every run-time offset moves in steps of several dwords, the array is dealt out over that many vectors. An
+access to a row of four floats then chooses among the rows, and not among all the floats.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import gcd
+from typing import NamedTuple
+
+from ..ir import I8, I32, Builder, Function, Instruction, Match, Type, Value
+from . import private_objects as objects
+from .register_array import Place, RegisterArray
+from ..targets.processors import limits
+
+LIMIT = "amdgpu-promote-alloca-to-vector-limit"
+MAX_REGS = "amdgpu-promote-alloca-to-vector-max-regs"
+VGPR_RATIO = "amdgpu-promote-alloca-to-vector-vgpr-ratio"
+#: A callee saves the registers past these, which costs the scratch traffic that promotion avoids.
+_CALLEE_VGPRS = 32
+_LOOP_WEIGHT = 4
+_FIXED = 1 << 32
+
+
+class Offset(NamedTuple):
+    """All that is known of a byte offset: it is ``residue`` plus a multiple of ``step``, a power of two."""
+
+    residue: int
+    step: int
+
+    @staticmethod
+    def of(value: Value) -> Offset:
+        zeros, ones = value.known_bits
+        unknown = ~(zeros | ones) | _FIXED
+        step = unknown & -unknown
+        return Offset(ones % step, step)
+
+    def plus(self, other: Offset) -> Offset:
+        step = min(self.step, other.step)
+        return Offset((self.residue + other.residue) % step, step)
+
+    def either(self, other: Offset) -> Offset:
+        step = gcd(self.step, other.step, self.residue - other.residue)
+        return Offset(self.residue % step, step)
+
+
+class Access(NamedTuple):
+    instruction: Instruction
+    pointer: Value
+    type: Type
+
+
+def _find_offsets(uses: objects.Uses) -> dict[Value, Offset]:
+    """A step only ever shrinks, so pointers that go round a loop settle."""
+    offsets: dict[Value, Offset] = {}
+    pending = list(uses.pointers)
+    for pointer in pending:
+        known = [offsets[source] for source in objects.sources(pointer) if source in offsets]
+        offset = known[0] if known else Offset(0, _FIXED)
+        for other in known[1:]:
+            offset = offset.either(other)
+        if pointer.opcode == "ptradd":
+            offset = offset.plus(Offset.of(pointer.operand(1)))
+        previous = offsets.get(pointer)
+        offsets[pointer] = offset.either(previous) if previous else offset
+        if previous and previous != offsets[pointer]:
+            pending += (user for user in pointer.users if user in uses.pointers)
+        elif not previous:
+            pending += (user for user in pointer.users if user in offsets)
+    return offsets
+
+
+def _copied_type(size: int) -> Type:
+    return Type.vector(I8, size) if size % 4 else objects.dword_tuple(size // 4)
+
+
+def _find_accesses(uses: objects.Uses, size: int) -> list[Access] | str:
+    for pointer in uses.pointers:
+        if any(source not in uses.pointers and source.opcode != "undef" for source in objects.sources(pointer)):
+            return f"a {pointer.opcode} mixes its address with another"
+    accesses = []
+    for user in uses.users:
+        opcode, operands = user.opcode, user.operands
+        if opcode == "icmp" and all(operand in uses.pointers for operand in operands):
+            continue
+        if opcode in objects.MEMORY_INTRINSICS:
+            length = operands[2].constant
+            if not user.is_plain or not length or length > size:
+                return f"a {opcode} is volatile, or its length is not a constant within the object"
+            accesses += (Access(user, side, _copied_type(length)) for side in operands[:2] if side in uses.pointers)
+        elif obstacle := objects.access_obstacle(user, uses):
+            return obstacle
+        else:
+            accesses.append(Access(user, operands[0], objects.accessed_type(user)))
+    return accesses
+
+
+def _misplacement(type: Type, offset: Offset, size: int) -> str | None:
+    if type.size > size or (offset.step == _FIXED and offset.residue + type.size > size):
+        return "an access lies outside it"
+    if offset.step == _FIXED:
+        return None
+    for part, start in objects.parts(type, offset.residue):
+        unit = min(part.size, 4)
+        if unit == 3 or (part.size % unit) or gcd(offset.step, start) % unit:
+            return f"a run-time byte offset may fall inside an element: it is not proved a multiple of {unit}"
+    return None
+
+
+def _expand(intrinsic: Instruction, type: Type) -> None:
+    """One load before one store, which suits overlapping moves too."""
+    builder = Builder(intrinsic)
+    destination, source, _ = intrinsic.operands
+    if intrinsic.opcode == "memset":
+        fill = source if type.scalar == I8 else builder.mul(builder.resize(source, I32), 0x01010101)
+        value = builder.build(type, [fill] * type.count) if type.is_vector else fill
+    else:
+        value = builder.load(type, source, intrinsic.source_align)
+    builder.store(destination, value, intrinsic.align)
+    intrinsic.erase()
+
+
+def _build_offsets(uses: objects.Uses, offsets: dict[Value, Offset]) -> dict[Value, Value]:
+    """The whole byte offset of each pointer, as an ``i32``. Phis and selects get their operands last."""
+    function = next(iter(uses.pointers)).function
+    values: dict[Value, Value] = {}
+    zero, merges = function.constant(I32, 0), []
+    for pointer in uses.pointers:
+        offset, opcode = offsets[pointer], pointer.opcode
+        if offset.step == _FIXED:
+            values[pointer] = function.constant(I32, offset.residue)
+        elif opcode == "ptradd":
+            builder, base = Builder(pointer), values[pointer.operand(0)]
+            distance = builder.resize(pointer.operand(1), I32, signed=True)
+            values[pointer] = distance if base == zero else builder.add(distance, base)
+        elif opcode in ("phi", "select"):
+            builder = Builder(pointer)
+            merge = builder.phi(I32, pointer.block) if opcode == "phi" else builder.select(pointer.operand(0), zero, 0)
+            values[pointer] = merge
+            merges.append((pointer, merge))
+        else:
+            values[pointer] = values[pointer.operand(0)]
+    for pointer, merge in merges:
+        for index, operand in enumerate(pointer.operands):
+            if operand in values:
+                merge.set_operand(index, values[operand])
+    return values
+
+
+def _rewrite(variable: Instruction, uses: objects.Uses, offsets: dict[Value, Offset], size: int) -> None:
+    accesses = [user for user in uses.users if user.opcode != "icmp"]
+    known = [offsets[access.operand(0)] for access in accesses]
+    has_small_parts = any(
+        part.bits % 32 or start % 4
+        for access, offset in zip(accesses, known, strict=True)
+        for part, start in objects.parts(objects.accessed_type(access), offset.residue)
+    )
+    array = RegisterArray(variable, size, min((offset.step for offset in known), default=_FIXED), has_small_parts)
+    values = _build_offsets(uses, offsets)
+    for user in uses.users:
+        builder, operands = Builder(user), user.operands
+        if user.opcode == "icmp":
+            user.replace(builder.compare(user.predicate, values[operands[0]], values[operands[1]]))
+            continue
+        offset = offsets[operands[0]]
+        place = Place(None if offset.step == _FIXED else values[operands[0]], offset.residue, offset.step)
+        if user.opcode == "load":
+            user.replace(array.load(builder, place, user.type))
+        else:
+            array.store(builder, place, operands[1])
+            user.erase()
+    objects.erase_pointers(uses)
+    array.finish()
+
+
+def _promote(variable: Instruction, size: int) -> str | None:
+    """Returns why not, with nothing changed, or None once it is done."""
+    uses = objects.find_uses(variable)
+    accesses = _find_accesses(uses, size)
+    if isinstance(accesses, str):
+        return accesses
+    offsets = _find_offsets(uses)
+    for access in accesses:
+        if reason := _misplacement(access.type, offsets[access.pointer], size):
+            return reason
+    intrinsics = {user: type for user, _, type in accesses if user.opcode in objects.MEMORY_INTRINSICS}
+    for intrinsic, type in intrinsics.items():
+        _expand(intrinsic, type)
+    _rewrite(variable, objects.find_uses(variable) if intrinsics else uses, offsets, size)
+    return None
+
+
+def _setting(function: Function, name: str) -> int:
+    """A function's attribute overrides the option of the same name."""
+    text = function.attribute(name) or ""
+    return int(text) if text.isdecimal() else int(function.option(name))
+
+
+def _available_vgprs(function: Function) -> int:
+    """What a wave may have if the largest workgroup is to fit, with the fewest waves that the function asks for."""
+    if not function.is_kernel:
+        return _CALLEE_VGPRS
+    target = function.target
+    limit = limits(target.processor, target.wave_size)
+    simds = 2 if target.cumode and target.processor.has("cumode") else 4
+    asked = (function.attribute("amdgpu-waves-per-eu") or "").partition(",")[0]
+    waves = max(-(-function.max_workgroup_size // (target.wave_size * simds)), int(asked) if asked.isdecimal() else 1, 1)
+    granule = limit["vgpr_granule"]
+    return int(min(limit["vgpr_file"] // waves // granule * granule, limit["vgprs"] + limit["agprs"]))
+
+
+def _budget(function: Function) -> int:
+    """In dwords. Objects in the register file come first."""
+    total = function.option(LIMIT) // 4 or _available_vgprs(function)
+    frame = function.attribute(objects.FRAME_SIZE) or ""
+    return int(total // max(_setting(function, VGPR_RATIO), 1) - (int(frame) // 4 if frame.isdecimal() else 0))
+
+
+def _importance(variable: Instruction) -> int:
+    return sum(1 + _LOOP_WEIGHT * user.block.loop_depth for user in objects.find_uses(variable).users)
+
+
+def promote_alloca(function: Function, matches: Sequence[Match]) -> None:
+    budget, max_dwords = _budget(function), _setting(function, MAX_REGS)
+    candidates = []
+    for match in matches:
+        variable = match.instruction
+        size = variable.allocated_size
+        if not size or variable.block != function.entry:
+            function.remark(variable, "left an object in scratch: it is empty, or allocated at run time")
+        elif size > 4 * max_dwords:
+            function.remark(variable, f"left {size} bytes in scratch: more than {MAX_REGS} ({max_dwords}) registers")
+        else:
+            candidates.append((variable, size))
+    if len(candidates) > 1:
+        candidates.sort(key=lambda candidate: -_importance(candidate[0]))
+    for variable, size in candidates:
+        dwords, place = -(-size // 4), variable.location
+        if dwords > budget:
+            function.remark(place, f"left {size} bytes in scratch: {max(budget, 0)} registers of the budget remain")
+        elif reason := _promote(variable, size):
+            function.remark(place, f"left {size} bytes in scratch: {reason}")
+        else:
+            budget -= dwords
+            function.remark(place, f"promoted {size} bytes to {dwords} registers")

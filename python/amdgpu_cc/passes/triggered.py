@@ -1,0 +1,115 @@
+"""Passes in Python. Rust scans for the trigger; Python is entered once a function, and not at all without a match."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from .. import _core
+from ..errors import CompileError, PassError
+from ..tables import frozen_section
+from ..targets.processors import Target
+from .base import OptionValue, Pass, PassContext
+
+if TYPE_CHECKING:
+    from ..rules import Expr, Leaf, Node, Rule
+
+
+class Match:
+    """An instruction that fits a trigger. ``match[part]`` is the value at any part of the pattern."""
+
+    __slots__ = ("_rule", "_values", "instruction")
+
+    def __init__(self, values: Sequence[Any], rule: Rule[int] | None) -> None:
+        self.instruction: _core.Instruction = values[0]
+        self._values: Sequence[_core.Value] = values
+        self._rule = rule
+
+    def __contains__(self, part: Leaf) -> bool:
+        return self._rule is not None and part in self._rule
+
+    def __getitem__(self, part: Leaf) -> _core.Value:
+        if self._rule is None or part not in self._rule:
+            raise KeyError(f"{part!r} is not in the pattern that matched")
+        return self._values[self._rule.index(part)]
+
+
+Body: TypeAlias = Callable[[_core.Function, Sequence[Match]], None]
+
+
+@contextmanager
+def running(name: str, module: _core.Module, context: PassContext) -> Iterator[None]:
+    """The span of a pass in Python: its edits are verified at the end, and whatever goes wrong names it."""
+    _core.enter_pass(module, name, context)
+    try:
+        yield
+    except CompileError:
+        raise
+    except Exception as error:
+        raise PassError(f"the pass '{name}' failed: {type(error).__name__}: {error}") from error
+    try:
+        _core.leave_pass(module)
+    except CompileError as error:
+        raise PassError(f"the pass '{name}' left invalid IR: {error.message}", *error.args[1:]) from None
+
+
+class TriggeredPass(Pass):
+    def __init__(self, name: str, body: Body, rules: Sequence[Rule[int]], **settings: Any) -> None:
+        import json
+
+        from ..rules import freeze_rules
+
+        super().__init__(name, **settings)
+        self.body, self._rules = body, rules
+        self._step = _core.Triggers(json.dumps({name: freeze_rules(rules)}).encode()).step(name)
+
+    def step(self, target: Target, tables: _core.Tables) -> _core.Step:
+        return self._step
+
+    def enter(self, module: _core.Module, context: PassContext) -> None:
+        with running(self.name, module, context):
+            for function, found in _core.take_matches(module):
+                self.body(function, [Match(values, self._rules[number]) for number, values in found])
+
+
+def triggered_pass(
+    name: str,
+    *,
+    on: Node | Sequence[Node],
+    when: Expr | Sequence[Expr] = (),
+    level: int = 1,
+    options: Mapping[str, OptionValue] | None = None,
+) -> Callable[[Body], TriggeredPass]:
+    """Makes a pass of ``body(function, matches)``, for the instructions that fit a pattern and all the guards."""
+    from ..rules import Rule
+
+    patterns = on if isinstance(on, Sequence) else [on]
+    rules = [Rule(pattern, number, when=when) for number, pattern in enumerate(patterns)]
+    return lambda body: TriggeredPass(name, body, rules, level=level, options=options)
+
+
+@cache
+def _built_in_triggers() -> _core.Triggers:
+    return _core.Triggers(frozen_section("triggers", "rules.triggers"))
+
+
+class BuiltInPass(Pass):
+    """A triggered pass of this package, which a process imports only when it is first entered.
+
+    ``body`` is ``module.function`` in this folder. The trigger is in ``rules.triggers``, frozen with the tables.
+    """
+
+    def __init__(self, name: str, body: str, **settings: Any) -> None:
+        super().__init__(name, **settings)
+        self._module, _, self._function = body.partition(".")
+
+    def step(self, target: Target, tables: _core.Tables) -> _core.Step:
+        return _built_in_triggers().step(self.name)
+
+    def enter(self, module: _core.Module, context: PassContext) -> None:
+        body: Body = getattr(__import__(self._module, globals(), level=1), self._function)
+        with running(self.name, module, context):
+            for function, found in _core.take_matches(module):
+                body(function, [Match(values, None) for _, values in found])

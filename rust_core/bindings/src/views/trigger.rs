@@ -1,0 +1,106 @@
+//! The scan that decides whether a pass in Python is entered.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use amdgpu_ir::{Context, Dominators, EntityRef, Function, FunctionId, KnownBits, Loops, Uniformity, Value, ValueList};
+use amdgpu_rewrite::{Facts, RuleSet};
+use pyo3::exceptions::PyKeyError;
+use pyo3::prelude::*;
+
+use super::{function, with_function};
+use crate::module::{Module, Unit};
+use crate::plan::{Flow, Step};
+use crate::tables::thaw;
+
+/// The matches in one function: for each, the number of its pattern and the value at each node.
+pub struct Found {
+    function: FunctionId,
+    matches: Vec<(u32, ValueList)>,
+}
+
+/// Each analysis is made when a guard first asks for it.
+struct LazyFacts<'a> {
+    function: &'a Function,
+    context: &'a Context,
+    use_counts: Option<Vec<u32>>,
+    uniformity: Option<Uniformity>,
+    known_bits: KnownBits,
+}
+
+impl Facts for LazyFacts<'_> {
+    fn has_one_use(&mut self, value: Value) -> bool {
+        self.use_counts.get_or_insert_with(|| self.function.use_counts())[value.index()] == 1
+    }
+
+    fn is_uniform(&mut self, value: Value) -> bool {
+        let analyse = || {
+            let dominators = Dominators::new(self.function);
+            Uniformity::new(self.function, self.context, &dominators, &Loops::new(self.function, &dominators))
+        };
+        self.uniformity.get_or_insert_with(analyse).is_uniform(value)
+    }
+
+    fn known_zeros(&mut self, function: &Function, context: &Context, value: Value) -> u64 {
+        self.known_bits.of(function, context, value).zeros
+    }
+
+    fn sign_bits(&mut self, function: &Function, context: &Context, value: Value) -> u32 {
+        self.known_bits.of(function, context, value).sign_bits()
+    }
+}
+
+fn scan(patterns: &RuleSet<u32>, unit: &mut Unit) -> Flow {
+    let context = &unit.ir.context;
+    unit.views.matches.clear();
+    for (id, function) in unit.ir.functions.iter() {
+        let mut facts = LazyFacts { function, context, use_counts: None, uniformity: None, known_bits: KnownBits::new() };
+        let mut matches = Vec::new();
+        for inst in function.all_insts() {
+            if patterns.has_rules_for(function[inst].op, function[inst].imm)
+                && let Some(found) = patterns.find(function, context, inst, &mut facts)
+            {
+                matches.push((*found.payload, ValueList::from_slice(&found.values[..found.node_count()])));
+            }
+        }
+        if !matches.is_empty() {
+            unit.views.matches.push(Found { function: id, matches });
+        }
+    }
+    if unit.views.matches.is_empty() { Flow::Continue } else { Flow::EnterPython }
+}
+
+/// Frozen patterns, by the name of the pass that they trigger.
+#[pyclass(frozen, module = "amdgpu_cc._core")]
+pub struct Triggers(HashMap<String, Arc<RuleSet<u32>>>);
+
+#[pymethods]
+impl Triggers {
+    #[new]
+    fn new(frozen: &[u8]) -> PyResult<Triggers> {
+        let sets: HashMap<String, RuleSet<u32>> = thaw("triggers", frozen)?;
+        Ok(Triggers(sets.into_iter().map(|(name, patterns)| (name, Arc::new(patterns))).collect()))
+    }
+
+    fn step(&self, name: &str) -> PyResult<Step> {
+        let patterns = self.0.get(name).ok_or_else(|| PyKeyError::new_err(format!("'{name}' has no trigger")))?.clone();
+        Ok(Step::new(name, move |unit, _| Ok(scan(&patterns, unit))))
+    }
+}
+
+type Matches = Vec<(u32, Vec<Py<PyAny>>)>;
+
+/// What the last scan found, function by function.
+#[pyfunction]
+pub fn take_matches(module: &Bound<Module>) -> PyResult<Vec<(Py<function::Function>, Matches)>> {
+    let all = std::mem::take(&mut module.try_borrow_mut()?.unit.views.matches);
+    let view = |Found { function, matches }| {
+        let function = function::view(module, function)?;
+        let matches = with_function(module.py(), &function, |scope| {
+            let view = |(pattern, values): (u32, ValueList)| Ok((pattern, scope.wrap_all(&mut values.into_iter())?));
+            matches.into_iter().map(view).collect()
+        })?;
+        Ok((function, matches))
+    };
+    all.into_iter().map(view).collect()
+}
