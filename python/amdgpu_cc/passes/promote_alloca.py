@@ -149,7 +149,7 @@ def _build_offsets(uses: objects.Uses, offsets: dict[Value, Offset]) -> dict[Val
     return values
 
 
-def _rewrite(variable: Instruction, uses: objects.Uses, offsets: dict[Value, Offset], size: int) -> None:
+def _rewrite(variable: Instruction, uses: objects.Uses, offsets: dict[Value, Offset], size: int) -> list[Instruction]:
     accesses = [user for user in uses.users if user.opcode != "icmp"]
     known = [offsets[access.operand(0)] for access in accesses]
     has_small_parts = any(
@@ -172,11 +172,11 @@ def _rewrite(variable: Instruction, uses: objects.Uses, offsets: dict[Value, Off
             array.store(builder, place, operands[1])
             user.erase()
     objects.erase_pointers(uses)
-    array.finish()
+    return array.planes
 
 
-def _promote(variable: Instruction, size: int) -> str | None:
-    """Returns why not, with nothing changed, or None once it is done."""
+def _promote(variable: Instruction, size: int) -> list[Instruction] | str:
+    """Returns the vectors that stand for it, or why not, with nothing changed."""
     uses = objects.find_uses(variable)
     accesses = _find_accesses(uses, size)
     if isinstance(accesses, str):
@@ -188,8 +188,7 @@ def _promote(variable: Instruction, size: int) -> str | None:
     intrinsics = {user: type for user, _, type in accesses if user.opcode in objects.MEMORY_INTRINSICS}
     for intrinsic, type in intrinsics.items():
         _expand(intrinsic, type)
-    _rewrite(variable, objects.find_uses(variable) if intrinsics else uses, offsets, size)
-    return None
+    return _rewrite(variable, objects.find_uses(variable) if intrinsics else uses, offsets, size)
 
 
 def _setting(function: Function, name: str) -> int:
@@ -236,12 +235,16 @@ def promote_alloca(function: Function, matches: Sequence[Match]) -> None:
             candidates.append((variable, size))
     if len(candidates) > 1:
         candidates.sort(key=lambda candidate: -_importance(candidate[0]))
+    vectors: list[Instruction] = []
     for variable, size in candidates:
         dwords, place = -(-size // 4), variable.location
         if dwords > budget:
             function.remark(place, f"left {size} bytes in scratch: {max(budget, 0)} registers of the budget remain")
-        elif reason := _promote(variable, size):
-            function.remark(place, f"left {size} bytes in scratch: {reason}")
+        elif isinstance(outcome := _promote(variable, size), str):
+            function.remark(place, f"left {size} bytes in scratch: {outcome}")
         else:
             budget -= dwords
+            vectors += outcome
             function.remark(place, f"promoted {size} bytes to {dwords} registers")
+    if vectors:
+        function.promote(vectors)

@@ -24,7 +24,7 @@ class _Slot(NamedTuple):
 
 
 class RegisterArray:
-    """Dword ``d`` is element ``d // planes`` of vector ``d % planes``. Each vector is a variable until ``finish``."""
+    """Dword ``d`` is element ``d // planes`` of vector ``d % planes``. Each vector is a variable, for ``promote``."""
 
     def __init__(self, variable: Instruction, size: int, step: int, has_small_parts: bool) -> None:
         builder, dwords = Builder(variable), -(-size // 4)
@@ -36,9 +36,6 @@ class RegisterArray:
             # Merging bytes into a poison dword would poison them too.
             for plane in self.planes:
                 builder.store(plane, self.function.constant(self.type, 0))
-
-    def finish(self) -> None:
-        self.function.promote(self.planes)
 
     def _slot(self, builder: Builder, place: Place, byte: int) -> _Slot:
         """``byte`` counts from the multiple of the step that lies at or below the place."""

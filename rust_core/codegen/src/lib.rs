@@ -2,3 +2,4 @@
 
 pub mod finalize;
 pub mod mir;
+pub mod private_objects;

@@ -288,19 +288,24 @@ impl Function {
         if self[base].op == Op::AddrSpaceCast {
             base = self.arg(base, 0);
         }
-        let extent = match self[base].op {
-            Op::Alloca => self.alloca_size(&context.types, base),
+        let (extent, _) = self.extent_and_alignment(context, base);
+        u64::try_from(offset).is_ok_and(|offset| offset.saturating_add(size) <= extent)
+    }
+
+    /// The bytes that may be read at the start of an object, and its alignment. Any other pointer has 0 and 1.
+    pub fn extent_and_alignment(&self, context: &Context, base: Value) -> (u64, u64) {
+        match self[base].op {
+            Op::Alloca => (self.alloca_size(&context.types, base).unwrap_or(0), self.alloca_layout(base).1),
             Op::Param => {
                 let param = &self.params[self[base].imm as usize];
-                Some(param.pointee.map_or(0, |ty| context.types.alloc_size(ty)).max(param.dereferenceable))
+                (param.pointee.map_or(0, |ty| context.types.alloc_size(ty)).max(param.dereferenceable), param.align)
             }
             _ => match self.as_global(base).map(|symbol| &context.symbols[symbol].kind) {
                 Some(SymbolKind::Variable(variable)) if variable.initializer.is_some() => {
-                    Some(context.types.alloc_size(variable.ty))
+                    (context.types.alloc_size(variable.ty), variable.align)
                 }
-                _ => None,
+                _ => (0, 1),
             },
-        };
-        u64::try_from(offset).is_ok_and(|offset| extent.is_some_and(|extent| offset.saturating_add(size) <= extent))
+        }
     }
 }

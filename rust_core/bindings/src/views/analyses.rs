@@ -1,6 +1,8 @@
 //! The analyses behind the views: each is computed on first use, and kept for as long as edits leave it true.
 
-use amdgpu_ir::{Block, Dominators, EntityRef, Known, KnownBits, Loops, Op, Uniformity, Value};
+use amdgpu_ir::{AddressSpace, Effect, Object, Type, Block, Dominators, EntityRef, Known, KnownBits, Loops, Op, Uniformity, Value};
+
+use amdgpu_opt::Clobbers;
 
 use super::{Outcome, Scope, refuse};
 
@@ -10,6 +12,7 @@ pub struct Analyses {
     control_flow: Option<(Dominators, Loops)>,
     uniformity: Option<Uniformity>,
     known_bits: Option<KnownBits>,
+    clobbers: Option<Clobbers>,
     /// May also hold former users, and hold one twice. Reading a list cleans it.
     users: Option<Vec<Vec<Value>>>,
 }
@@ -17,7 +20,7 @@ pub struct Analyses {
 impl Analyses {
     /// After an edit that may change what some value is.
     pub fn values_changed(&mut self) {
-        (self.is_edited, self.uniformity, self.known_bits) = (true, None, None);
+        (self.is_edited, self.uniformity, self.known_bits, self.clobbers) = (true, None, None, None);
     }
 
     pub fn control_flow_changed(&mut self) {
@@ -96,6 +99,21 @@ impl Scope<'_> {
         } else {
             self.analyses.uniformity = None;
         }
+        if self.function.has_side_effects(self.context, inst) {
+            self.analyses.clobbers = None;
+        }
+    }
+
+    /// Whether an instruction only reads, and reads global memory that nothing writes while the kernel runs.
+    pub fn reads_unwritten_memory(&mut self, inst: Value) -> bool {
+        let (function, context) = (&*self.function, &*self.context);
+        let object = match Effect::of(function, context, inst) {
+            Effect::Reads(location) if location.is_invariant => return true,
+            Effect::Reads(location) if location.space != AddressSpace::FLAT && location.space.may_overlap(AddressSpace::GLOBAL) => location.object,
+            Effect::ReadsAnything if function.args(inst).any(|arg| function[arg].ty == Type::V4I32) => Object::Unknown,
+            _ => return false,
+        };
+        !self.analyses.clobbers.get_or_insert_with(|| Clobbers::new(function, context)).is_written(object)
     }
 
     pub fn dominates(&mut self, a: Value, b: Value) -> bool {

@@ -64,6 +64,8 @@ pub struct Function {
     /// For each lane. Allocas come first; allocation adds spills and saves.
     pub frame_bytes: u32,
     pub has_dynamic_allocas: bool,
+    /// What stands for each dword of the objects kept in VGPRs, until `amdgpu-private-object-vgprs`.
+    pub file: Vec<Operand>,
     /// It may be reached through a pointer or from outside the module, by a caller that knows only the convention.
     pub is_address_taken: bool,
     pub budget: Budget,
