@@ -30,3 +30,15 @@ class EditError(ValueError):
 
 class StaleHandleError(EditError):
     """A view names something that has been erased or replaced, or was made before the current pass."""
+
+
+class CodeObjectError(ValueError):
+    """The bytes are not a linked code object for a known processor."""
+
+
+class LaunchError(ValueError):
+    """The kernel cannot be launched with this grid, block or arguments."""
+
+
+class KernelFault(RuntimeError):
+    """A kernel on the emulator did something that it must not. The message names the instruction and the lane."""

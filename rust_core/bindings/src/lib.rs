@@ -1,5 +1,6 @@
 //! The Python extension module, `amdgpu_cc._core`.
 
+mod emulator;
 mod errors;
 mod module;
 mod passes;
@@ -14,6 +15,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     errors::record_panics();
+    emulator::register(module)?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<module::Module>()?;
     module.add_class::<plan::Plan>()?;
