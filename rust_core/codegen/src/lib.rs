@@ -1,5 +1,20 @@
 //! From legal IR to machine code.
 
 pub mod finalize;
+pub mod liveness;
 pub mod mir;
 pub mod private_objects;
+mod program;
+pub mod regalloc;
+
+use std::sync::Arc;
+
+pub use program::into_program;
+
+/// All that the back end knows of a processor.
+#[derive(Clone)]
+pub struct Target {
+    pub isa: Arc<amdgpu_isa::Isa>,
+    pub finalize: Arc<finalize::FinalizeTarget>,
+    pub registers: regalloc::RegisterTarget,
+}

@@ -1,0 +1,159 @@
+//! What is live where, for each dword of each virtual register.
+//!
+//! Scalar registers live along wave edges and vector registers along lane edges: see [`crate::mir`].
+
+mod blocks;
+mod dead_code;
+mod ranges;
+
+use std::ops::Range;
+
+use amdgpu_isa::{Isa, Kinds, RegClass, Unit};
+use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
+
+use crate::mir::{Function, Inst, Kind, Operand, Part, VReg};
+pub use blocks::BlockLiveness;
+pub use dead_code::{remove_dead_code, remove_dead_copies};
+pub use ranges::{Fixed, Move, Point, Ranges, Segment, Segments};
+
+/// Numbers every dword of every virtual register. Such a dword is called a cell.
+#[derive(Clone, Debug)]
+pub struct Cells {
+    starts: Vec<u32>,
+}
+
+impl Cells {
+    pub fn new(function: &Function) -> Cells {
+        let mut starts = Vec::with_capacity(function.registers.len() + 1);
+        let mut next = 0;
+        starts.push(0);
+        starts.extend(function.registers.values().map(|register| {
+            next += u32::from(register.dwords);
+            next
+        }));
+        Cells { starts }
+    }
+
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.starts[self.starts.len() - 1] as usize
+    }
+
+    #[inline]
+    pub fn of_register(&self, reg: VReg) -> Range<usize> {
+        self.starts[reg.index()] as usize..self.starts[reg.index() + 1] as usize
+    }
+
+    #[inline]
+    pub fn of_part(&self, part: Part) -> Range<usize> {
+        let first = self.starts[part.reg.index()] as usize + usize::from(part.first);
+        first..first + usize::from(part.dwords)
+    }
+
+    /// Empty unless the operand is virtual.
+    #[inline]
+    pub fn of(&self, operand: Operand) -> Range<usize> {
+        operand.part().map_or(0..0, |part| self.of_part(part))
+    }
+}
+
+/// Indexes what is kept apart for scalar registers (0) and vector registers (1).
+#[inline]
+pub fn graph_of(class: RegClass) -> usize {
+    usize::from(class != RegClass::Sgpr)
+}
+
+#[inline]
+pub fn is_copy(inst: &Inst) -> bool {
+    matches!(inst.kind, Kind::Copy | Kind::Concat)
+}
+
+/// The pieces of a copy or a concatenation, each as what it writes and what it reads.
+#[inline]
+pub fn copied_pieces(inst: &Inst) -> impl Iterator<Item = (Operand, Operand)> {
+    let (whole, mut first) = (inst.operands[0], 0);
+    inst.uses().iter().map(move |&from| {
+        let dwords = if inst.kind == Kind::Copy { whole.dwords() } else { from.dwords() };
+        first += dwords;
+        (whole.slice(first - dwords, dwords), from)
+    })
+}
+
+/// How the defs of one instruction may share registers with its uses. All indexes are into its operands.
+#[derive(Clone, Debug, Default)]
+pub struct Constraints {
+    /// Each as a use and the def that must be the same register.
+    pub ties: SmallVec<[(u8, u8); 2]>,
+    /// Some def may overlap no use, other than one that is tied to it and the accumulator.
+    pub clobbers_early: bool,
+    /// A use that is either the very register of the first def, or apart from it.
+    pub accumulator: Option<u8>,
+}
+
+impl Constraints {
+    pub fn of(inst: &Inst, function: &Function, isa: &Isa) -> Constraints {
+        match inst.kind {
+            Kind::Real(opcode) => {
+                let info = isa.info(opcode);
+                let indexed = || (0..).zip(&info.operands).take(inst.operands.len());
+                let ties: SmallVec<_> = indexed().filter_map(|(index, it)| Some((index, it.tied?))).collect();
+                let clobbers_early = info.def_operands().iter().any(|def| def.early_clobber);
+                let accumulates = info.unit == Unit::Matrix && ties.is_empty();
+                let accumulator = Some(info.defs + 2).filter(|&index| {
+                    let is_as_wide = |it: &Operand| it.part().is_some() && it.dwords() == inst.operands[0].dwords();
+                    accumulates && inst.operands.get(usize::from(index)).is_some_and(is_as_wide)
+                });
+                Constraints { ties, clobbers_early, accumulator }
+            }
+            Kind::Assembly(index) => {
+                let assembly = &function.assemblies[index as usize];
+                let clobbers_early = assembly.early_clobbers != 0 || !assembly.clobbers.is_empty();
+                Constraints { ties: SmallVec::from_slice(&assembly.ties), clobbers_early, accumulator: None }
+            }
+            _ => Constraints::default(),
+        }
+    }
+}
+
+/// The register files that a virtual operand of anything but a copy may be in.
+pub fn accepted_kinds(inst: &Inst, index: usize, declared: RegClass, isa: &Isa) -> Kinds {
+    match (inst.kind, declared) {
+        (_, RegClass::Sgpr) => Kinds::SGPR,
+        (Kind::Real(opcode), _) => isa.info(opcode).operands[index].kinds & (Kinds::VGPR | Kinds::AGPR),
+        (_, RegClass::Vgpr) => Kinds::VGPR,
+        (_, RegClass::Agpr) => Kinds::AGPR,
+    }
+}
+
+/// A list for each of some dense keys, all in one vector.
+#[derive(Clone, Debug, Default)]
+pub struct Lists<T> {
+    starts: Vec<u32>,
+    items: Vec<T>,
+}
+
+impl<T: Copy> Lists<T> {
+    /// Each list keeps the order that its items have in `pairs`.
+    pub fn new(keys: usize, pairs: &[(u32, T)]) -> Lists<T> {
+        let Some(&(_, filler)) = pairs.first() else { return Lists { starts: Vec::new(), items: Vec::new() } };
+        let mut starts = vec![0; keys + 2];
+        pairs.iter().for_each(|&(key, _)| starts[key as usize + 2] += 1);
+        (2..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
+        let mut items = vec![filler; pairs.len()];
+        for &(key, item) in pairs {
+            let next = &mut starts[key as usize + 1];
+            items[*next as usize] = item;
+            *next += 1;
+        }
+        Lists { starts, items }
+    }
+
+    #[inline]
+    pub fn of(&self, key: usize) -> &[T] {
+        match self.starts.get(key..key + 2) {
+            Some(&[start, end]) => &self.items[start as usize..end as usize],
+            _ => &[],
+        }
+    }
+}

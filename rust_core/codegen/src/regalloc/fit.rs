@@ -1,0 +1,144 @@
+//! Fits one function into its registers, evicting more each round until the rest can be assigned.
+
+use amdgpu_isa::RegClass;
+
+use super::Context;
+use super::analysis::Analysis;
+use super::assign::{Assigner, Usage};
+use super::evict::Evictor;
+use super::reload::Reloader;
+use super::target::{Allowance, CLASSES, File};
+use crate::mir::Function;
+
+/// What moves may need beside the registers that are assigned: see [`super::moves::Spare`].
+const SPARES: u32 = 2;
+
+pub(super) struct Fit {
+    /// The function with its spills and reloads, if it needs any.
+    pub spilled: Option<Function>,
+    pub analysis: Analysis,
+    pub assignment: Assignment,
+    /// How many VGPRs it may name.
+    pub vgpr_limit: u32,
+}
+
+pub(super) struct Assignment {
+    /// For each bundle, by its root.
+    pub starts: Vec<u32>,
+    pub usage: [Usage; 3],
+    pub lanes: u32,
+    pub slots: u32,
+}
+
+/// On failure, the class that has too few registers.
+pub(super) fn fit(function: &Function, allowance: Allowance, context: &Context) -> Result<Fit, RegClass> {
+    let limits = &context.isa.limits;
+    let files: Vec<File> = function.registers.values().map(|register| register.class.into()).collect();
+    let may_need_agprs = files.contains(&File::Agpr) || limits.agprs > 0 && !limits.unified_vgprs;
+    let analysis = Analysis::new(function, files, context);
+    // The stack pointer has its place among them.
+    let sgprs = allowance.sgprs.saturating_sub(SPARES + 1);
+    if !may_need_agprs {
+        let [vgpr_limit, _] = split(allowance, 0, context);
+        if let Ok(assignment) = assign(function, &analysis, [sgprs, vgpr_limit, 0], context) {
+            return Ok(Fit { spilled: None, analysis, assignment, vgpr_limit });
+        }
+    }
+
+    let evictor = Evictor::new(function, &analysis, context);
+    let first_homes = evictor.first_homes();
+    let demanded = evictor.pressure(&first_homes, RegClass::Agpr, 0).into_iter().max().unwrap_or(0);
+    let [vgpr_limit, agprs] = split(allowance, demanded as u32, context);
+    let mut margins = [0; 3];
+    let mut lane_vgprs = 0;
+    loop {
+        let mut homes = first_homes.clone();
+        let (mut counts, mut room) = ([sgprs, vgpr_limit, agprs], [const { Vec::new() }; 3]);
+        let mut targets = [0; 3];
+        for (class, refuge) in CLASSES.into_iter().zip([File::Lane, File::Agpr, File::Scratch]) {
+            let index = class as usize;
+            let exceeds = |homes: &[File], target| evictor.pressure(homes, class, target).iter().any(|&it| it > target);
+            targets[index] = counts[index] as i32 - margins[index];
+            if class == RegClass::Vgpr {
+                targets[index] -= lane_vgprs as i32;
+                if demanded > 0 || margins[index] > 0 || exceeds(&homes, targets[index]) {
+                    counts[index] = counts[index].saturating_sub(SPARES);
+                    targets[index] -= SPARES as i32;
+                }
+            }
+            let (target, refuge) =
+                (targets[index].max(0), if agprs == 0 && index == 1 { File::Scratch } else { refuge });
+            if exceeds(&homes, target) {
+                evictor.evict(&mut homes, class, target, refuge);
+            }
+        }
+        for (class, target) in CLASSES.into_iter().zip(targets) {
+            room[class as usize] =
+                evictor.pressure(&homes, class, target.max(0)).iter().map(|it| target - it).collect();
+        }
+        let reloader =
+            Reloader { function, analysis: &analysis, context, homes: &homes, constants: &evictor.constants, room };
+        let (spilled, files) = reloader.run();
+        let analysis = Analysis::new(&spilled, files, context);
+        match assign(&spilled, &analysis, counts, context) {
+            Ok(assignment) => return Ok(Fit { spilled: Some(spilled), analysis, assignment, vgpr_limit }),
+            Err(Shortage { lane_vgprs: needed, .. }) if needed > lane_vgprs => lane_vgprs = needed,
+            Err(Shortage { class, .. }) if targets[class as usize] <= 0 => return Err(class),
+            Err(Shortage { class, count, .. }) => {
+                let margin = &mut margins[class as usize];
+                *margin += *margin / 2 + (count as i32 / 2).clamp(1, 8);
+            }
+        }
+    }
+}
+
+/// How many VGPRs and AGPRs there are, if instructions need `demanded` AGPRs.
+fn split(allowance: Allowance, demanded: u32, context: &Context) -> [u32; 2] {
+    let limits = &context.isa.limits;
+    let (total, named) = (allowance.vectors, u32::from(limits.vgprs));
+    if !limits.unified_vgprs {
+        return [total, total.min(allowance.agprs.max(demanded)).min(limits.agprs.into())];
+    }
+    let least = if context.halves_vector_file { total / 2 } else { demanded.next_multiple_of(4).min(total / 2) };
+    let vgprs = if least > 0 { (total - least) / 4 * 4 } else { total }.min(named);
+    [vgprs, (total - vgprs).min(allowance.agprs.max(least))]
+}
+
+struct Shortage {
+    class: RegClass,
+    count: u32,
+    lane_vgprs: u32,
+}
+
+fn assign(
+    function: &Function,
+    analysis: &Analysis,
+    mut counts: [u32; 3],
+    context: &Context,
+) -> Result<Assignment, Shortage> {
+    let mut assigner = Assigner::new(function, analysis, context);
+    let mut is_used = [false; 5];
+    analysis.files.iter().for_each(|&file| is_used[file as usize] = true);
+    analysis.ranges.fixed.iter().for_each(|fixed| is_used[fixed.reg.class as usize] = true);
+    let [lanes, slots] =
+        [File::Lane, File::Scratch].map(|file| if is_used[file as usize] { assigner.assign_slots(file) } else { 0 });
+    let lane_vgprs = lanes.div_ceil(context.isa.limits.wave_size.into());
+    let vgprs = counts[1].checked_sub(lane_vgprs);
+    counts[1] = vgprs.ok_or(Shortage { class: RegClass::Vgpr, count: 1, lane_vgprs })?;
+    let mut usage = [const { Usage::NONE }; 3];
+    for class in CLASSES.into_iter().filter(|&class| is_used[class as usize]) {
+        let limit = counts[class as usize];
+        let pressure = analysis.pressure(class, analysis.roots_in(class.into())).into_iter().max().unwrap_or(0) as u32;
+        // Physical operands count in the pressure, and may lie past the limit.
+        let fixed = analysis.ranges.fixed.iter().filter(|it| it.reg.class == class && u32::from(it.reg.index) >= limit);
+        let mut needed = pressure.saturating_sub(fixed.count() as u32);
+        if needed <= limit {
+            usage[class as usize] = assigner.assign_registers(class, pressure, limit);
+            needed = usage[class as usize].assigned;
+        }
+        if needed > limit {
+            return Err(Shortage { class, count: needed - limit, lane_vgprs });
+        }
+    }
+    Ok(Assignment { starts: assigner.starts, usage, lanes, slots })
+}

@@ -1,0 +1,158 @@
+//! Register allocation. `docs/register-allocation.md` has the whole picture.
+//!
+//! Afterwards every register is physical, and no `Copy`, `Concat`, `Undef` or `FrameSize` is left.
+
+mod analysis;
+mod assign;
+mod bundles;
+mod calls;
+mod evict;
+mod fit;
+mod frame;
+mod moves;
+mod occupancy;
+mod reload;
+mod rewrite;
+mod target;
+
+use amdgpu_ir::{Error, Options, Result};
+use amdgpu_isa::{Isa, RegClass};
+
+use crate::Target;
+use crate::mir::{Function, Module, Operand};
+use calls::CallGraph;
+use fit::Fit;
+use frame::VOLATILE;
+use moves::Mover;
+use target::Allowance;
+pub use target::RegisterTarget;
+
+/// What callers need to know of a function that has been allocated.
+#[derive(Clone, Copy, Debug)]
+struct Summary {
+    /// For each class, how many registers from the first on it may change.
+    clobbers: [u32; 3],
+    /// Its frame and those of its deepest known chain of calls.
+    stack_bytes: u32,
+    has_dynamic_stack: bool,
+}
+
+struct Context<'a> {
+    isa: &'a Isa,
+    target: &'a RegisterTarget,
+    summaries: Vec<Option<Summary>>,
+    /// Functions that call each other have to agree on where AGPRs start in the file that they share with VGPRs.
+    halves_vector_file: bool,
+    verifies: bool,
+}
+
+impl Context<'_> {
+    fn summary_of(&self, callee: Option<u32>) -> Option<Summary> {
+        self.summaries[callee? as usize]
+    }
+
+    fn volatile_registers(&self) -> [u32; 3] {
+        [VOLATILE, VOLATILE, self.isa.limits.agprs.into()]
+    }
+
+    fn clobbers_of(&self, callee: Option<u32>) -> [u32; 3] {
+        self.summary_of(callee).map_or(self.volatile_registers(), |summary| summary.clobbers)
+    }
+}
+
+/// What attributes and options ask a function to keep to.
+pub(crate) fn wanted_allowance(function: &Function, target: &Target, options: &Options) -> Allowance {
+    let option =
+        |name| options.number(name).filter(|&count| count > 0).map_or(u32::MAX, |count| count.min(1 << 16) as u32);
+    let asked = Allowance { sgprs: option("max-sgprs"), vectors: option("max-vgprs"), agprs: u32::MAX };
+    target.registers.wanted_allowance(&function.budget, &target.isa).min(asked)
+}
+
+pub fn allocate_registers(module: &mut Module, target: &Target, options: &Options) -> Result<()> {
+    let graph = CallGraph::new(module);
+    let functions = module.functions.iter();
+    let mut wanted: Vec<_> = functions.clone().map(|it| wanted_allowance(it, target, options)).collect();
+    let mut hard: Vec<_> =
+        functions.clone().map(|it| target.registers.hard_allowance(&it.budget, &target.isa)).collect();
+    graph.share(module, &mut wanted);
+    graph.share(module, &mut hard);
+    let mut context = Context {
+        isa: &target.isa,
+        target: &target.registers,
+        summaries: vec![None; module.functions.len()],
+        halves_vector_file: functions.clone().any(|it| it.kernel.is_none()) && functions.clone().any(names_agprs),
+        verifies: options.verify,
+    };
+    for index in graph.order.iter().map(|&index| index as usize) {
+        let function = &mut module.functions[index];
+        if !function.blocks.is_empty() {
+            let allowances = [wanted[index], hard[index]];
+            context.summaries[index] = Some(allocate(function, allowances, graph.follows_convention[index], &context)?);
+        }
+    }
+    Ok(())
+}
+
+fn names_agprs(function: &Function) -> bool {
+    let operands = function.blocks.iter().flat_map(|block| &block.insts).flat_map(|inst| &inst.operands);
+    let clobbers = function.assemblies.iter().flat_map(|it| &it.clobbers).map(|&reg| Operand::Physical(reg));
+    !function.assemblies.is_empty()
+        && operands.copied().chain(clobbers).any(|operand| function.class_of(operand) == Some(RegClass::Agpr))
+}
+
+fn allocate(
+    function: &mut Function,
+    [wanted, hard]: [Allowance; 2],
+    preserves: bool,
+    context: &Context,
+) -> Result<Summary> {
+    let is_kernel = function.kernel.is_some();
+    if !is_kernel {
+        frame::track_return_address(function);
+    }
+    let relaxed = |class| match class {
+        RegClass::Sgpr => Allowance { sgprs: hard.sgprs, ..wanted },
+        _ => Allowance { sgprs: wanted.sgprs, ..hard },
+    };
+    let fit = |allowance| fit::fit(function, allowance, context);
+    let fitted = fit(wanted).or_else(|class| fit(relaxed(class))).or_else(|_| fit(hard));
+    let Fit { spilled, analysis, assignment, vgpr_limit } = fitted.map_err(|class| {
+        let (count, what) = if class == RegClass::Sgpr { (hard.sgprs, "scalar") } else { (hard.vectors, "vector") };
+        let name = &function.name;
+        Error::new(
+            function.loc,
+            format!("an instruction of '{name}' needs more {what} registers than the {count} that it can have"),
+        )
+    })?;
+    if let Some(spilled) = spilled {
+        *function = spilled;
+    }
+
+    let (mut callees, mut deepest, mut has_dynamic_stack) = ([0; 3], 0, function.has_dynamic_allocas);
+    for &(_, callee) in &analysis.ranges.calls {
+        callees = std::array::from_fn(|class| context.clobbers_of(callee)[class].max(callees[class]));
+        let summary = context.summary_of(callee);
+        deepest = deepest.max(summary.map_or(0, |it| it.stack_bytes));
+        has_dynamic_stack |= summary.is_none_or(|it| it.has_dynamic_stack);
+    }
+    let slots_start = function.frame_bytes.next_multiple_of(4);
+    let mut mover = Mover::new(context, assignment.usage, slots_start, is_kernel);
+    let lane_vgprs = assignment.lanes.div_ceil(context.isa.limits.wave_size.into());
+    // Out of the reach of callees, if there is room there.
+    let first =
+        if callees[1].max(mover.usage[1].end_below(vgpr_limit)) + lane_vgprs <= vgpr_limit { callees[1] } else { 0 };
+    mover.lane_vgprs = (0..lane_vgprs).map(|_| mover.take_unused(RegClass::Vgpr, first)).collect();
+    rewrite::rewrite(function, &analysis, &assignment.starts, &mut mover, context.verifies);
+    frame::lay_out(function, &mut mover, assignment.slots, callees, preserves);
+
+    let stack_bytes = function.frame_bytes.saturating_add(deepest);
+    if let Some(kernel) = &mut function.kernel {
+        (kernel.sgpr_spills, kernel.vgpr_spills) = (assignment.lanes, assignment.slots);
+        (kernel.scratch_bytes, kernel.dynamic_stack) = (stack_bytes, has_dynamic_stack);
+    }
+    let limits = &context.isa.limits;
+    let named = [limits.sgprs, limits.vgprs, limits.agprs];
+    let changed = |class: usize| mover.usage[class].end_below(named[class].into()).max(callees[class]);
+    let clobbers = if preserves || is_kernel { context.volatile_registers() } else { std::array::from_fn(changed) };
+    Ok(Summary { clobbers, stack_bytes, has_dynamic_stack })
+}
