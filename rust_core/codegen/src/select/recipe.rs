@@ -1,0 +1,271 @@
+//! Finds the rule for an instruction, and emits its recipe.
+
+use amdgpu_ir::{AddressSpace, EntityRef, Op, Result, Type, Value};
+use amdgpu_isa::{Field, Flags, Form, Modifiers, OpInfo, Opcode, Reg, RegClass, Role, Unit, ValueType};
+use amdgpu_rewrite::Expr;
+
+use super::operands::{Made, OperandList};
+use super::selector::Selector;
+use super::target::{Action, Recipe, Source, Step};
+use crate::finalize::Access;
+use crate::mir::{Inst, Kind, Memory, Operand};
+
+/// What a recipe's sources refer to.
+struct Bindings<'b> {
+    matched: &'b [Value],
+    arguments: &'b [Operand],
+    defs: OperandList,
+}
+
+impl Selector<'_> {
+    /// Whether the scalar unit has an instruction's operands at hand, or gains by fetching them.
+    fn suits_scalar_unit(&self, value: Value) -> bool {
+        let function = self.function;
+        // What follows a conversion is mostly the rest of a division, and then addresses and loop bounds.
+        let is_converted = |arg: Value| {
+            function[arg].ty == Type::I32
+                && matches!(function[arg].op, Op::FpToUI | Op::FpToSI | Op::Intrinsic)
+                && function.args(arg).any(|source| function[source].ty == Type::F32)
+        };
+        self.shape.uniformity.is_uniform(value)
+            && function.args(value).all(|arg| !self.knowledge.is_in_vgprs[arg.index()] || is_converted(arg))
+    }
+
+    pub fn by_rule(&mut self, value: Value) -> Result<Operand> {
+        let (function, context, rules) = (self.function, self.context, &self.target.rules);
+        let is_scalar = self.suits_scalar_unit(value);
+        if is_scalar && function[value].ty == Type::I1 && self.test_by_rule(value) {
+            let mask = self.new_mask();
+            self.push(Kind::Real(self.target.roles.select_mask), &[mask], &[self.all_lanes(), Operand::Const(0)]);
+            return Ok(mask);
+        }
+        let mut found = rules.find_if(function, context, value, &mut self.knowledge, |recipe| is_scalar || !recipe.is_scalar);
+        // Some instructions exist only on the scalar unit; lowering has made their operands uniform.
+        if found.is_none() && function[value].op == Op::Intrinsic {
+            found = rules.find(function, context, value, &mut self.knowledge);
+        }
+        let Some(found) = found else { return self.error(self.why_unselectable(value)) };
+        let results = self.cook(found.payload, &found.values, &[]);
+        if context.types.is_aggregate(function[value].ty) {
+            return Ok(self.structure(&results));
+        }
+        Ok(results.first().copied().unwrap_or_default())
+    }
+
+    pub fn structure(&mut self, members: &[Operand]) -> Operand {
+        self.members.extend_from_slice(members);
+        Operand::Const((self.members.len() - members.len()) as u64)
+    }
+
+    #[cold]
+    fn why_unselectable(&self, value: Value) -> String {
+        let (function, types) = (self.function, &self.context.types);
+        let name = match function.intrinsic(value) {
+            Some(id) => format!("llvm.{}", self.context.intrinsics[id].name),
+            None => function[value].op.name().into(),
+        };
+        let operands: Vec<String> = function.args(value).map(|arg| types.name(function[arg].ty)).collect();
+        let (processor, result) = (&self.isa.processor, types.name(function[value].ty));
+        format!("{processor} has no instruction for '{name}' of type {result} ({})", operands.join(", "))
+    }
+
+    fn test_by_rule(&mut self, condition: Value) -> bool {
+        // A comparison is repeated where it is needed, whatever block it stands in.
+        let block = self.knowledge.block;
+        self.knowledge.block = self.function.block_of(condition).unwrap_or(block);
+        let found = self.target.tests.find(self.function, self.context, condition, &mut self.knowledge);
+        self.knowledge.block = block;
+        found.map(|found| self.cook(found.payload, &found.values, &[])).is_some()
+    }
+
+    /// Leaves a uniform condition in SCC.
+    pub fn set_scc(&mut self, condition: Value) {
+        if !(self.suits_scalar_unit(condition) && self.test_by_rule(condition)) {
+            let (mask, unused) = (self.operand(condition), self.new_mask());
+            self.emit(Inst::new(Kind::Real(self.target.masks.and), &[unused], &[mask, self.exec()], self.loc));
+        }
+    }
+
+    pub fn role(&mut self, recipe: &Recipe, arguments: &[Operand]) -> Operand {
+        self.cook(recipe, &[], arguments)[0]
+    }
+
+    /// A sum of one or two dwords, on the unit that the operands are on.
+    pub fn add(&mut self, left: Operand, right: Operand, dwords: u8) -> Operand {
+        let is_vector = self.is_vector(left) || self.is_vector(right);
+        self.role(&self.target.roles.add[usize::from(is_vector)][usize::from(dwords - 1)], &[left, right])
+    }
+
+    pub fn add_constant(&mut self, base: Operand, addend: i64, dwords: u8) -> Operand {
+        let cut = |bits: u64| Operand::Const(bits).slice(0, dwords);
+        match base {
+            Operand::Const(bits) => cut(bits.wrapping_add(addend as u64)),
+            _ if addend == 0 || base == Operand::Off => base,
+            _ => self.reused(Made::Sum(base, addend), |this| this.add(base, cut(addend as u64), dwords)),
+        }
+    }
+
+    fn cook(&mut self, recipe: &Recipe, matched: &[Value], arguments: &[Operand]) -> OperandList {
+        let mut bindings = Bindings { matched, arguments, defs: OperandList::new() };
+        for step in &recipe.steps {
+            self.step(step, &mut bindings);
+        }
+        recipe.results.iter().map(|source| self.source(source, &bindings)).collect()
+    }
+
+    fn evaluate(&mut self, expr: &Expr, bindings: &Bindings) -> i128 {
+        expr.evaluate(bindings.matched, self.function, self.context, &mut self.knowledge)
+    }
+
+    fn source(&mut self, source: &Source, bindings: &Bindings) -> Operand {
+        match *source {
+            Source::Leaf(node) => self.operand(bindings.matched[usize::from(node)]),
+            Source::Argument(index) => bindings.arguments[usize::from(index)],
+            Source::Def(index) => bindings.defs[usize::from(index)],
+            Source::Const(ref expr) => Operand::Const(self.evaluate(expr, bindings) as u64),
+            Source::Off => Operand::Off,
+            Source::Register(index, dwords) => Operand::Physical(Reg::sgpr(index, dwords)),
+            Source::Slice(ref whole, first, dwords) => {
+                let whole = self.source(whole, bindings);
+                self.slice(whole, first, dwords)
+            }
+        }
+    }
+
+    /// How wide a source is, even if it turns out to be a constant.
+    fn source_dwords(&self, source: &Source, bindings: &Bindings) -> u8 {
+        match *source {
+            Source::Leaf(node) => self.dwords(bindings.matched[usize::from(node)]),
+            Source::Slice(_, _, dwords) | Source::Register(_, dwords) => dwords,
+            Source::Def(index) => bindings.defs[usize::from(index)].dwords(),
+            Source::Argument(_) | Source::Const(_) | Source::Off => 1,
+        }
+    }
+
+    fn step(&mut self, step: &Step, bindings: &mut Bindings) {
+        if let Action::Inst(opcode) = step.action {
+            return self.instruction(step, opcode, bindings);
+        }
+        let mut uses = OperandList::new();
+        for source in &step.uses {
+            Self::add_piece(&mut uses, self.source(source, bindings), self.source_dwords(source, bindings));
+        }
+        let number = if let Some(&Operand::Const(number)) = uses.first() { number as u32 } else { 0 };
+        match (step.action, step.defs.first()) {
+            (Action::Move, Some(&Some((class, _)))) => {
+                let (whole, dwords) = (self.concat(&uses), self.source_dwords(&step.uses[0], bindings));
+                let stays = !whole.is_register() && class == RegClass::Sgpr;
+                bindings.defs.push(if stays { whole } else { self.in_class(whole, class, dwords) });
+            }
+            (Action::Barrier, _) => self.push(Kind::Barrier, &[], &[]),
+            (Action::AsyncMark, _) => self.push(Kind::AsyncMark, &[], &[]),
+            (Action::WaitAsyncMark, _) => self.push(Kind::WaitAsyncMark(number), &[], &[]),
+            (Action::ScheduleBarrier, _) => self.push(Kind::ScheduleBarrier(number), &[], &[]),
+            (Action::Concat | Action::Move | Action::Inst(_), _) => bindings.defs.push(self.concat(&uses)),
+        }
+    }
+
+    fn instruction(&mut self, step: &Step, opcode: Opcode, bindings: &mut Bindings) {
+        let info = self.isa.info(opcode);
+        let mut inst = Inst::new(Kind::Real(opcode), &[], &[], self.loc);
+        (inst.form, inst.def_count) = (step.form, step.defs.len() as u8);
+        for def in &step.defs {
+            inst.operands.push(def.map_or(Operand::Off, |(class, dwords)| {
+                self.machine.add_register(class, if dwords == 0 { self.dwords(bindings.matched[0]) } else { dwords })
+            }));
+        }
+        for (field, expr) in &step.mods {
+            inst.mods.set(*field, self.evaluate(expr, bindings) as i32);
+        }
+        for (index, (source, row)) in step.uses.iter().zip(info.use_operands()).enumerate() {
+            let mut operand = match *source {
+                Source::Leaf(node) if info.unit.is_valu() => {
+                    let value = bindings.matched[usize::from(node)];
+                    let value = self.absorb_modifiers(value, info, index, (&mut inst.mods, step.form));
+                    self.operand(value)
+                }
+                _ => self.source(source, bindings),
+            };
+            let is_undefined = operand == Operand::Off && !matches!(source, Source::Off);
+            if is_undefined && row.tied.is_none() && row.dwords <= 2 {
+                operand = Operand::Const(0);
+            }
+            if row.variable && !operand.is_register() && !matches!(source, Source::Off) {
+                operand = self.in_class(operand, RegClass::Vgpr, self.source_dwords(source, bindings));
+            }
+            inst.operands.push(operand);
+        }
+        self.fit(&mut inst);
+        if info.flags.intersects(Flags::LOADS | Flags::STORES) {
+            let volatile = step.volatile.as_ref().is_some_and(|expr| self.evaluate(expr, bindings) != 0);
+            let access = Access { volatile, asynchronous: step.asynchronous, ..Access::default() };
+            inst.memory = self.machine.memory.push(unknown_memory(info, access)).into();
+        }
+        for (index, dwords, source) in &step.fixed {
+            let operand = self.source(source, bindings);
+            self.copy(Operand::Physical(Reg::sgpr(*index, *dwords)), operand);
+        }
+        if let Some(node) = step.test {
+            self.set_scc(bindings.matched[usize::from(node)]);
+        }
+        bindings.defs.extend_from_slice(inst.defs());
+        self.insts.push(inst);
+    }
+
+    /// Moves negation, absolute value and the choice of a high half into an operand's modifiers.
+    fn absorb_modifiers(&self, mut value: Value, info: &OpInfo, index: usize, (mods, form): (&mut Modifiers, Form)) -> Value {
+        let (function, row, bit) = (self.function, &info.use_operands()[index], 1 << index);
+        if row.role != Role::Data || row.tied.is_some() || info.unit == Unit::Matrix || info.flags.contains(Flags::DOT) {
+            return value;
+        }
+        let is_packed = matches!(row.ty, ValueType::PkF16 | ValueType::PkF32) || function[value].ty == Type::V2F64;
+        let has_sign = match function[value].ty {
+            Type::F32 => true,
+            Type::F16 | Type::F64 => row.ty.is_float() && !is_packed,
+            Type::V2F16 | Type::V2F32 | Type::V2F64 => is_packed,
+            _ => false,
+        };
+        while has_sign {
+            match function[value].op {
+                Op::FNeg if mods.abs & bit != 0 => {}
+                Op::FNeg if info.neg_mask & bit != 0 => {
+                    mods.neg ^= bit;
+                    mods.neg_hi ^= if is_packed { bit } else { 0 };
+                }
+                Op::FAbs if info.abs_mask & bit != 0 && !is_packed => mods.abs |= bit,
+                _ => break,
+            }
+            value = function.arg(value, 0);
+        }
+        let reads_half = function[value].ty == Type::F16 && row.ty.is_float() && !is_packed;
+        let can_choose = form == Form::Full && info.accepts(Field::OpSel) && mods.op_sel & bit == 0;
+        match self.high_half(value).filter(|_| reads_half && can_choose) {
+            Some(dword) => {
+                mods.op_sel |= bit;
+                dword
+            }
+            None => value,
+        }
+    }
+
+    /// The dword whose upper half is the lower half of `value`.
+    pub fn high_half(&self, mut value: Value) -> Option<Value> {
+        let function = self.function;
+        if function[value].op == Op::Reinterpret {
+            value = function.arg(value, 0);
+        }
+        let is_shift = matches!(function[value].op, Op::LShr | Op::AShr) && function[value].ty == Type::I32;
+        (is_shift && function.as_constant(function.arg(value, 1)) == Some(16)).then(|| function.arg(value, 0))
+    }
+}
+
+fn unknown_memory(info: &OpInfo, access: Access) -> Memory {
+    let space = match info.unit {
+        _ if info.flags.contains(Flags::LDS_DMA) => AddressSpace::FLAT,
+        Unit::Lds => AddressSpace::LOCAL,
+        Unit::Buffer | Unit::Global | Unit::Smem => AddressSpace::GLOBAL,
+        _ => AddressSpace::FLAT,
+    };
+    let is_invariant = info.unit == Unit::Smem && !info.flags.intersects(Flags::STORES | Flags::SIDE_EFFECTS);
+    Memory { space, access, is_unclobbered: is_invariant, is_invariant, object: 0, base: 0, offset: 0, bytes: 0 }
+}
