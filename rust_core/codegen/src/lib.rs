@@ -1,11 +1,13 @@
 //! From legal IR to machine code.
 
+mod control_flow;
 pub mod finalize;
 pub mod liveness;
 pub mod mir;
 pub mod private_objects;
 mod program;
 pub mod regalloc;
+pub mod select;
 
 use std::sync::Arc;
 
@@ -16,5 +18,6 @@ pub use program::into_program;
 pub struct Target {
     pub isa: Arc<amdgpu_isa::Isa>,
     pub finalize: Arc<finalize::FinalizeTarget>,
+    pub selection: select::SelectionTarget,
     pub registers: regalloc::RegisterTarget,
 }

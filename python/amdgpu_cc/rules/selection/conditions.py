@@ -68,7 +68,9 @@ def _choices() -> Iterator[Selection]:
         yield select(choice, M.s_cselect_b32(if_true, if_false, test=p), type=B16 | B32)
         yield select(choice, M.v_cndmask_b32(if_false, if_true, p), type=B16 | B32)
         yield select(choice, M.s_cselect_b64(if_true, if_false, test=p), type=B64)
-        yield select(choice, join(*(M.v_cndmask_b32(half(if_false), half(if_true), p) for half in (low, high))), type=B64)
+        yield select(
+            choice, join(*(M.v_cndmask_b32(half(if_false), half(if_true), p) for half in (low, high))), type=B64
+        )
     for extend, value in ((zext, 1), (sext, -1)):
         for condition, (if_true, if_false) in ((p, (value, 0)), (xor(p, 1), (0, value))):
             for word in (M.s_cselect_b32(if_true, if_false, test=p), M.v_cndmask_b32(if_false, if_true, p)):

@@ -35,8 +35,15 @@ def _arithmetic() -> Iterator[Selection]:
         yield select(ops.canonicalize(a), instruction(f"v_max_{suffix}")(a, a), type=type)
         exponent = M.v_med3_i32(x, -0x8000, 0x7FFF) if type == F16 else x
         yield select(ops.ldexp(a, x), instruction(f"v_ldexp_{suffix}")(a, exponent), type=type)
-        for operation, name in ((minnum, "min3"), (maxnum, "max3"), (ops.minimum, "minimum3"), (ops.maximum, "maximum3")):
-            yield select(operation(operation(a, b, one_use=True), c), instruction(f"v_{name}_{suffix}")(a, b, c), type=type)
+        for operation, name in (
+            (minnum, "min3"),
+            (maxnum, "max3"),
+            (ops.minimum, "minimum3"),
+            (ops.maximum, "maximum3"),
+        ):
+            yield select(
+                operation(operation(a, b, one_use=True), c), instruction(f"v_{name}_{suffix}")(a, b, c), type=type
+            )
     yield select(fsub(a, b), M.v_add_f64(a, b, neg=2), type=F64)
 
 
@@ -48,7 +55,9 @@ def _signs() -> Iterator[Selection]:
                 if type.bits <= 32:
                     yield select(pattern, word(bits, a), type=type)
                 else:
-                    yield select(pattern, join(low(a) if type == F64 else word(bits, low(a)), word(bits, high(a))), type=type)
+                    yield select(
+                        pattern, join(low(a) if type == F64 else word(bits, low(a)), word(bits, high(a))), type=type
+                    )
 
 
 def _conversions() -> Iterator[Selection]:
@@ -77,7 +86,9 @@ def _mixed(target: Target) -> Iterator[Selection]:
     halves = variables("d e f", F16)
     for widened in itertools.product((True, False), repeat=3):
         if any(widened) and widened[:2] != (False, True):
-            sources = [half if is_half else plain for half, plain, is_half in zip(halves, (a, b, c), widened, strict=True)]
+            sources = [
+                half if is_half else plain for half, plain, is_half in zip(halves, (a, b, c), widened, strict=True)
+            ]
             pattern = fma(*(fpext(it) if is_half else it for it, is_half in zip(sources, widened, strict=True)))
             mask = sum(is_half << index for index, is_half in enumerate(widened))
             yield select(pattern, M.v_fma_mix_f32(*sources, op_sel_hi=mask), type=F32)
@@ -116,7 +127,9 @@ def _packed() -> Iterator[Selection]:
     integer |= {ops.smax: "max_i", ops.umin: "min_u", ops.umax: "max_u"}
     saturating = {ops.uadd_sat: "add_u", ops.usub_sat: "sub_u", ops.sadd_sat: "add_i", ops.ssub_sat: "sub_i"}
     for operation, name in (integer | saturating).items():
-        yield select(operation(a, b), instruction(f"v_pk_{name}16")(a, b, clamp=int(operation in saturating)), type=V2I16)
+        yield select(
+            operation(a, b), instruction(f"v_pk_{name}16")(a, b, clamp=int(operation in saturating)), type=V2I16
+        )
     for operation, name in ((ops.shl, "lshlrev_b"), (lshr, "lshrrev_b"), (ops.ashr, "ashrrev_i")):
         yield select(operation(a, b), instruction(f"v_pk_{name}16")(b, a), type=V2I16)
     yield select(ops.add(ops.mul(a, b, one_use=True), c), M.v_pk_mad_u16(a, b, c), type=V2I16)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ...targets.instructions import rows
+from ...targets.instructions import plain_rows
 from ...targets.processors import Target
 from ..expressions import Expr, freeze_expr
 from ..patterns import Constant, Node
@@ -28,7 +28,7 @@ class Catalogue:
     """A processor's instructions, by name."""
 
     def __init__(self, target: Target) -> None:
-        self.rows = rows(target)
+        self.rows = plain_rows(target)
         self.mask_dwords = target.wave_size // 32
         self._opcodes = {row["name"]: opcode for opcode, row in enumerate(self.rows)}
 

@@ -81,7 +81,12 @@ def _shifts() -> Iterator[Selection]:
     yield select(shl(a, 32), join(0, low(a)), type=I64, priority=200)
     yield select(lshr(a, 32), join(high(a), 0), type=I64, priority=200)
     for shift in (lshr, ashr):
-        yield select(trunc(shift(wide, k, one_use=True)), M.v_alignbit_b32(high(wide), low(wide), k), type=I32, when=[k < 32, fact("in_vgprs", wide)])
+        yield select(
+            trunc(shift(wide, k, one_use=True)),
+            M.v_alignbit_b32(high(wide), low(wide), k),
+            type=I32,
+            when=[k < 32, fact("in_vgprs", wide)],
+        )
 
 
 def rules(target: Target) -> Iterator[Selection]:

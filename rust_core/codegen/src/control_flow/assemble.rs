@@ -198,7 +198,9 @@ impl Assembler<'_> {
         };
         // With no lanes waiting further on, they are all here.
         let exit = match step.skip.filter(|_| step.lanes != Lanes::OfAnchor && !may_be_empty) {
-            Some(skip) => Exit::Branch { condition: Condition::Execz, taken: skip | POSITION, otherwise: self.next_index() + 1 },
+            Some(skip) => {
+                Exit::Branch { condition: Condition::Execz, taken: skip | POSITION, otherwise: self.next_index() + 1 }
+            }
             None => Exit::Jump(self.next_index() + 1),
         };
         self.push_wave_block(at, Some(inst), exit);

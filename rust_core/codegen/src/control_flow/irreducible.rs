@@ -21,7 +21,12 @@ pub(super) fn make_reducible(function: &mut Function, context: &mut Context) {
     }
 }
 
-fn add_dispatcher(function: &mut Function, context: &mut Context, entries: &[Block], is_inside: impl Fn(Block) -> bool) {
+fn add_dispatcher(
+    function: &mut Function,
+    context: &mut Context,
+    entries: &[Block],
+    is_inside: impl Fn(Block) -> bool,
+) {
     let loc = function[function.terminator(entries[0])].loc;
     let header = function.add_block();
     let mut choices = ValueList::new();

@@ -34,7 +34,9 @@ pub(crate) fn prepare(function: &mut Function, context: &mut Context) -> Shape {
         (dominators, loops) = analyse(function);
     }
     for &block in dominators.order() {
-        while let Some(phi) = function.first(block).filter(|&it| function[it].op == Op::Phi && function.arg_count(it) == 1) {
+        while let Some(phi) =
+            function.first(block).filter(|&it| function[it].op == Op::Phi && function.arg_count(it) == 1)
+        {
             function.replace(phi, function.arg(phi, 0));
         }
     }
@@ -70,7 +72,8 @@ fn unify_exits(function: &mut Function) -> Block {
     let exit = function.add_block();
     let returns = exits.iter().map(|&block| function.terminator(block));
     let shape = returns.map(|ret| function.arg_list(ret)).max_by_key(|results| results.len()).unwrap_or_default();
-    let phis: ValueList = shape.iter().map(|&it| function.create(Op::Phi, function[it].ty, &[], 0, function.loc)).collect();
+    let phis: ValueList =
+        shape.iter().map(|&it| function.create(Op::Phi, function[it].ty, &[], 0, function.loc)).collect();
     let mut results = vec![Vec::new(); phis.len()];
     for block in exits {
         let old = function.terminator(block);
@@ -96,7 +99,8 @@ fn normalise_loops(function: &mut Function, loops: &Loops, exit: Block) -> bool 
     for id in loops.iter() {
         let (header, latches) = (loops[id].header, &loops[id].latches);
         let mut entries = function[header].preds.iter().filter(|&&pred| !loops.contains(id, pred));
-        let has_preheader = entries.next().is_some_and(|&pred| function[pred].succs.len() == 1) && entries.next().is_none();
+        let has_preheader =
+            entries.next().is_some_and(|&pred| function[pred].succs.len() == 1) && entries.next().is_none();
         if !has_preheader {
             function.gather_preds(header, |pred| !loops.contains(id, pred));
         }
@@ -153,7 +157,8 @@ fn copy_out_of_divergent_loops(function: &mut Function, context: &mut Context, u
             if !uniformity.leaves_divergent_loop(function, value, place) {
                 continue;
             }
-            let mut copy = *copies[value.index()].get_or_insert_with(|| lane_copy(function, context, uniformity, value));
+            let mut copy =
+                *copies[value.index()].get_or_insert_with(|| lane_copy(function, context, uniformity, value));
             if function[value].ty == Type::I1 {
                 let anchor = if is_phi { function.terminator(place) } else { user };
                 let mut builder = Builder::before(function, context, anchor);

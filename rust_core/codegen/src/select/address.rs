@@ -51,7 +51,11 @@ impl Selector<'_> {
 
     /// Takes off as many constants as it can. `may_split` sees each sum and what is left of it, and says whether the
     /// hardware may be given that.
-    fn strip(&mut self, pointer: Value, mut may_split: impl FnMut(&mut Self, Value, Value, i64) -> bool) -> (Value, i64) {
+    fn strip(
+        &mut self,
+        pointer: Value,
+        mut may_split: impl FnMut(&mut Self, Value, Value, i64) -> bool,
+    ) -> (Value, i64) {
         let (mut best, mut value, mut total) = ((pointer, 0), pointer, 0i64);
         for _ in 0..MAX_STEPS {
             let Some((rest, offset)) = self.constant_term(value) else { break };
@@ -152,7 +156,8 @@ impl Selector<'_> {
             let (start, further) = self.strip(start, |_, _, _, total| range.contains(offset.wrapping_add(total)));
             (base, offset, index) = (start, offset.wrapping_add(further), Some(register));
         }
-        let held = held_part(offset, if is_scalar && index.is_some() { OffsetRange { min: 0, ..range } } else { range });
+        let held =
+            held_part(offset, if is_scalar && index.is_some() { OffsetRange { min: 0, ..range } } else { range });
         let (mut rest, mut base) = (offset.wrapping_sub(held), self.operand(base));
         let mut address = Address { offset: held, ..Address::default() };
         if !is_scalar && index.is_none() && is_vector {

@@ -27,11 +27,13 @@ impl Selector<'_> {
     /// A name such as `v3`, `s[4:7]` or `vcc`.
     fn named_register(&self, name: &str) -> Option<Reg> {
         let name = name.to_ascii_lowercase();
-        let special = [("vcc", Reg::VCC), ("exec", Reg::EXEC)].into_iter().find_map(|(prefix, index)| match name.strip_prefix(prefix)? {
-            "" => Some(Reg::sgpr(index, self.isa.mask_dwords())),
-            "_lo" => Some(Reg::sgpr(index, 1)),
-            "_hi" => Some(Reg::sgpr(index + 1, 1)),
-            _ => None,
+        let special = [("vcc", Reg::VCC), ("exec", Reg::EXEC)].into_iter().find_map(|(prefix, index)| {
+            match name.strip_prefix(prefix)? {
+                "" => Some(Reg::sgpr(index, self.isa.mask_dwords())),
+                "_lo" => Some(Reg::sgpr(index, 1)),
+                "_hi" => Some(Reg::sgpr(index + 1, 1)),
+                _ => None,
+            }
         });
         if special.is_some() || name == "m0" {
             return special.or(Some(Reg::sgpr(Reg::M0, 1)));
@@ -54,7 +56,9 @@ impl Selector<'_> {
         if let Some(name) = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
             return match self.named_register(name) {
                 Some(reg) if reg.dwords == dwords => Ok(Constraint::Fixed(reg)),
-                Some(_) => self.error(format!("the register '{name}' does not have the {dwords} dwords of its operand")),
+                Some(_) => {
+                    self.error(format!("the register '{name}' does not have the {dwords} dwords of its operand"))
+                }
                 None => self.error(format!("{} has no register '{name}'", self.isa.processor)),
             };
         }
@@ -78,10 +82,13 @@ impl Selector<'_> {
         let source = &self.context.asms[AsmId::new(function[call].imm as usize)];
         let result_types: Vec<Type> = match function[call].ty {
             Type::VOID => Vec::new(),
-            ty if types.is_aggregate(ty) => (0..).map_while(|index| types.member(ty, index)).map(|(ty, _)| ty).collect(),
+            ty if types.is_aggregate(ty) => {
+                (0..).map_while(|index| types.member(ty, index)).map(|(ty, _)| ty).collect()
+            }
             ty => vec![ty],
         };
-        let mut assembly = Assembly { has_effects: function.has_side_effects(self.context, call), ..Assembly::default() };
+        let mut assembly =
+            Assembly { has_effects: function.has_side_effects(self.context, call), ..Assembly::default() };
         let (mut outputs, mut inputs) = (Vec::new(), Vec::new());
         for constraint in source.constraints.split(',').filter(|constraint| !constraint.is_empty()) {
             if let Some(name) = constraint.strip_prefix("~{") {
@@ -103,7 +110,9 @@ impl Selector<'_> {
             assembly.early_clobbers |= u64::from(output.starts_with('&')) << defs.len();
             bindings.push(Binding::Operand(defs.len() as u8));
             defs.push(match self.constraint(output.trim_start_matches('&'), self.dwords_of(ty), false)? {
-                Constraint::Class(class) if ty != Type::I1 || class == RegClass::Sgpr => self.machine.add_register(class, self.dwords_of(ty)),
+                Constraint::Class(class) if ty != Type::I1 || class == RegClass::Sgpr => {
+                    self.machine.add_register(class, self.dwords_of(ty))
+                }
                 Constraint::Fixed(reg) => Operand::Physical(reg),
                 _ => return self.error(format!("the constraint '={output}' does not suit its result")),
             });
@@ -145,7 +154,11 @@ impl Selector<'_> {
                 *def = self.copied(*def, reg.class, reg.dwords);
             }
         }
-        Ok(if types.is_aggregate(function[call].ty) { self.structure(&defs) } else { defs.first().copied().unwrap_or_default() })
+        Ok(if types.is_aggregate(function[call].ty) {
+            self.structure(&defs)
+        } else {
+            defs.first().copied().unwrap_or_default()
+        })
     }
 
     fn template(&self, template: &str, bindings: &[Binding]) -> Result<Vec<Piece>> {
@@ -160,7 +173,9 @@ impl Selector<'_> {
             rest = remainder;
             let (number, modifier) = reference.split_once(':').unwrap_or((reference, ""));
             match (number.parse().ok().and_then(|index: usize| bindings.get(index)), number, modifier) {
-                (Some(&Binding::Operand(index)), ..) => pieces.extend([Piece::Text(std::mem::take(&mut text)), Piece::Operand(index)]),
+                (Some(&Binding::Operand(index)), ..) => {
+                    pieces.extend([Piece::Text(std::mem::take(&mut text)), Piece::Operand(index)])
+                }
                 (Some(Binding::Number(number)), _, "n") => text += &number.wrapping_neg().to_string(),
                 (Some(Binding::Number(number)), ..) => text += &number.to_string(),
                 (_, "$", _) => text.push('$'),

@@ -59,7 +59,9 @@ impl Selector<'_> {
         } else {
             let mut convention = Convention::default();
             for param in &function.params {
-                let Operand::Physical(reg) = self.assign(&mut convention, param.ty, is_scalar(param))? else { continue };
+                let Operand::Physical(reg) = self.assign(&mut convention, param.ty, is_scalar(param))? else {
+                    continue;
+                };
                 params.push(reg);
             }
         }
@@ -94,7 +96,9 @@ impl Selector<'_> {
         let preloaded = super::kernel::preloaded_parameters(self.function, self.context);
         let preload_dwords = preloaded.map(|(first, dwords)| first + u32::from(dwords)).max().unwrap_or(0);
         let mut wanted = Inputs { preload_dwords, ..Inputs::default() };
-        for value in self.function.insts_with(Op::Intrinsic).filter(|value| self.knowledge.use_counts[value.index()] > 0) {
+        for value in
+            self.function.insts_with(Op::Intrinsic).filter(|value| self.knowledge.use_counts[value.index()] > 0)
+        {
             match self.target.inputs.get(&(self.function[value].imm as u32)) {
                 Some(Input::DispatchPtr) => wanted.dispatch_ptr = true,
                 Some(Input::QueuePtr) => wanted.queue_ptr = true,
@@ -135,7 +139,8 @@ impl Selector<'_> {
         }
         let recipe = &self.target.roles.extract_bits[usize::from(!reg.is_scalar())];
         let (shift, bits) = (u64::from(shift), u64::from(bits));
-        Ok(self.role(recipe, &[source, Operand::Const(shift), Operand::Const(bits), Operand::Const(shift | bits << 16)]))
+        Ok(self
+            .role(recipe, &[source, Operand::Const(shift), Operand::Const(bits), Operand::Const(shift | bits << 16)]))
     }
 
     /// Copies values to the registers that the convention gives them.
@@ -151,7 +156,8 @@ impl Selector<'_> {
     pub fn results(&mut self, ret: Value) -> Result<()> {
         let function = self.function;
         if !function.is_kernel() {
-            let values: Vec<_> = function.args(ret).map(|value| (self.operand(value), function[value].ty, false)).collect();
+            let values: Vec<_> =
+                function.args(ret).map(|value| (self.operand(value), function[value].ty, false)).collect();
             let regs = self.pass(&values)?;
             self.push(Kind::Results, &[], &regs);
         }
@@ -171,7 +177,11 @@ impl Selector<'_> {
         let address = self.aligned(address);
         let mut arguments = Vec::with_capacity(function.arg_count(call));
         for (index, value) in function.args(call).skip(1).enumerate() {
-            arguments.push((self.operand(value), function[value].ty, index < 128 && entry.scalar_parameters >> index & 1 != 0));
+            arguments.push((
+                self.operand(value),
+                function[value].ty,
+                index < 128 && entry.scalar_parameters >> index & 1 != 0,
+            ));
         }
         let mut uses = OperandList::from_slice(&[address, self.frame.dynamic_bytes]);
         uses.extend(self.pass(&arguments)?);

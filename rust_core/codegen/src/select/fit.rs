@@ -113,11 +113,22 @@ impl Selector<'_> {
             }
         }
         // What an instruction overwrites in place is best not shared.
-        if row.tied.is_some() { self.copied(operand, RegClass::Vgpr, dwords) } else { self.in_class(operand, RegClass::Vgpr, dwords) }
+        if row.tied.is_some() {
+            self.copied(operand, RegClass::Vgpr, dwords)
+        } else {
+            self.in_class(operand, RegClass::Vgpr, dwords)
+        }
     }
 
     /// The constant as an inline one or a literal, if it can be either.
-    fn fit_constant(&self, inst: &mut Inst, info: &OpInfo, index: usize, (bits, kinds): (u64, Kinds), bus: &mut Bus) -> Option<Operand> {
+    fn fit_constant(
+        &self,
+        inst: &mut Inst,
+        info: &OpInfo,
+        index: usize,
+        (bits, kinds): (u64, Kinds),
+        bus: &mut Bus,
+    ) -> Option<Operand> {
         let ty = info.use_operands()[index].ty;
         let mut bits = bits & u64::MAX >> if ty == ValueType::PkF32 { 0 } else { 64 - ty.constant_bits() };
         let is_packed = info.flags.contains(Flags::PACKED) && info.unit != isa::Unit::Matrix;
@@ -158,7 +169,9 @@ impl Selector<'_> {
         let mut trial = isa::Inst::new(opcode, &[]).with_mods(inst.mods);
         for (place, &operand) in (0..).zip(&inst.operands) {
             trial.push(match operand {
-                Operand::Const(bits) if usize::from(place) == usize::from(inst.def_count) + index => isa::Operand::Const(bits),
+                Operand::Const(bits) if usize::from(place) == usize::from(inst.def_count) + index => {
+                    isa::Operand::Const(bits)
+                }
                 _ if self.is_vector(operand) => Reg::vgpr(place * 8, operand.dwords()).into(),
                 _ => return false,
             });

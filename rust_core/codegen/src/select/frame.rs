@@ -56,7 +56,8 @@ impl Selector<'_> {
         let start = u64::from(self.machine.frame_bytes).next_multiple_of(align - slack);
         let end = start.saturating_add(size).saturating_add(slack);
         if end > MAX_FRAME_BYTES {
-            return self.error(format!("the allocas need {end} bytes of scratch for each lane, which no processor has"));
+            return self
+                .error(format!("the allocas need {end} bytes of scratch for each lane, which no processor has"));
         }
         self.machine.frame_bytes = end as u32;
         let address = match self.frame_base() {

@@ -24,7 +24,10 @@ pub(super) fn float_mode(attributes: &Attributes) -> FloatMode {
 }
 
 /// Each parameter's first dword among the preloaded ones, and its dwords.
-pub(super) fn preloaded_parameters<'a>(function: &'a Function, context: &'a Context) -> impl Iterator<Item = (u32, u8)> + 'a {
+pub(super) fn preloaded_parameters<'a>(
+    function: &'a Function,
+    context: &'a Context,
+) -> impl Iterator<Item = (u32, u8)> + 'a {
     let places = function.params.iter().scan(0, |next, param| {
         let dwords = context.types.dwords(param.ty);
         Some((std::mem::replace(next, *next + dwords), dwords as u8))

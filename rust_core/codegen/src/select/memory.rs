@@ -43,7 +43,8 @@ impl Selector<'_> {
     pub fn fence(&mut self, fence: Value) -> Operand {
         let access = self.function.access(fence);
         let Access { ordering, scope, .. } = machine_access(access);
-        let spaces = Spaces { global: !access.skips_global, local: !access.skips_local, across: !access.one_address_space };
+        let spaces =
+            Spaces { global: !access.skips_global, local: !access.skips_local, across: !access.one_address_space };
         self.push(Kind::Fence { ordering, scope, spaces }, &[], &[]);
         Operand::Off
     }
@@ -63,8 +64,10 @@ impl Selector<'_> {
 
     pub fn is_scalar_load(&self, load: Value) -> bool {
         let (access, space, bytes) = (self.function.access(load), self.space_of(load), self.bytes_of(load));
-        let is_stable = space == AddressSpace::CONSTANT || space == AddressSpace::GLOBAL && (access.unclobbered || access.invariant);
-        let has_instruction = || self.target.memory.contains_key(&(Family::Scalar, MemoryOperation::Load, bytes as u8, true));
+        let is_stable = space == AddressSpace::CONSTANT
+            || space == AddressSpace::GLOBAL && (access.unclobbered || access.invariant);
+        let has_instruction =
+            || self.target.memory.contains_key(&(Family::Scalar, MemoryOperation::Load, bytes as u8, true));
         self.function[load].op == Op::Load
             && is_stable
             && access.is_plain()
@@ -105,11 +108,19 @@ impl Selector<'_> {
             offset: offset.wrapping_add(absolute.unwrap_or(0) as i64),
             bytes: self.bytes_of(inst),
         };
-        Ok(Transfer { family, operation, has_result: self.knowledge.use_counts[inst.index()] > 0 || function[inst].op == Op::Load, memory })
+        Ok(Transfer {
+            family,
+            operation,
+            has_result: self.knowledge.use_counts[inst.index()] > 0 || function[inst].op == Op::Load,
+            memory,
+        })
     }
 
     fn memory_opcode(&self, transfer: &Transfer, bytes: u32) -> Option<Opcode> {
-        self.target.memory.get(&(transfer.family, transfer.operation, u8::try_from(bytes).ok()?, transfer.has_result)).copied()
+        self.target
+            .memory
+            .get(&(transfer.family, transfer.operation, u8::try_from(bytes).ok()?, transfer.has_result))
+            .copied()
     }
 
     pub fn access(&mut self, inst: Value) -> Result<Operand> {
@@ -165,7 +176,14 @@ impl Selector<'_> {
         data
     }
 
-    fn memory_instruction(&mut self, opcode: Opcode, family: Family, address: Address, data: &[Operand], memory: Memory) -> Operand {
+    fn memory_instruction(
+        &mut self,
+        opcode: Opcode,
+        family: Family,
+        address: Address,
+        data: &[Operand],
+        memory: Memory,
+    ) -> Operand {
         let info = self.isa.info(opcode);
         let class = if family == Family::Scalar { RegClass::Sgpr } else { RegClass::Vgpr };
         let result = info.def_operands().first().map(|def| self.machine.add_register(class, def.dwords));

@@ -39,7 +39,12 @@ pub fn select_module(module: &mut Module, target: &Target) -> Result<mir::Module
     Ok(mir::Module { functions, data: symbols.data(module)?, version, lines: None })
 }
 
-fn select_function(module: &mut Module, id: SymbolId, target: &Target, symbols: &Symbols) -> Result<Option<mir::Function>> {
+fn select_function(
+    module: &mut Module,
+    id: SymbolId,
+    target: &Target,
+    symbols: &Symbols,
+) -> Result<Option<mir::Function>> {
     let SymbolKind::Function(function) = module.context.symbols[id].kind else { return Ok(None) };
     let shape = prepare(&mut module.functions[function], &mut module.context);
     let (function, context) = (&module.functions[function], &module.context);

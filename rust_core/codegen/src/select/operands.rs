@@ -250,7 +250,9 @@ impl Selector<'_> {
         match *pieces {
             [only] => return only,
             [Operand::Const(low), Operand::Const(high)] => return Operand::Const(low & 0xffff_ffff | high << 32),
-            [first @ (Operand::Off | Operand::Const(0)), ..] if pieces.iter().all(|&piece| piece == first) => return first,
+            [first @ (Operand::Off | Operand::Const(0)), ..] if pieces.iter().all(|&piece| piece == first) => {
+                return first;
+            }
             _ => {}
         }
         let class = if pieces.iter().any(|&piece| self.is_vector(piece)) { RegClass::Vgpr } else { RegClass::Sgpr };

@@ -39,7 +39,8 @@ impl Selector<'_> {
             self.push(Kind::Real(self.target.roles.select_mask), &[mask], &[self.all_lanes(), Operand::Const(0)]);
             return Ok(mask);
         }
-        let mut found = rules.find_if(function, context, value, &mut self.knowledge, |recipe| is_scalar || !recipe.is_scalar);
+        let mut found =
+            rules.find_if(function, context, value, &mut self.knowledge, |recipe| is_scalar || !recipe.is_scalar);
         // Some instructions exist only on the scalar unit; lowering has made their operands uniform.
         if found.is_none() && function[value].op == Op::Intrinsic {
             found = rules.find(function, context, value, &mut self.knowledge);
@@ -213,9 +214,16 @@ impl Selector<'_> {
     }
 
     /// Moves negation, absolute value and the choice of a high half into an operand's modifiers.
-    fn absorb_modifiers(&self, mut value: Value, info: &OpInfo, index: usize, (mods, form): (&mut Modifiers, Form)) -> Value {
+    fn absorb_modifiers(
+        &self,
+        mut value: Value,
+        info: &OpInfo,
+        index: usize,
+        (mods, form): (&mut Modifiers, Form),
+    ) -> Value {
         let (function, row, bit) = (self.function, &info.use_operands()[index], 1 << index);
-        if row.role != Role::Data || row.tied.is_some() || info.unit == Unit::Matrix || info.flags.contains(Flags::DOT) {
+        if row.role != Role::Data || row.tied.is_some() || info.unit == Unit::Matrix || info.flags.contains(Flags::DOT)
+        {
             return value;
         }
         let is_packed = matches!(row.ty, ValueType::PkF16 | ValueType::PkF32) || function[value].ty == Type::V2F64;

@@ -164,7 +164,8 @@ impl<'a> Selector<'a> {
                 }
                 if function[value].op.is_terminator() {
                     self.end_block(position, value)?;
-                } else if self.knowledge.use_counts[value.index()] > 0 || function.has_side_effects(self.context, value) {
+                } else if self.knowledge.use_counts[value.index()] > 0 || function.has_side_effects(self.context, value)
+                {
                     let operand = self.select(value, position)?;
                     self.define(value, operand);
                 }
@@ -200,7 +201,8 @@ impl<'a> Selector<'a> {
         match data.op {
             Op::Phi => return Ok(self.phi(value, position)),
             Op::Bitcast | Op::Reinterpret | Op::PtrToInt | Op::IntToPtr | Op::Freeze
-                if self.dwords(value) == self.dwords(source()) && (data.ty == Type::I1) == (function[source()].ty == Type::I1) =>
+                if self.dwords(value) == self.dwords(source())
+                    && (data.ty == Type::I1) == (function[source()].ty == Type::I1) =>
             {
                 return Ok(self.operand(source()));
             }
@@ -211,10 +213,15 @@ impl<'a> Selector<'a> {
             Op::Concat => return self.concat_values(value),
             Op::ExtractValue => {
                 let first = self.operands[source().index()];
-                return Ok(if let Operand::Const(first) = first { self.members[(first + data.imm) as usize] } else { first });
+                return Ok(if let Operand::Const(first) = first {
+                    self.members[(first + data.imm) as usize]
+                } else {
+                    first
+                });
             }
             Op::LaneCopy => {
-                let (from, to) = (self.operand(source()), self.machine.add_register(RegClass::Vgpr, self.dwords(value)));
+                let (from, to) =
+                    (self.operand(source()), self.machine.add_register(RegClass::Vgpr, self.dwords(value)));
                 self.copy(to, from);
                 return Ok(to);
             }
@@ -263,7 +270,8 @@ impl<'a> Selector<'a> {
             || !is_guarded
                 && self.shape.uniformity.is_uniform(phi)
                 && self.function.args(phi).all(|arg| self.will_be_scalar(arg, LOOKAHEAD));
-        let temporary = self.machine.add_register(if is_scalar { RegClass::Sgpr } else { RegClass::Vgpr }, self.dwords(phi));
+        let temporary =
+            self.machine.add_register(if is_scalar { RegClass::Sgpr } else { RegClass::Vgpr }, self.dwords(phi));
         self.incoming[phi.index()] = temporary;
         self.variables.push(temporary);
         if is_mask && is_guarded {
@@ -284,8 +292,12 @@ impl<'a> Selector<'a> {
             op if op.is_constant() || data.ty == Type::I1 => true,
             Op::Phi => !self.is_vector(self.incoming[value.index()]),
             Op::Load => self.is_scalar_load(value),
-            Op::Select | Op::Bitcast => depth == 0 || self.function.args(value).all(|arg| self.will_be_scalar(arg, depth - 1)),
-            _ if types.is_float(types.scalar(data.ty)) && !(self.target.has_scalar_float && data.ty == Type::F32) => false,
+            Op::Select | Op::Bitcast => {
+                depth == 0 || self.function.args(value).all(|arg| self.will_be_scalar(arg, depth - 1))
+            }
+            _ if types.is_float(types.scalar(data.ty)) && !(self.target.has_scalar_float && data.ty == Type::F32) => {
+                false
+            }
             _ => depth == 0 || self.function.args(value).all(|arg| self.will_be_scalar(arg, depth - 1)),
         }
     }
@@ -304,7 +316,8 @@ impl<'a> Selector<'a> {
             }
             // No lane can have come earlier, unless by a loop around this block.
             let anchor = &steps[steps[succ as usize].anchor as usize];
-            let is_first = self.incoming[phi.index()] == Operand::Off && anchor.loop_depth == steps[position as usize].loop_depth;
+            let is_first =
+                self.incoming[phi.index()] == Operand::Off && anchor.loop_depth == steps[position as usize].loop_depth;
             let temporary = self.phi_temporary(phi, succ);
             let value = function.arg(phi, edge);
             if function[phi].ty == Type::I1 && self.plan.is_guarded(succ) && !is_first {
@@ -320,7 +333,9 @@ impl<'a> Selector<'a> {
         let (masks, exec) = (&self.target.masks, self.exec());
         match self.operand(value) {
             Operand::Off => {}
-            Operand::Const(bits) => self.push(Kind::Real(if bits == 0 { masks.and_not } else { masks.or }), &[merged], &[merged, exec]),
+            Operand::Const(bits) => {
+                self.push(Kind::Real(if bits == 0 { masks.and_not } else { masks.or }), &[merged], &[merged, exec])
+            }
             mut mask => {
                 if !self.knowledge.is_exact(value) {
                     let active = self.new_mask();

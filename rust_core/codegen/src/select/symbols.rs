@@ -1,6 +1,8 @@
 //! The functions and variables that are emitted, and how code refers to them.
 
-use amdgpu_ir::{self as ir, AddressSpace, EntityRef, Error, Linkage, Module, Op, ParameterFlags, Result, SymbolId, SymbolKind};
+use amdgpu_ir::{
+    self as ir, AddressSpace, EntityRef, Error, Linkage, Module, Op, ParameterFlags, Result, SymbolId, SymbolKind,
+};
 
 use crate::finalize::{Binding, Data, Pointer, SymbolRef, Visibility};
 
@@ -60,15 +62,20 @@ impl Symbols {
             match &symbol.kind {
                 &SymbolKind::Function(function) if !module.functions[function].is_declaration() => {
                     let function = &module.functions[function];
-                    let scalars = (0..128).zip(&function.params).filter(|(_, it)| it.flags.contains(ParameterFlags::IN_REGISTER));
+                    let scalars =
+                        (0..128).zip(&function.params).filter(|(_, it)| it.flags.contains(ParameterFlags::IN_REGISTER));
                     entry.reference = functions.next().map(SymbolRef::Function);
                     entry.is_kernel = function.is_kernel();
                     entry.scalar_parameters = scalars.map(|(index, _)| 1 << index).sum();
-                    let is_exported = symbol.linkage != Linkage::Internal && symbol.visibility != ir::Visibility::Hidden;
+                    let is_exported =
+                        symbol.linkage != Linkage::Internal && symbol.visibility != ir::Visibility::Hidden;
                     entry.is_address_taken |= is_exported || symbol.is_kept;
                 }
                 SymbolKind::Variable(variable) => {
-                    if matches!(symbol.address_space, AddressSpace::GLOBAL | AddressSpace::CONSTANT | AddressSpace::FLAT) {
+                    if matches!(
+                        symbol.address_space,
+                        AddressSpace::GLOBAL | AddressSpace::CONSTANT | AddressSpace::FLAT
+                    ) {
                         entry.reference = variables.next().map(SymbolRef::Data);
                     }
                     for address in variable.initializer.iter().flat_map(|initializer| &initializer.addresses) {
@@ -90,7 +97,9 @@ impl Symbols {
             let (SymbolKind::Variable(variable), Some(_)) = (&symbol.kind, self[id].reference) else { continue };
             let addresses = variable.initializer.iter().flat_map(|initializer| &initializer.addresses);
             let pointers = addresses.map(|address| {
-                let target = self[address.symbol].reference.ok_or_else(|| undefined(&module.context, address.symbol, symbol.loc))?;
+                let target = self[address.symbol]
+                    .reference
+                    .ok_or_else(|| undefined(&module.context, address.symbol, symbol.loc))?;
                 Ok(Pointer { offset: address.offset, target, addend: address.addend })
             });
             let (binding, visibility) = linkage(symbol);
@@ -113,7 +122,8 @@ impl Symbols {
 
 /// Marks the symbols that a function uses other than as callees.
 fn note_addresses(function: &ir::Function, entries: &mut [Entry]) {
-    let aggregates = (0..function.value_count()).map(ir::Value::new).filter(|&value| function[value].op == Op::ConstAggregate);
+    let aggregates =
+        (0..function.value_count()).map(ir::Value::new).filter(|&value| function[value].op == Op::ConstAggregate);
     for user in function.all_insts().chain(aggregates) {
         let operands = function.args(user).skip((function[user].op == Op::Call).into());
         operands.filter_map(|arg| function.as_global(arg)).for_each(|id| entries[id.index()].is_address_taken = true);
