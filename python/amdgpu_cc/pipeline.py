@@ -3,13 +3,31 @@
 from __future__ import annotations
 
 from .passes import Pass
+from .passes import middle_end as middle
 from .passes.sequence import Pipeline
 
 #: From any IR to better IR.
-MIDDLE_END: list[Pass] = []
+MIDDLE_END: list[Pass] = [
+    middle.INLINE,
+    middle.DEAD_SYMBOLS,
+    middle.FP_CONTRACT,
+    middle.SROA,
+    middle.INFER_ADDRESS_SPACES,
+    middle.SIMPLIFY,
+    middle.SIMPLIFY_CFG,
+    middle.ROTATE_LOOPS,
+    middle.UNROLL,
+    middle.HOIST,
+    middle.SPLIT_ADDRESSES,
+    middle.NUMBER_VALUES,
+    middle.MARK_MEMORY,
+    middle.MERGE_ACCESSES,
+]
 
 #: To the legal IR that selection takes.
-LOWERING: list[Pass] = []
+LOWERING: list[Pass] = [
+    middle.CLEAN_UP,
+]
 
 #: From legal IR to a code object.
 BACK_END: list[Pass] = []

@@ -14,7 +14,9 @@ from .files import write_atomically
 from .targets.processors import Target
 
 #: The sections beside the instructions and the intrinsics. Each module has ``describe(target) -> plain data``.
-TARGET_SECTIONS: dict[str, str] = {}
+TARGET_SECTIONS: dict[str, str] = {
+    "middle_end": "targets.middle_end",
+}
 
 _PACKAGE = os.path.dirname(os.path.abspath(__file__))
 _DESCRIPTION_FOLDERS = ("rules", "targets")

@@ -2,6 +2,7 @@
 
 mod emulator;
 mod errors;
+mod middle_end;
 mod module;
 mod passes;
 mod plan;

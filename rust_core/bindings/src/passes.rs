@@ -7,12 +7,10 @@ use pyo3::prelude::*;
 use crate::module::Unit;
 use crate::plan::{Flow, Job, Step};
 
-type NativePass = fn(&mut Unit, Job) -> Result<()>;
+pub type NativePass = fn(&mut Unit, Job) -> Result<()>;
 
 #[rustfmt::skip]
 const NATIVE_PASSES: &[(&str, NativePass)] = &[
-    // The middle end.
-
     // Lowering to legal IR.
 
     // Machine code.
@@ -20,7 +18,7 @@ const NATIVE_PASSES: &[(&str, NativePass)] = &[
 
 #[pyfunction]
 pub fn native_step(name: &str) -> PyResult<Step> {
-    let &(_, run) = (NATIVE_PASSES.iter().find(|(known, _)| *known == name))
+    let &(_, run) = (NATIVE_PASSES.iter().chain(crate::middle_end::PASSES).find(|(known, _)| *known == name))
         .ok_or_else(|| PyKeyError::new_err(format!("no native pass is called '{name}'")))?;
     Ok(Step::new(name, move |unit, job| run(unit, job).map(|()| Flow::Continue)))
 }

@@ -53,6 +53,7 @@ impl Intrinsics {
 pub struct Tables {
     pub isa: Arc<Isa>,
     pub intrinsics: Arc<IntrinsicTable>,
+    pub middle_end: amdgpu_opt::MiddleEnd,
 }
 
 #[pymethods]
@@ -64,8 +65,7 @@ impl Tables {
         sections: HashMap<String, PyBackedBytes>,
     ) -> PyResult<Self> {
         let (isa, intrinsics) = (instructions.isa.clone(), intrinsics.table.clone());
-        let _ = sections;
-        Ok(Self { isa, intrinsics })
+        Ok(Self { isa, intrinsics, middle_end: thaw("middle end", &sections["middle_end"])? })
     }
 }
 

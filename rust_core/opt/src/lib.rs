@@ -1,1 +1,28 @@
 //! Native IR passes.
+
+mod address_spaces;
+mod addresses;
+mod contraction;
+mod cost;
+mod dead_code;
+mod inline;
+mod loops;
+mod mark_memory;
+mod merge_accesses;
+mod middle_end;
+mod simplify;
+mod simplify_cfg;
+mod sroa;
+
+pub use address_spaces::infer_address_spaces;
+pub use addresses::{OffsetLimits, split_addresses};
+pub use contraction::set_contraction;
+pub use dead_code::{remove_dead_code, remove_dead_symbols};
+pub use inline::inline_calls;
+pub use loops::{UnrollLimits, hoist_invariants, rotate_loops, unroll_loops};
+pub use mark_memory::{Clobbers, is_never_written, mark_memory};
+pub use merge_accesses::merge_accesses;
+pub use middle_end::{MiddleEnd, each_function, try_each_function};
+pub use simplify::{Stage, simplify};
+pub use simplify_cfg::simplify_cfg;
+pub use sroa::{promote, replace_allocas};

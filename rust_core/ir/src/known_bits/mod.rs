@@ -16,6 +16,8 @@ use crate::{
 
 /// A phi with more operands is not worth a look at each.
 const MAX_PHI_OPERANDS: usize = 8;
+/// More than any processor gives a lane.
+const MAX_SCRATCH_BYTES: u64 = 1 << 24;
 
 /// The cache for one function. It stays right while values keep their meaning, and takes in new values.
 #[derive(Default)]
@@ -138,6 +140,7 @@ impl KnownBits {
                 None if function.arg_count(value) > MAX_PHI_OPERANDS => return None,
                 None => (0..function.arg_count(value)).filter_map(arg).reduce(Known::either)?,
             },
+            Alloca if ty == Type::PRIVATE_PTR => Known::at_most(width, MAX_SCRATCH_BYTES),
             Select => arg(1)?.either(arg(2)?),
             LaneCopy => arg(0)?,
             Load => {

@@ -1,0 +1,23 @@
+"""The rules and limits of the middle end. Sizes and costs are in estimated machine instructions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..rules import freeze_rewrites
+from ..rules.folds import folds, legal_folds
+from .processors import Target
+
+
+def describe(target: Target) -> dict[str, Any]:
+    """The opt crate's ``MiddleEnd``."""
+    reach = 1 << target.processor.pick(gfx9=12, gfx10=11, gfx11=12, gfx12=23)
+    return {
+        "folds": freeze_rewrites(folds()),
+        "legal_folds": freeze_rewrites(legal_folds()),
+        "offsets": {"flat": (0, reach - 1), "global": (-reach, reach - 1), "local": (0, 0xFFFF)},
+        "unroll": {"full": 300, "full_with_alloca": 2700, "requested": 16384, "partial": 150, "max_factor": 16},
+        "inline_size": 1000,
+        "speculation_cost": 6,
+        "hoisted_dwords": 32,
+    }

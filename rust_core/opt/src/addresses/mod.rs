@@ -1,0 +1,372 @@
+//! Rebuilds addresses in the shape that memory instructions take.
+//!
+//! Accesses whose addresses differ by a constant share a base. Where ranges allow it, a global address becomes
+//! `ptradd(ptradd(uniform base, zext i32), constant)`. What a loop does not change is added up in front of it, and a
+//! multiple of its counter becomes a pointer that steps.
+
+mod emit;
+mod linear;
+
+use amdgpu_ir::{
+    AddressSpace, Block, Context, EntityRef, Flags, Function, KnownBits, Loop, Loops, Op, Type, Uniformity, Value,
+};
+use emit::Emitter;
+use linear::{Classes, Decomposer, Extension, Factor, Linear, Term, Terms, proven_flags};
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+
+use crate::loops::LoopForest;
+
+/// The most pointers that are made to step through one loop.
+const MAX_STEPPING_POINTERS: u32 = 16;
+
+/// The least and the greatest constant that an instruction adds to its address.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct OffsetLimits {
+    pub flat: (i64, i64),
+    pub global: (i64, i64),
+    pub local: (i64, i64),
+}
+
+/// Accesses whose addresses have the same root and terms.
+struct Group {
+    least: i64,
+    greatest: i64,
+    base: Option<Base>,
+}
+
+/// `pointer + zext(lane_offset)` is the group's root and terms, plus `constant`.
+#[derive(Clone, Copy)]
+struct Base {
+    block: Block,
+    pointer: Value,
+    /// With its greatest value.
+    lane_offset: Option<(Value, i64)>,
+    constant: i64,
+    is_uniform: bool,
+}
+
+/// Where an access stands.
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    loops: &'a Loops,
+    uniformity: &'a Uniformity,
+    block: Block,
+    is_wide: bool,
+    keeps_sums: bool,
+}
+
+impl Site<'_> {
+    /// How many of the loops around the access a value changes in.
+    fn level(&self, function: &Function, value: Value) -> u32 {
+        let Some(home) = function.block_of(value) else { return 0 };
+        let shared = self.loops.enclosing(self.block).take(4).find(|&id| self.loops.contains(id, home));
+        shared.map_or(0, |id| self.loops[id].depth)
+    }
+
+    /// Only a 64-bit address gains from keeping its uniform part apart.
+    fn is_divergent(&self, function: &Function, value: Value) -> bool {
+        self.is_wide && !self.uniformity.is_uniform_at(function, value, self.block)
+    }
+
+    fn class(&self, function: &Function, term: &Term) -> (bool, u32) {
+        let values = || std::iter::once(term.index).chain(term.stride).map(|factor| factor.value);
+        (values().any(|value| self.is_divergent(function, value)), self.level(function, term.index.value))
+    }
+
+    /// The start, the next value and the step of a counter of the innermost loop.
+    fn counter(&self, function: &Function, phi: Value) -> Option<(Value, Value, Value)> {
+        let id = self.loops.innermost(self.block).filter(|_| function[phi].op == Op::Phi)?;
+        let [latch] = self.loops[id].latches[..] else { return None };
+        let index = function
+            .pred_index(self.loops[id].header, latch)
+            .filter(|_| function.block_of(phi) == Some(self.loops[id].header))?;
+        let next = Some(function.arg(phi, index)).filter(|&next| function[next].op == Op::Add)?;
+        let step = function.arg(next, 1 - function.args(next).position(|arg| arg == phi)?);
+        self.is_invariant(function, id, step).then(|| (function.arg(phi, 1 - index), next, step))
+    }
+
+    fn is_invariant(&self, function: &Function, id: Loop, value: Value) -> bool {
+        function.block_of(value).is_none_or(|home| !self.loops.contains(id, home))
+    }
+}
+
+impl Classes for Site<'_> {
+    fn keeps_whole(&self, function: &Function, sum: Value, terms: &[Term], has_constant: bool) -> bool {
+        let class = (self.is_divergent(function, sum), self.level(function, sum));
+        let is_alike =
+            |term: &Term| self.class(function, term) == class && self.counter(function, term.index.value).is_none();
+        self.keeps_sums && (self.is_wide || !has_constant) && terms.iter().all(is_alike)
+    }
+
+    fn is_strided(&self, function: &Function, counter: Value, stride: Value) -> bool {
+        self.counter(function, counter).is_some()
+            && self.loops.innermost(self.block).is_some_and(|id| self.is_invariant(function, id, stride))
+    }
+}
+
+pub fn split_addresses(function: &mut Function, context: &mut Context, limits: &OffsetLimits) {
+    let is_access = |function: &Function, inst: Value| {
+        matches!(function[inst].op, Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg)
+            && function[function.arg(inst, 0)].op == Op::PtrAdd
+            && matches!(
+                function[function.arg(inst, 0)].ty,
+                Type::FLAT_PTR | Type::GLOBAL_PTR | Type::CONSTANT_PTR | Type::LOCAL_PTR | Type::PRIVATE_PTR
+            )
+    };
+    if !function.all_insts().any(|inst| is_access(function, inst)) {
+        return;
+    }
+    let forest = LoopForest::with_preheaders(function);
+    let uniformity = Uniformity::new(function, context, &forest.dominators, &forest.loops);
+    let blocks = forest.dominators.preorder();
+    let accesses: Vec<Value> =
+        blocks.iter().flat_map(|&block| function.insts(block)).filter(|&inst| is_access(function, inst)).collect();
+    let mut splitter = Splitter {
+        function,
+        context,
+        limits,
+        forest: &forest,
+        uniformity: &uniformity,
+        known: KnownBits::new(),
+        groups: Vec::new(),
+        stepping_pointers: vec![0; forest.loops.len()],
+        windows: FxHashMap::default(),
+    };
+    for (access, (group, constant)) in accesses.iter().zip(splitter.group(&accesses)) {
+        splitter.rewrite(*access, group, constant);
+    }
+}
+
+struct Splitter<'a> {
+    function: &'a mut Function,
+    context: &'a mut Context,
+    limits: &'a OffsetLimits,
+    forest: &'a LoopForest,
+    uniformity: &'a Uniformity,
+    known: KnownBits,
+    groups: Vec<Group>,
+    stepping_pointers: Vec<u32>,
+    /// The latest address of each group and constant that instructions add their offsets to.
+    windows: FxHashMap<(usize, i64), (Block, Value)>,
+}
+
+impl<'a> Splitter<'a> {
+    fn space(&self, access: Value) -> AddressSpace {
+        self.context.types.address_space(self.function[self.function.arg(access, 0)].ty).expect("it is a pointer")
+    }
+
+    fn site(&self, access: Value, keeps_sums: bool) -> Site<'a> {
+        let block = self.function.block_of(access).expect("the access stands in a block");
+        let is_wide = self.space(access).pointer_bits() == 64;
+        Site { loops: &self.forest.loops, uniformity: self.uniformity, block, is_wide, keeps_sums }
+    }
+
+    fn decompose(&mut self, site: Site, pointer: Value) -> Linear {
+        Decomposer { function: self.function, context: self.context, known: &mut self.known, classes: &site }
+            .decompose(pointer)
+    }
+
+    fn emitter(&mut self, anchor: Value) -> Emitter<'_> {
+        Emitter { function: self.function, context: self.context, known: &mut self.known, forest: self.forest, anchor }
+    }
+
+    /// Each access's group and constant.
+    fn group(&mut self, accesses: &[Value]) -> Vec<(usize, i64)> {
+        let (mut numbers, mut seen) = (FxHashMap::default(), FxHashMap::default());
+        let place = |&access: &Value| {
+            let (pointer, offset) = self.function.split_constant_offset(self.context, self.function.arg(access, 0));
+            let (number, constant): (usize, i64) = *seen.entry(pointer).or_insert_with(|| {
+                let Linear { root, terms, constant } = self.decompose(self.site(access, false), pointer);
+                let count = numbers.len();
+                (*numbers.entry((root, terms)).or_insert(count), constant)
+            });
+            let constant = constant.wrapping_add(offset);
+            if number == self.groups.len() {
+                self.groups.push(Group { least: constant, greatest: constant, base: None });
+            }
+            let group = &mut self.groups[number];
+            (group.least, group.greatest) = (group.least.min(constant), group.greatest.max(constant));
+            (number, constant)
+        };
+        accesses.iter().map(place).collect()
+    }
+
+    fn rewrite(&mut self, access: Value, number: usize, constant: i64) {
+        let (site, dominators) = (self.site(access, true), &self.forest.dominators);
+        let base = match self.groups[number].base.filter(|base| dominators.dominates(base.block, site.block)) {
+            Some(base) => base,
+            None => self.make_base(site, access, constant),
+        };
+        self.groups[number].base = Some(base);
+        let distance = constant.wrapping_sub(base.constant);
+        let far = self.far_part(access, &self.groups[number], &base, distance);
+        let key = (number, far.wrapping_add(base.constant));
+        let window = match self.windows.get(&key).filter(|window| dominators.dominates(window.0, site.block)) {
+            Some(&(_, window)) => window,
+            None => self.make_window(access, &base, far),
+        };
+        self.windows
+            .entry(key)
+            .and_modify(|old| {
+                if old.1 != window {
+                    *old = (site.block, window)
+                }
+            })
+            .or_insert((site.block, window));
+        let (pointer, near) = (self.function.arg(access, 0), distance.wrapping_sub(far));
+        let is_same = self.function.arg(pointer, 0) == window
+            && self.function.as_signed_constant(&self.context.types, self.function.arg(pointer, 1)) == Some(near);
+        if !is_same {
+            let pointer = amdgpu_ir::Builder::before(self.function, self.context, access).offset_pointer(
+                window,
+                near,
+                Flags::empty(),
+            );
+            self.function.set_arg(access, 0, pointer);
+        }
+    }
+
+    /// The part of a distance from the base that the instruction cannot add.
+    fn far_part(&self, access: Value, group: &Group, base: &Base, distance: i64) -> i64 {
+        let (low, high) = match self.space(access) {
+            AddressSpace::FLAT => self.limits.flat,
+            AddressSpace::LOCAL => self.limits.local,
+            AddressSpace::PRIVATE => return 0,
+            _ if base.is_uniform => return 0,
+            _ => self.limits.global,
+        };
+        let [least, greatest] = [group.least, group.greatest].map(|constant| constant.wrapping_sub(base.constant));
+        if [least, greatest, distance].iter().any(|offset| offset.unsigned_abs() >= 1 << 40) {
+            return 0;
+        }
+        // Windows are laid from the base itself if that takes no more of them than starting at the least constant.
+        let size = high - low + 1;
+        let count_from = |start: i64| (greatest - start).div_euclid(size) - (least - start).div_euclid(size);
+        let start = if least >= low && least <= high && count_from(low) <= count_from(least) + 1 { low } else { least };
+        start - low + (distance - start).div_euclid(size) * size
+    }
+
+    fn make_window(&mut self, access: Value, base: &Base, far: i64) -> Value {
+        let mut emitter = self.emitter(access);
+        let Some((lane_offset, greatest)) = base.lane_offset else {
+            return emitter.offset_by_constant(base.pointer, far);
+        };
+        let fits = far >= 0 && greatest + far <= u32::MAX.into();
+        let pointer = emitter.offset_by_constant(base.pointer, if fits { 0 } else { far });
+        let far = emitter.constant(Type::I32, if fits { far } else { 0 });
+        let lane_offset = emitter.op(Op::Add, Type::I32, &[lane_offset, far], Flags::NUW);
+        let lane_offset = emitter.op(Op::ZExt, Type::I64, &[lane_offset], Flags::empty());
+        emitter.offset(pointer, lane_offset)
+    }
+
+    /// `constant` is that of the access in its group.
+    fn make_base(&mut self, site: Site, access: Value, constant: i64) -> Base {
+        let (pointer, offset) = self.function.split_constant_offset(self.context, self.function.arg(access, 0));
+        let is_uniform = site.is_wide && !site.is_divergent(self.function, pointer);
+        let original =
+            Base { block: site.block, pointer, lane_offset: None, constant: constant.wrapping_sub(offset), is_uniform };
+        let Linear { root, mut terms, constant: inner } = self.decompose(site, pointer);
+        terms.sort_by_key(|term| site.class(self.function, term));
+        let uniform_count = terms.partition_point(|term| !site.class(self.function, term).0);
+        let space = self.space(access);
+        let (least, greatest) = self.emitter(access).range(&terms[if site.is_wide { uniform_count } else { 0 }..]);
+        let has_lane_offset = site.is_wide
+            && space != AddressSpace::FLAT
+            && uniform_count < terms.len()
+            && !site.is_divergent(self.function, root)
+            && least >= i32::MIN.into()
+            && greatest.saturating_sub(least.min(0)) <= u32::MAX.into();
+        let lane_terms: Terms = terms.drain(if has_lane_offset { uniform_count } else { terms.len() }..).collect();
+        let level = |term: &Term| site.level(self.function, term.index.value);
+        let depth = self.forest.loops.depth(site.block);
+        let has_invariant_part =
+            terms.iter().any(|term| level(term) < depth) && terms.iter().any(|term| level(term) == depth);
+        let steps = self.stepping_term(site, root, &terms);
+        let is_worthwhile = match space {
+            // Some processors add an offset only to a scratch address that is not negative.
+            AddressSpace::PRIVATE => inner != 0 && least >= 0,
+            AddressSpace::LOCAL => inner != 0 || has_invariant_part || steps.is_some(),
+            _ => has_lane_offset || has_invariant_part || steps.is_some() || terms.len() == 1,
+        };
+        if !is_worthwhile {
+            return original;
+        }
+        let mut base = Base { constant: original.constant.wrapping_sub(inner), ..original };
+        base.pointer = self.add_terms(site, access, root, terms, steps.filter(|_| space != AddressSpace::PRIVATE));
+        if has_lane_offset {
+            let (mut emitter, lift) = (self.emitter(access), -least.min(0) as i64);
+            let (sum, lifted) = (emitter.sum(&lane_terms, Type::I32), emitter.constant(Type::I32, lift));
+            base.lane_offset =
+                Some((emitter.op(Op::Add, Type::I32, &[sum, lifted], Flags::empty()), greatest as i64 + lift));
+            base.constant = base.constant.wrapping_add(lift);
+        }
+        base
+    }
+
+    /// The place of the term that a stepping pointer can stand for, and its value at the start and its step.
+    fn stepping_term(&mut self, site: Site, root: Value, terms: &[Term]) -> Option<(usize, Term, Term)> {
+        let id = self.forest.loops.innermost(site.block)?;
+        if self.stepping_pointers[id.index()] >= MAX_STEPPING_POINTERS || !site.is_invariant(self.function, id, root) {
+            return None;
+        }
+        let mut variant =
+            terms.iter().enumerate().filter(|(_, term)| !site.is_invariant(self.function, id, term.index.value));
+        let (place, term) = variant.next().filter(|_| variant.next().is_none())?;
+        let (start, next, step) = site.counter(self.function, term.index.value)?;
+        let flags = self.function[next].flags | proven_flags(self.function, self.context, &mut self.known, next);
+        let extension = match term.index.extension {
+            Extension::Unsigned if !flags.contains(Flags::NUW) => self
+                .known
+                .of(self.function, self.context, term.index.value)
+                .is_non_negative()
+                .then_some(Extension::Signed)?,
+            extension => extension,
+        };
+        let is_cheap = !site.is_wide && term.stride.is_none() && term.scale.count_ones() == 1;
+        let with = |value| Term { index: Factor { value, extension }, ..*term };
+        (!is_cheap && (extension != Extension::Signed || flags.contains(Flags::NSW)))
+            .then(|| (place, with(start), with(step)))
+    }
+
+    fn add_terms(
+        &mut self,
+        site: Site,
+        access: Value,
+        root: Value,
+        mut terms: Terms,
+        steps: Option<(usize, Term, Term)>,
+    ) -> Value {
+        if let Some((place, start, _)) = steps {
+            terms[place] = start;
+            terms.retain(|term| self.function.as_constant(term.index.value) != Some(0));
+        }
+        let class = |term: &Term| {
+            let (is_divergent, level) = site.class(self.function, term);
+            (level, is_divergent)
+        };
+        terms.sort_by_key(class);
+        let runs: Vec<&[Term]> = terms.chunk_by(|a, b| class(a) == class(b)).collect();
+        let mut emitter = self.emitter(access);
+        let pointer = runs.into_iter().fold(root, |pointer, run| emitter.offset_by_terms(pointer, run));
+        let Some((_, _, step)) = steps else { return pointer };
+        let step = emitter.sum(&[step], emitter.index_type(pointer));
+        let id = self.forest.loops.innermost(site.block).expect("a counter has a loop");
+        self.stepping_pointers[id.index()] += 1;
+        let (function, data) = (&mut *self.function, &self.forest.loops[id]);
+        let (ty, loc) = (function[pointer].ty, function[access].loc);
+        let phi = function.create(Op::Phi, ty, &[pointer, pointer], 0, loc);
+        let next = function.create(Op::PtrAdd, ty, &[phi, step], 0, loc);
+        function.prepend(data.header, phi);
+        // In front of the loop's test, which may then stand next to its branch.
+        let branch = function.terminator(data.latches[0]);
+        let test = function.previous(branch).filter(|&test| function[test].op == Op::ICmp);
+        function.insert_before(test.unwrap_or(branch), next);
+        function.set_arg(
+            phi,
+            function.pred_index(data.header, data.latches[0]).expect("the latch leads to the header"),
+            next,
+        );
+        phi
+    }
+}

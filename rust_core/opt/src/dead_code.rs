@@ -1,0 +1,71 @@
+//! Removes instructions, functions and variables that nothing needs.
+
+use amdgpu_ir::{Context, EntityRef, Function, Linkage, Module, SymbolId, SymbolKind, Value};
+
+/// Keeps what an instruction with side effects depends on, so dead cycles of phis go too.
+pub fn remove_dead_code(function: &mut Function, context: &Context) {
+    let mut is_live = vec![false; function.value_count()];
+    let (mut work, mut doubtful) = (Vec::new(), Vec::new());
+    // Backwards, most users are seen before their operands, and each value is visited once.
+    for inst in function.blocks().rev().flat_map(|block| function.insts_reversed(block)) {
+        if is_live[inst.index()] || function.has_side_effects(context, inst) {
+            is_live[inst.index()] = true;
+            function.args(inst).for_each(|arg| is_live[arg.index()] = true);
+        } else {
+            doubtful.push(inst);
+        }
+    }
+    work.extend(doubtful.iter().filter(|inst| is_live[inst.index()]));
+    while let Some(inst) = work.pop() {
+        work.extend(function.args(inst).filter(|arg| !std::mem::replace(&mut is_live[arg.index()], true)));
+    }
+    doubtful.into_iter().filter(|inst: &Value| !is_live[inst.index()]).for_each(|inst| function.erase(inst));
+}
+
+/// Removes internal and link-once symbols, and declarations, that no kernel or other visible symbol leads to.
+pub fn remove_dead_symbols(module: &mut Module) {
+    let symbols = &module.context.symbols;
+    let is_root = |id: &SymbolId| {
+        let symbol = &symbols[*id];
+        let is_visible = matches!(symbol.linkage, Linkage::External | Linkage::Weak) || symbol.is_kept;
+        match &symbol.kind {
+            &SymbolKind::Function(id) => {
+                let function = &module.functions[id];
+                !function.is_declaration() && (is_visible || function.is_kernel())
+            }
+            SymbolKind::Variable(variable) => is_visible && variable.initializer.is_some(),
+            SymbolKind::Removed => true,
+        }
+    };
+    let mut work: Vec<SymbolId> = symbols.keys().filter(is_root).collect();
+    if work.len() == symbols.len() {
+        return;
+    }
+    let mut is_live = vec![false; symbols.len()];
+    while let Some(id) = work.pop() {
+        if std::mem::replace(&mut is_live[id.index()], true) {
+            continue;
+        }
+        match &symbols[id].kind {
+            &SymbolKind::Function(id) => push_used_symbols(&module.functions[id], &mut work),
+            SymbolKind::Variable(variable) => {
+                work.extend(variable.initializer.iter().flat_map(|data| &data.addresses).map(|address| address.symbol));
+            }
+            SymbolKind::Removed => {}
+        }
+    }
+    for (_, symbol) in module.context.symbols.iter_mut().filter(|(id, _)| !is_live[id.index()]) {
+        if let SymbolKind::Function(id) = std::mem::replace(&mut symbol.kind, SymbolKind::Removed) {
+            module.functions[id].clear_body();
+        }
+    }
+}
+
+fn push_used_symbols(function: &Function, symbols: &mut Vec<SymbolId>) {
+    let values = || (0..function.value_count()).map(Value::new);
+    if values().all(|value| function.as_global(value).is_none()) {
+        return;
+    }
+    let users = values().filter(|&user| function.block_of(user).is_some() || function[user].op.is_constant());
+    symbols.extend(users.flat_map(|user| function.args(user)).filter_map(|arg| function.as_global(arg)));
+}

@@ -1,0 +1,245 @@
+//! Joins loads, and stores, of neighbouring bytes within a block.
+
+use amdgpu_ir::{
+    Access, AddressSpace, Block, Builder, Context, Effect, Function, KnownBits, Location, Op, Type, Uniformity, Value,
+    ValueList,
+};
+use smallvec::SmallVec;
+
+use crate::loops::LoopForest;
+use crate::sroa::accessed_type;
+
+/// How many groups may wait for more members, and how many members one may have.
+const MAX_GROUPS: usize = 16;
+const MAX_MEMBERS: usize = 128;
+const MAX_VECTOR_BYTES: u64 = 16;
+const MAX_SCALAR_BYTES: u64 = 64;
+
+#[derive(Clone, Copy)]
+struct Member {
+    inst: Value,
+    position: usize,
+    offset: i64,
+    size: u64,
+}
+
+impl Member {
+    fn end(&self) -> i64 {
+        self.offset.wrapping_add(self.size as i64)
+    }
+
+    fn overlaps(&self, location: &Location) -> bool {
+        self.offset < location.offset.saturating_add_unsigned(location.size) && location.offset < self.end()
+    }
+}
+
+/// Loads that may all move up to the first of them, or stores that may all move down to the last.
+struct Group {
+    base: Value,
+    /// All that the base leads to.
+    object: Location,
+    /// What members have in common: the access without its alignment.
+    kind: u64,
+    is_store: bool,
+    members: SmallVec<[Member; 4]>,
+    /// Stores through the same base since the first load.
+    written: SmallVec<[Member; 2]>,
+}
+
+pub fn merge_accesses(function: &mut Function, context: &mut Context) {
+    let mut merger =
+        Merger { function, context, known: KnownBits::new(), uniformity: None, open: Vec::new(), closed: Vec::new() };
+    for block in merger.function.blocks().collect::<Vec<_>>() {
+        merger.collect(block);
+    }
+    let groups = std::mem::take(&mut merger.closed);
+    if groups.iter().any(|group| {
+        merger.may_be_scalar(group) && group.members.iter().map(|member| member.size).sum::<u64>() > MAX_VECTOR_BYTES
+    }) {
+        let forest = LoopForest::new(merger.function);
+        merger.uniformity = Some(Uniformity::new(merger.function, merger.context, &forest.dominators, &forest.loops));
+    }
+    groups.into_iter().for_each(|group| merger.merge(group));
+}
+
+struct Merger<'a> {
+    function: &'a mut Function,
+    context: &'a mut Context,
+    known: KnownBits,
+    uniformity: Option<Uniformity>,
+    open: Vec<Group>,
+    closed: Vec<Group>,
+}
+
+impl Merger<'_> {
+    fn close_if(&mut self, mut must_close: impl FnMut(&mut Group) -> bool) {
+        self.closed.extend(self.open.extract_if(.., |group| must_close(group)).filter(|group| group.members.len() > 1));
+    }
+
+    fn collect(&mut self, block: Block) {
+        let mut cursor = self.function.first(block);
+        for position in 0.. {
+            let Some(inst) = cursor else { break };
+            cursor = self.function.next(inst);
+            match Effect::of(self.function, self.context, inst) {
+                Effect::None => {}
+                Effect::Barrier => self.close_if(|group| !group.object.is_invariant),
+                Effect::ReadsAnything => self.close_if(|group| group.is_store),
+                Effect::Reads(location) => self.visit(inst, position, location, false),
+                Effect::Writes(location) => self.visit(inst, position, location, true),
+            }
+        }
+        self.close_if(|_| true);
+    }
+
+    fn visit(&mut self, inst: Value, position: usize, location: Location, writes: bool) {
+        let member = Member { inst, position, offset: location.offset, size: location.size };
+        self.close_if(|group| {
+            if group.object.base != location.base || location.base.is_none() || location.size == Location::UNBOUNDED {
+                return (writes || group.is_store) && group.object.may_overlap(&location);
+            }
+            if writes && !group.is_store {
+                group.written.push(member);
+                return group.written.len() > MAX_MEMBERS;
+            }
+            let obstacles = if group.is_store { &group.members[..] } else { &group.written[..] };
+            obstacles.iter().any(|other| other.overlaps(&location)) || group.members.len() >= MAX_MEMBERS
+        });
+        let (function, types) = (&*self.function, &self.context.types);
+        if !matches!(function[inst].op, Op::Load | Op::Store) || !function.access(inst).is_plain() {
+            return;
+        }
+        let (ty, access) = (accessed_type(function, inst), function.access(inst));
+        let has_plain_layout = !types.is_aggregate(ty) && types.bits(types.scalar(ty)).is_multiple_of(8);
+        let is_small = location.size
+            < if access.unclobbered || location.is_invariant { MAX_SCALAR_BYTES } else { MAX_VECTOR_BYTES };
+        let is_mergeable = location.space.0 <= AddressSpace::PRIVATE.0 && location.offset.unsigned_abs() < 1 << 60;
+        let (Some(base), true) =
+            (location.base, has_plain_layout && is_small && is_mergeable && access.narrow_bytes == 0)
+        else {
+            return;
+        };
+        let kind = Access { align_log2: 0, ..access }.to_imm();
+        match self.open.iter_mut().find(|group| (group.base, group.kind, group.is_store) == (base, kind, writes)) {
+            Some(group) => group.members.push(member),
+            None => {
+                let mut excess = self.open.len() >= MAX_GROUPS;
+                self.close_if(|_| std::mem::take(&mut excess));
+                let object = Location { size: Location::UNBOUNDED, ..location };
+                self.open.push(Group {
+                    base,
+                    object,
+                    kind,
+                    is_store: writes,
+                    members: [member][..].into(),
+                    written: SmallVec::new(),
+                });
+            }
+        }
+    }
+
+    fn may_be_scalar(&self, group: &Group) -> bool {
+        !group.is_store && (group.object.space.is_constant() || Access::from_imm(group.kind).unclobbered)
+    }
+
+    fn merge(&mut self, mut group: Group) {
+        group.members.sort_by_key(|member| member.offset);
+        let block = self.function.block_of(group.members[0].inst).expect("the access stands in a block");
+        let is_uniform = self
+            .uniformity
+            .as_ref()
+            .is_some_and(|uniformity| uniformity.is_uniform_at(self.function, group.base, block));
+        let is_scalar = is_uniform && self.may_be_scalar(&group);
+        // An earlier merge may have replaced the load that made the base.
+        let base = self.function.resolve(group.base);
+        let base_zeros = self.known.of(self.function, self.context, base).trailing_zeros().min(6);
+        let stated: SmallVec<[(i64, u32); 8]> = (group.members.iter())
+            .map(|member| (member.offset, self.function.access(member.inst).align_log2.into()))
+            .chain([(0, base_zeros)])
+            .collect();
+        let mut rest = &group.members[..];
+        while let [first, _, ..] = rest {
+            let align_log2 =
+                stated.iter().map(|&(offset, zeros)| zeros.min((first.offset - offset).trailing_zeros())).max();
+            let align = 1 << align_log2.unwrap_or(0);
+            let count = self.run_length(rest, group.object.space, align, is_scalar);
+            if count > 1 {
+                self.replace_run(
+                    base,
+                    &rest[..count],
+                    Access { align_log2: align.trailing_zeros() as u8, ..Access::from_imm(group.kind) },
+                );
+            }
+            rest = &rest[count..];
+        }
+    }
+
+    /// How many members from the first make one access. Parts of a dword join only others of their size.
+    fn run_length(&self, members: &[Member], space: AddressSpace, align: u64, is_scalar: bool) -> usize {
+        let first = members[0];
+        let limit = match space {
+            _ if is_scalar && align >= 4 && first.size >= 4 => MAX_SCALAR_BYTES,
+            AddressSpace::GLOBAL | AddressSpace::CONSTANT if !is_scalar => MAX_VECTOR_BYTES,
+            _ if align < 4 => align,
+            AddressSpace::LOCAL => MAX_VECTOR_BYTES.min(2 * align),
+            _ => MAX_VECTOR_BYTES,
+        };
+        let fits = |member: &Member| match first.size % 4 {
+            0 => member.size.is_multiple_of(4),
+            _ => member.size == first.size && first.size < 3,
+        };
+        let (mut best, mut end) = (1, first.offset);
+        for (index, member) in members.iter().enumerate().take_while(|(_, member)| fits(member)) {
+            let size = (member.end() - first.offset) as u64;
+            if member.offset != end || size > limit {
+                break;
+            }
+            end = member.end();
+            if size.is_power_of_two() || size == 12 && !is_scalar && (space != AddressSpace::LOCAL || align >= 16) {
+                best = index + 1;
+            }
+        }
+        best
+    }
+
+    fn replace_run(&mut self, base: Value, run: &[Member], access: Access) {
+        let (first, is_store) = (run[0], self.function[run[0].inst].op == Op::Store);
+        let size = (run[run.len() - 1].end() - first.offset) as u32;
+        let anchor = run
+            .iter()
+            .max_by_key(|member| if is_store { member.position } else { !member.position })
+            .expect("a run has members");
+        let member_type = |member: &Member| accessed_type(self.function, member.inst);
+        let is_alike = run.iter().all(|member| member_type(member) == member_type(&first));
+        let types = &mut self.context.types;
+        let is_narrow = first.size < 4;
+        let element = match member_type(&first) {
+            _ if !is_narrow => Type::I32,
+            ty if is_alike && !types.is_vector(ty) => ty,
+            _ => types.int(8 * first.size as u32),
+        };
+        let ty = types.vector(element, size / if is_narrow { first.size as u32 } else { 4 });
+        let mut builder = Builder::before(self.function, self.context, anchor.inst);
+        let pointer = builder.offset_pointer(base, first.offset, <_>::default());
+        if is_store {
+            let mut parts: ValueList = run.iter().map(|member| builder.function.arg(member.inst, 1)).collect();
+            parts.iter_mut().filter(|_| is_narrow).for_each(|part| *part = builder.cast(Op::Bitcast, *part, element));
+            let value = builder.op(if is_narrow { Op::Build } else { Op::Concat }, ty, &parts);
+            builder.store(pointer, value, access);
+            return run.iter().for_each(|member| self.function.erase(member.inst));
+        }
+        let whole = builder.load(ty, pointer, access);
+        for (index, member) in (0..).zip(run) {
+            let mut builder = Builder::before(self.function, self.context, member.inst);
+            let ty = builder.ty(member.inst);
+            let part = if is_narrow {
+                let index = builder.i32(index);
+                let part = builder.op(Op::ExtractElement, element, &[whole, index]);
+                builder.cast(Op::Bitcast, part, ty)
+            } else {
+                builder.slice(whole, (member.offset - first.offset) as u32 / 4, ty)
+            };
+            self.function.replace(member.inst, part);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! What Python tells the middle end of a target, and the passes that repeat others.
+
+use amdgpu_ir::{Context, Function, Module, Result};
+use amdgpu_rewrite::{Replacement, RuleSet};
+use serde::Deserialize;
+
+use crate::{OffsetLimits, Stage, UnrollLimits, replace_allocas, rotate_loops, simplify, simplify_cfg, unroll_loops};
+
+/// How deep a nest of loops is unrolled.
+const MAX_UNROLL_ROUNDS: usize = 6;
+
+#[derive(Debug, Deserialize)]
+pub struct MiddleEnd {
+    pub folds: RuleSet<Replacement>,
+    pub legal_folds: RuleSet<Replacement>,
+    pub offsets: OffsetLimits,
+    pub unroll: UnrollLimits,
+    pub inline_size: usize,
+    pub speculation_cost: u32,
+    pub hoisted_dwords: u32,
+}
+
+/// Runs a pass on each function that has a body.
+pub fn each_function(module: &mut Module, mut pass: impl FnMut(&mut Function, &mut Context)) -> Result<()> {
+    try_each_function(module, |function, context| {
+        pass(function, context);
+        Ok(())
+    })
+}
+
+pub fn try_each_function(
+    module: &mut Module,
+    mut pass: impl FnMut(&mut Function, &mut Context) -> Result<()>,
+) -> Result<()> {
+    let mut defined = module.functions.values_mut().filter(|function| !function.is_declaration());
+    defined.try_for_each(|function| pass(function, &mut module.context))
+}
+
+impl MiddleEnd {
+    pub fn simplify(&self, function: &mut Function, context: &mut Context) -> Result<()> {
+        simplify(function, context, &self.folds, Stage::Early)
+    }
+
+    /// Simplifies control flow, and then what that has brought together.
+    pub fn simplify_cfg(&self, function: &mut Function, context: &mut Context) -> Result<()> {
+        if simplify_cfg(function, context, self.speculation_cost) {
+            self.simplify(function, context)?;
+            simplify_cfg(function, context, self.speculation_cost);
+        }
+        Ok(())
+    }
+
+    pub fn rotate_loops(&self, function: &mut Function, context: &mut Context) -> Result<()> {
+        if rotate_loops(function, context) {
+            simplify_cfg(function, context, 0);
+            self.simplify(function, context)?;
+            self.simplify_cfg(function, context)?;
+        }
+        Ok(())
+    }
+
+    /// Unrolls from the inside out, and frees the allocas whose indices have become constants.
+    pub fn unroll_loops(&self, function: &mut Function, context: &mut Context) -> Result<()> {
+        for _ in 0..MAX_UNROLL_ROUNDS {
+            if !unroll_loops(function, context, &self.unroll) {
+                break;
+            }
+            simplify_cfg(function, context, 0);
+            replace_allocas(function, context);
+            self.simplify(function, context)?;
+            self.simplify_cfg(function, context)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,59 @@
+//! Simplifications that follow from known bits and ranges.
+
+use amdgpu_ir::{Context, Flags, Function, IntPredicate, KnownBits, Op, Type, Value};
+
+use super::Stage;
+
+/// A simpler value for an instruction. If there is none, the instruction may still get a cheaper operation, or flags.
+pub fn simplify(
+    function: &mut Function,
+    context: &Context,
+    known: &mut KnownBits,
+    inst: Value,
+    stage: Stage,
+) -> Option<Value> {
+    use Op::*;
+    let (op, ty) = (function[inst].op, function[inst].ty);
+    let is_tracked = |ty| ty != Type::I1 && context.types.is_int(ty) && context.types.bits(ty) <= 64;
+    let is_worth_asking = match op {
+        And | Or | LShr | AShr | UDiv | URem | SDiv | SRem | UMin | UMax | SMin | SMax | Abs | ICmp | UMulHigh => true,
+        SExt | SIToFp => stage == Stage::Early,
+        Slice => is_tracked(ty),
+        _ => false,
+    };
+    if !is_worth_asking || !is_tracked(function[function.arg(inst, 0)].ty) {
+        return None;
+    }
+    let (left, right) = (function.arg(inst, 0), function.arg(inst, function.arg_count(inst) - 1));
+    let (a, b) = (known.of(function, context, left), known.of(function, context, right));
+    let holds = |predicate| a.compare(predicate, b) == Some(true);
+    match op {
+        ICmp => {
+            let outcome = a.compare(IntPredicate::from_imm(function[inst].imm), b)?;
+            return Some(function.constant(ty, outcome.into()));
+        }
+        And if a.possible() & !b.ones == 0 => return Some(left),
+        And if b.possible() & !a.ones == 0 => return Some(right),
+        Or if b.possible() & !a.ones == 0 => return Some(left),
+        Or if a.possible() & !b.ones == 0 => return Some(right),
+        Or if a.possible() & b.possible() == 0 => function[inst].flags |= Flags::DISJOINT,
+        URem if holds(IntPredicate::Ult) => return Some(left),
+        Abs if a.is_non_negative() => return Some(left),
+        UMin | UMax | SMin | SMax => {
+            let is_signed = matches!(op, SMin | SMax);
+            let predicate = if is_signed { IntPredicate::Sle } else { IntPredicate::Ule };
+            if holds(predicate) || holds(predicate.swapped()) {
+                return Some(if holds(predicate) == matches!(op, UMin | SMin) { left } else { right });
+            }
+        }
+        SExt if a.is_non_negative() => (function[inst].op, function[inst].flags) = (ZExt, Flags::NON_NEGATIVE),
+        SIToFp if a.is_non_negative() && a.width > 32 => function[inst].op = UIToFp,
+        AShr if a.is_non_negative() => function[inst].op = LShr,
+        SDiv | SRem if a.is_non_negative() && b.is_non_negative() => {
+            function[inst].op = if op == SDiv { UDiv } else { URem }
+        }
+        _ => {}
+    }
+    let bits = known.of(function, context, inst).as_constant()?;
+    Some(function.constant(ty, bits))
+}
