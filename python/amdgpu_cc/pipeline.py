@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .passes import Pass
+from .passes import NativePass, Pass
 from .passes import middle_end as middle
 from .passes.sequence import Pipeline
 
@@ -30,6 +30,11 @@ LOWERING: list[Pass] = [
 ]
 
 #: From legal IR to a code object.
-BACK_END: list[Pass] = []
+BACK_END: list[Pass] = [
+    NativePass("select", required=True),
+    NativePass("amdgpu-private-object-vgprs", required=True),
+    NativePass("allocate-registers", required=True, options={"max-sgprs": 0, "max-vgprs": 0}),
+    NativePass("finalize", required=True),
+]
 
 DEFAULT = Pipeline([*MIDDLE_END, *LOWERING, *BACK_END])

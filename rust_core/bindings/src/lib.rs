@@ -1,5 +1,6 @@
 //! The Python extension module, `amdgpu_cc._core`.
 
+mod back_end;
 mod emulator;
 mod errors;
 mod middle_end;

@@ -2,6 +2,8 @@
 
 use std::time::Instant;
 
+use amdgpu_codegen::finalize::Output;
+use amdgpu_codegen::mir;
 use amdgpu_ir::{self as ir, Result, Severity};
 use pyo3::prelude::*;
 
@@ -12,6 +14,9 @@ use crate::tables::Intrinsics;
 /// A module in each form that it has reached.
 pub struct Unit {
     pub ir: ir::Module,
+    /// From selection until finalisation.
+    pub machine: Option<mir::Module>,
+    pub output: Option<Output>,
     /// The linked code object.
     pub binary: Option<Vec<u8>>,
 }
@@ -42,7 +47,10 @@ impl Module {
 impl Module {
     #[new]
     fn new(intrinsics: &Intrinsics) -> Module {
-        Module { unit: Unit { ir: ir::Module::new(intrinsics.table.clone()), binary: None }, timings: Vec::new() }
+        Module {
+            unit: Unit { ir: ir::Module::new(intrinsics.table.clone()), machine: None, output: None, binary: None },
+            timings: Vec::new(),
+        }
     }
 
     /// Runs the steps from `start` on. Stops early, with its index, after one that wants Python.

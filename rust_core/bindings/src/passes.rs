@@ -1,9 +1,12 @@
 //! The native passes, by the names that `pipeline.py` gives them.
 
+use amdgpu_codegen::private_objects::assign_private_objects;
+use amdgpu_codegen::regalloc::allocate_registers;
 use amdgpu_ir::Result;
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 
+use crate::back_end;
 use crate::module::Unit;
 use crate::plan::{Flow, Job, Step};
 
@@ -14,6 +17,10 @@ const NATIVE_PASSES: &[(&str, NativePass)] = &[
     // Lowering to legal IR.
 
     // Machine code.
+    ("select", back_end::select),
+    ("amdgpu-private-object-vgprs", |unit, _| unit.machine().map(assign_private_objects)),
+    ("allocate-registers", |unit, job| allocate_registers(unit.machine()?, &job.tables.codegen, job.options)),
+    ("finalize", back_end::finalize),
 ];
 
 #[pyfunction]
