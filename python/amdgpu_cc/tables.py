@@ -15,6 +15,9 @@ from .targets.processors import Target
 
 #: The sections beside the instructions and the intrinsics. Each module has ``describe(target) -> plain data``.
 TARGET_SECTIONS: dict[str, str] = {
+    "selection": "rules.selection",
+    "registers": "targets.registers",
+    "finalize": "targets.finalize",
     "middle_end": "targets.middle_end",
 }
 

@@ -53,6 +53,7 @@ impl Intrinsics {
 pub struct Tables {
     pub isa: Arc<Isa>,
     pub intrinsics: Arc<IntrinsicTable>,
+    pub codegen: amdgpu_codegen::Target,
     pub middle_end: amdgpu_opt::MiddleEnd,
 }
 
@@ -65,7 +66,13 @@ impl Tables {
         sections: HashMap<String, PyBackedBytes>,
     ) -> PyResult<Self> {
         let (isa, intrinsics) = (instructions.isa.clone(), intrinsics.table.clone());
-        Ok(Self { isa, intrinsics, middle_end: thaw("middle end", &sections["middle_end"])? })
+        let codegen = amdgpu_codegen::Target {
+            isa: isa.clone(),
+            finalize: Arc::new(thaw("finalize", &sections["finalize"])?),
+            selection: thaw("selection", &sections["selection"])?,
+            registers: thaw("registers", &sections["registers"])?,
+        };
+        Ok(Self { isa, intrinsics, codegen, middle_end: thaw("middle end", &sections["middle_end"])? })
     }
 }
 
