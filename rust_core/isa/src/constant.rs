@@ -5,7 +5,7 @@ use crate::ValueType;
 const ZERO: u16 = 128;
 const LAST_POSITIVE: u16 = ZERO + 64;
 const LAST_NEGATIVE: u16 = LAST_POSITIVE + 16;
-const FIRST_FLOAT: u16 = 240;
+pub(crate) const FIRST_FLOAT: u16 = 240;
 
 // 0.5, 1, 2 and 4, each with both signs, and 1/(2 pi).
 const HALVES: [u64; 9] = [0x3800, 0xB800, 0x3C00, 0xBC00, 0x4000, 0xC000, 0x4400, 0xC400, 0x3118];
@@ -63,4 +63,20 @@ pub(crate) fn inline_value(code: u16, ty: ValueType) -> Option<u64> {
 /// Bits above [`ValueType::constant_bits`] are ignored.
 pub fn is_inline_constant(bits: u64, ty: ValueType) -> bool {
     inline_code(bits, ty).is_some()
+}
+
+/// What an operand makes of a 32-bit literal.
+pub(crate) fn literal_value(dword: u32, ty: ValueType, signed: bool) -> u64 {
+    match ty {
+        ValueType::F64 => u64::from(dword) << 32,
+        ValueType::I64 if signed => i64::from(dword as i32) as u64,
+        _ => truncate(dword.into(), ty),
+    }
+}
+
+/// The 32-bit literal that gives `bits`.
+pub(crate) fn literal_dword(bits: u64, ty: ValueType, signed: bool) -> Option<u32> {
+    let bits = truncate(bits, ty);
+    let dword = if ty == ValueType::F64 { bits >> 32 } else { bits } as u32;
+    (literal_value(dword, ty, signed) == bits).then_some(dword)
 }

@@ -1,8 +1,12 @@
 //! What is known of each instruction, and of the processor.
 
+use crate::decode::Decoder;
+use crate::description::Description;
+use crate::parse::Spellings;
 use crate::{Field, Form, Opcode, Reg};
 use bitflags::bitflags;
 use serde::{Deserialize, Serialize};
+use std::sync::OnceLock;
 
 /// Decides which constants are inline and whether float modifiers apply.
 /// A matrix operand has the type of its elements; plain bits are integers.
@@ -281,13 +285,16 @@ pub struct Limits {
     pub lgkmcnt: CounterBits,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Isa {
     /// For messages only.
     pub processor: String,
     pub limits: Limits,
-    features: Vec<String>,
-    rows: Vec<OpInfo>,
+    pub(crate) rows: Vec<OpInfo>,
+    pub(crate) tables: Description,
+    // Indexes that compiling seldom needs.
+    pub(crate) decoder: OnceLock<Decoder>,
+    pub(crate) spellings: OnceLock<Spellings>,
 }
 
 impl Isa {
@@ -307,11 +314,11 @@ impl Isa {
 
     /// A feature of `targets/processors.py`. Ask once, and keep the answer.
     pub fn has(&self, feature: &str) -> bool {
-        self.features.iter().any(|name| name == feature)
+        self.tables.features.iter().any(|name| name == feature)
     }
 
-    pub fn has_form(&self, _opcode: Opcode, form: Form) -> bool {
-        form == Form::Full
+    pub fn has_form(&self, opcode: Opcode, form: Form) -> bool {
+        self.encodings(opcode).any(|(layout, _)| layout.form == form)
     }
 
     pub fn mask_dwords(&self) -> u8 {

@@ -1,0 +1,330 @@
+//! Checks an instruction against its layout, and packs it into bits.
+
+use crate::constant::{inline_code, literal_dword, sign_extend};
+use crate::layout::{Coding, FIRST_VECTOR, HIGH_HALF, LITERAL, LITERAL64, Layout, Slot};
+use crate::{Field, Flags, Form, Implicit, Inst, Isa, IsaError, Kinds, Modifiers, Operand, OperandInfo};
+use crate::{Reg, RegClass, Role, Unit, ValueType};
+use smallvec::SmallVec;
+
+pub(crate) const TRAP_REGISTERS: std::ops::Range<u16> = Reg::TTMP0..Reg::TTMP0 + 16;
+/// The codes below it are `quad_perm`.
+pub(crate) const QUAD_PERMUTATIONS: u32 = 256;
+/// Eighths of the widest operand that each `f8f6f4` format takes.
+const FORMAT_EIGHTHS: [u8; 5] = [8, 8, 6, 6, 4];
+
+/// Why an instruction cannot be encoded. It costs nothing until it is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Misfit {
+    #[error("it has no such encoding")]
+    Form,
+    #[error("it has the wrong number of operands")]
+    OperandCount,
+    #[error("operand {0} is of a kind that it does not take")]
+    Kind(usize),
+    #[error("operand {0} must be {1} registers wide")]
+    Width(usize, u8),
+    #[error("operand {0} is misaligned")]
+    Alignment(usize),
+    #[error("operand {0} is out of range")]
+    Range(usize),
+    #[error("operand {0} must be the same as the result")]
+    Tie(usize),
+    #[error("operand {0} must be in the same register file as the other data")]
+    Class(usize),
+    #[error("it needs two different literals")]
+    Literals,
+    #[error("it reads too many scalar registers and literals")]
+    ConstantBus,
+    #[error("it cannot have that {}", .0.name())]
+    Modifier(Field),
+}
+
+/// The value, and its size in dwords.
+pub(crate) type Literal = (u64, u8);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Packed<'a> {
+    pub layout: &'a Layout,
+    pub bits: u128,
+    pub literal: Option<Literal>,
+}
+
+impl Packed<'_> {
+    pub fn size(&self) -> u32 {
+        4 * u32::from(self.layout.words + self.literal.map_or(0, |(_, words)| words))
+    }
+
+    pub fn append_to(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(&self.bits.to_le_bytes()[..4 * usize::from(self.layout.words)]);
+        if let Some((value, words)) = self.literal {
+            out.extend_from_slice(&value.to_le_bytes()[..4 * usize::from(words)]);
+        }
+    }
+
+    pub fn take_literal(&mut self, literal: Literal) -> Result<(), Misfit> {
+        if *self.literal.get_or_insert(literal) == literal { Ok(()) } else { Err(Misfit::Literals) }
+    }
+
+    fn set(&mut self, bit: Option<u8>, on: bool) {
+        if let Some(bit) = bit {
+            self.bits |= u128::from(on) << bit;
+        }
+    }
+}
+
+/// The distinct scalar registers that vector instructions read.
+#[derive(Default)]
+pub(crate) struct ScalarReads(SmallVec<[Reg; 8]>);
+
+impl ScalarReads {
+    pub fn add(&mut self, isa: &Isa, inst: &Inst) {
+        let info = isa.info(inst.opcode);
+        let uses = inst.operands().iter().zip(&info.operands).skip(info.defs.into());
+        let named = uses.filter_map(|(operand, expected)| {
+            // A lane number in M0 has a path of its own.
+            operand.reg().filter(|reg| reg.is_scalar() && !(expected.role == Role::LaneSelect && reg.index == Reg::M0))
+        });
+        let vcc = info.reads.contains(Implicit::VCC).then(|| isa.vcc());
+        let m0 = info.reads.contains(Implicit::M0).then_some(Reg::sgpr(Reg::M0, 1));
+        for reg in named.chain(vcc).chain(m0) {
+            if !self.0.contains(&reg) {
+                self.0.push(reg);
+            }
+        }
+    }
+
+    pub fn fit(&self, packed: &Packed, limit: u8) -> bool {
+        self.0.len() + usize::from(packed.literal.is_some()) <= limit.into()
+    }
+}
+
+impl Isa {
+    /// Whether a 32-bit literal gives `bits` to any operand of this type, however that extends it.
+    pub fn is_literal_constant(&self, bits: u64, ty: ValueType) -> bool {
+        literal_dword(bits, ty, false).is_some() && literal_dword(bits, ty, true).is_some()
+    }
+
+    /// The width that operand `index` must have, given the other operands and the modifiers.
+    pub fn operand_dwords(&self, inst: &Inst, index: usize) -> u8 {
+        let info = self.info(inst.opcode);
+        let operand = &info.operands[index];
+        match info.unit {
+            _ if !operand.variable => operand.dwords,
+            Unit::Buffer => u8::from(inst.mods.offen) + u8::from(inst.mods.idxen),
+            Unit::Matrix => {
+                let format = if index == usize::from(info.defs) { inst.mods.cbsz } else { inst.mods.blgp };
+                operand.dwords / 8 * FORMAT_EIGHTHS.get(usize::from(format)).unwrap_or(&8)
+            }
+            // The scalar base follows the address.
+            _ => 1 + u8::from(inst.operands().get(index + 1).is_none_or(|&base| base == Operand::Off)),
+        }
+    }
+
+    /// In bytes, with its literal. Zero if it is illegal.
+    pub fn size(&self, inst: &Inst) -> u32 {
+        self.pack(inst).map_or(0, |packed| packed.size())
+    }
+
+    /// Appends the instruction, or nothing if it is illegal.
+    pub fn encode(&self, inst: &Inst, out: &mut Vec<u8>) -> Result<(), IsaError> {
+        self.pack(inst).map(|packed| packed.append_to(out)).map_err(|misfit| self.refusal(inst, misfit))
+    }
+
+    /// Whether `encode` would take it.
+    pub fn is_legal(&self, inst: &Inst) -> bool {
+        self.pack(inst).is_ok()
+    }
+
+    #[cold]
+    pub(crate) fn refusal(&self, inst: &Inst, misfit: Misfit) -> IsaError {
+        let mut text = String::new();
+        self.print(inst, None, &mut text);
+        IsaError(format!("{} cannot encode '{text}': {misfit}", self.processor))
+    }
+
+    /// In the first layout of its form that it fits.
+    pub(crate) fn pack(&self, inst: &Inst) -> Result<Packed<'_>, Misfit> {
+        let mut misfit = Misfit::Form;
+        for (layout, number) in self.encodings(inst.opcode).filter(|(layout, _)| layout.form == inst.form) {
+            match self.pack_as(inst, layout, number) {
+                Ok(packed) => return Ok(packed),
+                Err(reason) => misfit = reason,
+            }
+        }
+        Err(misfit)
+    }
+
+    pub(crate) fn pack_as<'a>(&self, inst: &Inst, layout: &'a Layout, number: u16) -> Result<Packed<'a>, Misfit> {
+        let info = self.info(inst.opcode);
+        if inst.operands().len() != info.operands.len() {
+            return Err(Misfit::OperandCount);
+        }
+        let mut packed = Packed { layout, bits: layout.pattern(number), literal: None };
+        let mut halves = 0;
+        let mut scalars = 0;
+        for (index, expected) in info.operands.iter().enumerate() {
+            let slot = self.slot(layout, index);
+            self.pack_operand(inst, index, expected, slot, &mut packed)?;
+            let reg = inst.operands()[index].reg();
+            scalars += u8::from(reg.is_some_and(Reg::is_scalar));
+            if let (Some(bit), true) = (slot.half, slot.packs_half && reg.is_some_and(|reg| !reg.is_scalar())) {
+                halves |= 1 << bit;
+            }
+        }
+        self.pack_modifiers(inst, halves, &mut packed)?;
+        if scalars > 0 || packed.literal.is_some() {
+            self.check_constant_bus(inst, &packed)?;
+        }
+        Ok(packed)
+    }
+
+    fn check_constant_bus(&self, inst: &Inst, packed: &Packed) -> Result<(), Misfit> {
+        let info = self.info(inst.opcode);
+        if !info.unit.is_valu() {
+            return Ok(());
+        }
+        let mut reads = ScalarReads::default();
+        reads.add(self, inst);
+        let limit = if info.flags.contains(Flags::NARROW_BUS) { 1 } else { self.limits.constant_bus };
+        if reads.fit(packed, limit) { Ok(()) } else { Err(Misfit::ConstantBus) }
+    }
+
+    /// `halves` are the bits of `op_sel` that register numbers have taken.
+    fn pack_modifiers(&self, inst: &Inst, halves: u8, packed: &mut Packed) -> Result<(), Misfit> {
+        let layout = packed.layout;
+        let mods = Modifiers { op_sel: inst.mods.op_sel & !halves, ..inst.mods };
+        let used = mods.used();
+        if used == 0 && !layout.form.is_dpp() {
+            return Ok(());
+        }
+        if used & !layout.accepted != 0 {
+            return Err(Misfit::Modifier(Field::ALL[(used & !layout.accepted).trailing_zeros() as usize]));
+        }
+        for place in self.fields_of(layout).filter(|place| used & place.field.bit() != 0) {
+            let value = mods.get(place.field);
+            packed.bits = place.write(packed.bits, value);
+            if (place.read(packed.bits, Modifiers::NONE.get(place.field)) ^ value) as u32 & !place.ignored != 0 {
+                return Err(Misfit::Modifier(place.field));
+            }
+        }
+        if matches!(layout.form, Form::Dpp | Form::FullDpp) && !self.has_dpp_control(inst) {
+            return Err(Misfit::Modifier(Field::DppCtrl));
+        }
+        Ok(())
+    }
+
+    fn has_dpp_control(&self, inst: &Inst) -> bool {
+        let (code, controls) = (inst.mods.dpp_ctrl, &self.tables.dpp_controls);
+        if self.info(inst.opcode).operands.iter().any(|operand| operand.dwords > 1 && operand.role != Role::LaneMask) {
+            return controls.last().is_some_and(|control| control.contains(code));
+        }
+        code < QUAD_PERMUTATIONS || controls.iter().any(|control| control.contains(code))
+    }
+
+    #[inline]
+    fn pack_operand(
+        &self,
+        inst: &Inst,
+        index: usize,
+        expected: &OperandInfo,
+        slot: &Slot,
+        packed: &mut Packed,
+    ) -> Result<(), Misfit> {
+        let operands = inst.operands();
+        let operand = operands[index];
+        let require = |holds: bool| if holds { Ok(()) } else { Err(Misfit::Kind(index)) };
+        let dwords = if expected.variable { self.operand_dwords(inst, index) } else { expected.dwords };
+        let code = match (slot.coding, operand) {
+            (Coding::Vcc, _) => return require(operand == self.vcc().into()),
+            (Coding::Absent, _) => return require(operand == Operand::Off),
+            (Coding::Zero, _) => return require(operand == Operand::Const(0)),
+            (Coding::Tied, _) if operand == operands[usize::from(expected.tied.unwrap_or(0))] => return Ok(()),
+            (Coding::Tied, _) => return Err(Misfit::Tie(index)),
+            (Coding::Immediate, Operand::Const(bits)) => {
+                packed.bits |= u128::from(immediate(bits, slot.width).ok_or(Misfit::Range(index))?) << slot.first;
+                return Ok(());
+            }
+            (Coding::Literal, Operand::Const(bits) | Operand::Literal(bits)) => {
+                let narrow = literal_dword(bits, expected.ty, false).filter(|_| expected.ty.constant_bits() < 64);
+                return packed.take_literal(narrow.map_or((bits, 2), |dword| (dword.into(), 1)));
+            }
+            (_, Operand::Off) if expected.variable && dwords > 0 => return Err(Misfit::Width(index, dwords)),
+            (_, Operand::Off) if slot.kinds.contains(Kinds::OFF) => slot.off,
+            (_, Operand::Off) => return Err(Misfit::Kind(index)),
+            (_, Operand::Reg(reg)) => {
+                if reg.dwords != dwords {
+                    return Err(Misfit::Width(index, dwords));
+                }
+                let leader = expected.same_class_as.and_then(|other| operands[usize::from(other)].reg());
+                if leader.is_some_and(|leader| leader.class != reg.class) {
+                    return Err(Misfit::Class(index));
+                }
+                packed.set(slot.accumulator, reg.class == RegClass::Agpr);
+                self.register_code(reg, index, slot, inst.mods.op_sel)?
+            }
+            (_, Operand::Const(bits) | Operand::Literal(bits)) => {
+                let is_free = matches!(operand, Operand::Const(_));
+                match inline_code(bits, expected.ty).filter(|_| is_free) {
+                    Some(code) if slot.kinds.contains(Kinds::INLINE) => code,
+                    _ if bits == 0 && expected.role == Role::ScalarOffset && slot.kinds.contains(Kinds::OFF) => slot.off,
+                    _ => {
+                        require(slot.kinds.contains(Kinds::LITERAL))?;
+                        let literal = self.literal(bits, expected.ty, slot, packed.layout).ok_or(Misfit::Range(index))?;
+                        packed.take_literal(literal)?;
+                        if literal.1 == 2 { LITERAL64 } else { LITERAL }
+                    }
+                }
+            }
+        };
+        let (value, flag) = match slot.coding {
+            Coding::SplitSource => (code % FIRST_VECTOR, code < FIRST_VECTOR),
+            Coding::Vector => (code % FIRST_VECTOR, operand != Operand::Off),
+            Coding::PairedVector => (code % FIRST_VECTOR / 2, code % 2 == 0),
+            _ => (code >> slot.shift, operand.reg().is_some()),
+        };
+        if value >> slot.width != 0 {
+            return Err(Misfit::Range(index));
+        }
+        packed.bits |= u128::from(value) << slot.first;
+        packed.set(slot.flag, flag);
+        Ok(())
+    }
+
+    pub(crate) fn literal(&self, bits: u64, ty: ValueType, slot: &Slot, layout: &Layout) -> Option<Literal> {
+        if self.limits.literal64 && layout.words == 1 && !self.is_literal_constant(bits, ty) {
+            return Some((bits, 2));
+        }
+        literal_dword(bits, ty, slot.signed).map(|dword| (dword.into(), 1))
+    }
+
+    /// As a source field would hold it.
+    #[inline]
+    fn register_code(&self, reg: Reg, index: usize, slot: &Slot, op_sel: u8) -> Result<u16, Misfit> {
+        let (kind, count, alignment) = match reg.class {
+            RegClass::Sgpr => (Kinds::SGPR, self.limits.sgprs, reg.dwords.next_power_of_two().min(4)),
+            RegClass::Vgpr if slot.packs_half => (Kinds::VGPR, HIGH_HALF, 1),
+            RegClass::Vgpr => (Kinds::VGPR, self.limits.vgprs, reg.dwords.min(self.limits.vgpr_alignment)),
+            RegClass::Agpr => (Kinds::AGPR, self.limits.agprs, reg.dwords.min(self.limits.vgpr_alignment)),
+        };
+        if !slot.kinds.contains(kind) {
+            return Err(Misfit::Kind(index));
+        }
+        let end = reg.index.saturating_add(reg.dwords.into());
+        let is_trap = reg.is_scalar() && TRAP_REGISTERS.contains(&reg.index) && end <= TRAP_REGISTERS.end;
+        if end > count && !is_trap {
+            return self.named_register(reg).map(|named| named.3).ok_or(Misfit::Range(index));
+        }
+        if reg.index & u16::from(alignment.max(1) - 1) != 0 {
+            return Err(Misfit::Alignment(index));
+        }
+        let high = slot.packs_half && slot.half.is_some_and(|bit| op_sel >> bit & 1 != 0);
+        Ok(if reg.is_scalar() { reg.index } else { FIRST_VECTOR + reg.index + if high { HIGH_HALF } else { 0 } })
+    }
+}
+
+/// A negative value may be extended to 32 or 64 bits.
+fn immediate(bits: u64, width: u8) -> Option<u64> {
+    let field = bits & ((1 << width) - 1);
+    let extended = sign_extend(field, width.into());
+    (bits == field || bits == extended as u64 || bits == u64::from(extended as u32)).then_some(field)
+}
