@@ -1,0 +1,92 @@
+"""VOP3P, less the matrix instructions."""
+# ruff: noqa: E501
+# fmt: off
+
+from ..notation import row, vop3p
+
+# Two 16-bit values
+row("v_pk_add_i16", "pk_i16 = pk_i16 pk_i16", "packed commutes", gfx9=vop3p(0x02))
+row("v_pk_add_u16", "pk_i16 = pk_i16 pk_i16", "packed commutes", gfx9=vop3p(0x0A))
+row("v_pk_add_f16", "pk_f16 = pk_f16 pk_f16", "packed commutes", gfx9=vop3p(0x0F))
+row("v_pk_add_bf16", "pk_bf16 = pk_bf16 pk_bf16", "packed commutes", gfx125=vop3p(0x23))
+row("v_pk_min_i16", "pk_i16 = pk_i16 pk_i16", "packed commutes", gfx9=vop3p(0x08))
+row("v_pk_min_u16", "pk_i16 = pk_i16 pk_i16", "packed commutes", gfx9=vop3p(0x0D))
+row("v_pk_min_f16", "pk_f16 = pk_f16 pk_f16", "packed commutes", gfx9=vop3p(0x11), gfx12=vop3p(0x1B))
+row("v_pk_min_bf16", "pk_bf16 = pk_bf16 pk_bf16", "packed commutes", gfx125=vop3p(0x2B))
+row("v_pk_max_i16", "pk_i16 = pk_i16 pk_i16", "packed commutes", gfx9=vop3p(0x07))
+row("v_pk_max_u16", "pk_i16 = pk_i16 pk_i16", "packed commutes", gfx9=vop3p(0x0C))
+row("v_pk_max_f16", "pk_f16 = pk_f16 pk_f16", "packed commutes", gfx9=vop3p(0x12), gfx12=vop3p(0x1C))
+row("v_pk_max_bf16", "pk_bf16 = pk_bf16 pk_bf16", "packed commutes", gfx125=vop3p(0x2C))
+row("v_pk_mul_lo_u16", "pk_i16 = pk_i16 pk_i16", "packed commutes", gfx9=vop3p(0x01))
+row("v_pk_mul_f16", "pk_f16 = pk_f16 pk_f16", "packed commutes", gfx9=vop3p(0x10))
+row("v_pk_mul_bf16", "pk_bf16 = pk_bf16 pk_bf16", "packed commutes", gfx125=vop3p(0x2A))
+row("v_pk_minimum_f16", "pk_f16 = pk_f16 pk_f16", "packed commutes", gfx12=vop3p(0x1D))
+row("v_pk_maximum_f16", "pk_f16 = pk_f16 pk_f16", "packed commutes", gfx12=vop3p(0x1E))
+row("v_pk_sub_i16", "pk_i16 = pk_i16 pk_i16", "packed", gfx9=vop3p(0x03))
+row("v_pk_sub_u16", "pk_i16 = pk_i16 pk_i16", "packed", gfx9=vop3p(0x0B))
+row("v_pk_lshlrev_b16", "pk_i16 = pk_i16 pk_i16", "packed", gfx9=vop3p(0x04))
+row("v_pk_lshrrev_b16", "pk_i16 = pk_i16 pk_i16", "packed", gfx9=vop3p(0x05))
+row("v_pk_ashrrev_i16", "pk_i16 = pk_i16 pk_i16", "packed", gfx9=vop3p(0x06))
+row("v_pk_mad_i16", "pk_i16 = pk_i16 pk_i16 pk_i16", "packed commutes", gfx9=vop3p(0x00))
+row("v_pk_mad_u16", "pk_i16 = pk_i16 pk_i16 pk_i16", "packed commutes", gfx9=vop3p(0x09))
+row("v_pk_fma_f16", "pk_f16 = pk_f16 pk_f16 pk_f16", "packed commutes", gfx9=vop3p(0x0E))
+row("v_pk_fma_bf16", "pk_bf16 = pk_bf16 pk_bf16 pk_bf16", "packed commutes", gfx125=vop3p(0x11))
+row("v_pk_min3_i16", "pk_i16 = pk_i16 pk_i16 pk_i16", "packed commutes", gfx125=vop3p(0x31))
+row("v_pk_min3_u16", "pk_i16 = pk_i16 pk_i16 pk_i16", "packed commutes", gfx125=vop3p(0x32))
+row("v_pk_min3_f16", "pk_f16 = pk_f16 pk_f16 pk_f16", "packed commutes", gfx125=vop3p(0x38))
+row("v_pk_max3_i16", "pk_i16 = pk_i16 pk_i16 pk_i16", "packed commutes", gfx125=vop3p(0x2F))
+row("v_pk_max3_u16", "pk_i16 = pk_i16 pk_i16 pk_i16", "packed commutes", gfx125=vop3p(0x30))
+row("v_pk_max3_f16", "pk_f16 = pk_f16 pk_f16 pk_f16", "packed commutes", gfx125=vop3p(0x39))
+row("v_pk_minimum3_f16", "pk_f16 = pk_f16 pk_f16 pk_f16", "packed commutes", gfx950=vop3p(0x1B), gfx125=vop3p(0x36))
+row("v_pk_maximum3_f16", "pk_f16 = pk_f16 pk_f16 pk_f16", "packed commutes", gfx950=vop3p(0x1C), gfx125=vop3p(0x37))
+row("v_pk_add_min_i16", "pk_i16 = pk_i16 pk_i16 pk_i16", "packed commutes", gfx125=vop3p(0x2D))
+row("v_pk_add_min_u16", "pk_i16 = pk_i16 pk_i16 pk_i16", "packed commutes", gfx125=vop3p(0x2E))
+row("v_pk_add_max_i16", "pk_i16 = pk_i16 pk_i16 pk_i16", "packed commutes", gfx125=vop3p(0x14))
+row("v_pk_add_max_u16", "pk_i16 = pk_i16 pk_i16 pk_i16", "packed commutes", gfx125=vop3p(0x15))
+
+# Two 32-bit values
+row("v_pk_add_f32", "pk_f32 = pk_f32 pk_f32", "packed commutes", gfx90a=vop3p(0x32), gfx125=vop3p(0x29))
+row("v_pk_mul_f32", "pk_f32 = pk_f32 pk_f32", "packed commutes", gfx90a=vop3p(0x31), gfx125=vop3p(0x28))
+row("v_pk_fma_f32", "pk_f32 = pk_f32 pk_f32 pk_f32", "packed commutes", gfx90a=vop3p(0x30), gfx125=vop3p(0x1F))
+row("v_pk_mov_b32", "pk_f32 = pk_f32 pk_f32", "packed", gfx90a=vop3p(0x33))
+
+# Two 64-bit values
+row("v_pk_fma_f64", "f64*4 = f64*4 f64*4 f64*4", "packed splats_sgpr commutes", gfx1251=vop3p(0x3B))
+row("v_pk_mul_f64", "f64*4 = f64*4 f64*4", "packed splats_sgpr commutes", gfx1251=vop3p(0x3C))
+row("v_pk_add_f64", "f64*4 = f64*4 f64*4", "packed splats_sgpr commutes", gfx1251=vop3p(0x4B))
+row("v_pk_max_f64", "f64*4 = f64*4 f64*4", "packed splats_sgpr commutes", gfx1251=vop3p(0x4E))
+row("v_pk_min_f64", "f64*4 = f64*4 f64*4", "packed splats_sgpr commutes", gfx1251=vop3p(0x4F))
+row("v_pk_add_nc_u64", "i64*4 = i64*4 i64*4", "packed splats_sgpr commutes", gfx1251=vop3p(0x4C))
+row("v_pk_sub_nc_u64", "i64*4 = i64*4 i64*4", "packed splats_sgpr", gfx1251=vop3p(0x4D))
+row("v_pk_lshl_add_u64", "i64*4 = i64*4 i32*2 i64*4", "packed splats_sgpr plain", gfx1251=vop3p(0x7E))
+
+# Mixed precision: op_sel_hi says which sources are 16 bits wide
+row("v_mad_mix_f32", "f32 = f32 f32 f32", "mix commutes", gfx9=vop3p(0x20), gfx906=None, gfx10=None)
+row("v_fma_mix_f32", "f32 = f32 f32 f32", "mix commutes", gfx906=vop3p(0x20), gfx10=vop3p(0x20))
+row("v_fma_mix_f32_bf16", "f32 = f32 f32 f32", "mix commutes", gfx125=vop3p(0x3D))
+row("v_mad_mixlo_f16", "f16 = f32 f32 f32 old", "mix commutes", gfx9=vop3p(0x21), gfx906=None, gfx10=None)
+row("v_mad_mixhi_f16", "f16 = f32 f32 f32 old", "mix commutes", gfx9=vop3p(0x22), gfx906=None, gfx10=None)
+row("v_fma_mixlo_f16", "f16 = f32 f32 f32 old", "mix commutes", gfx906=vop3p(0x21), gfx10=vop3p(0x21))
+row("v_fma_mixhi_f16", "f16 = f32 f32 f32 old", "mix commutes", gfx906=vop3p(0x22), gfx10=vop3p(0x22))
+row("v_fma_mixlo_bf16", "bf16 = f32 f32 f32 old", "mix commutes", gfx125=vop3p(0x3E))
+row("v_fma_mixhi_bf16", "bf16 = f32 f32 f32 old", "mix commutes", gfx125=vop3p(0x3F))
+
+# Dot products
+row("v_dot2_f32_f16", "f32 = pk_f16 pk_f16 f32", "dot commutes", gfx906=vop3p(0x23), gfx10=vop3p(0x13), gfx125=None)
+row("v_dot2_f32_bf16", "f32 = pk_bf16 pk_bf16 f32", "dot commutes", gfx950=vop3p(0x1A), gfx11=vop3p(0x1A), gfx125=None)
+row("v_dot2_i32_i16", "i32 = pk_i16 pk_i16 i32", "dot commutes", gfx906=vop3p(0x26), gfx10=vop3p(0x14), gfx11=None)
+row("v_dot2_u32_u16", "i32 = pk_i16 pk_i16 i32", "dot commutes", gfx906=vop3p(0x27), gfx10=vop3p(0x15), gfx11=None)
+row("v_dot4_i32_i8", "i32 = i32 i32 i32", "dot commutes", gfx906=vop3p(0x28), gfx10=vop3p(0x16), gfx11=None)
+row("v_dot4_u32_u8", "i32 = i32 i32 i32", "dot commutes", gfx906=vop3p(0x29), gfx10=vop3p(0x17))
+row("v_dot8_i32_i4", "i32 = i32 i32 i32", "dot commutes", gfx906=vop3p(0x2A), gfx10=vop3p(0x18), gfx11=None)
+row("v_dot8_u32_u4", "i32 = i32 i32 i32", "dot commutes", gfx906=vop3p(0x2B), gfx10=vop3p(0x19))
+row("v_dot4_i32_iu8", "i32 = i32 i32 i32", "dot signs commutes", gfx11=vop3p(0x16))
+row("v_dot8_i32_iu4", "i32 = i32 i32 i32", "dot signs commutes", gfx11=vop3p(0x18))
+row("v_dot4_f32_fp8_fp8", "f32 = i32 i32 f32", "dot plain", gfx12=vop3p(0x26), gfx125=None)
+row("v_dot4_f32_fp8_bf8", "f32 = i32 i32 f32", "dot plain", gfx12=vop3p(0x24), gfx125=None)
+row("v_dot4_f32_bf8_fp8", "f32 = i32 i32 f32", "dot plain", gfx12=vop3p(0x25), gfx125=None)
+row("v_dot4_f32_bf8_bf8", "f32 = i32 i32 f32", "dot plain", gfx12=vop3p(0x27), gfx125=None)
+
+# Accumulation registers
+row("v_accvgpr_read_b32", "i32 = a:i32", "plain", gfx908=vop3p(0x58))
+row("v_accvgpr_write_b32", "a:i32 = r:i32", "plain sgpr_since_gfx90a", gfx908=vop3p(0x59))
