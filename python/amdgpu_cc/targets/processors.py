@@ -298,7 +298,7 @@ def limits(processor: Processor, wave_size: int) -> dict[str, Any]:
     return {
         "wave_size": wave_size,
         "sgprs": processor.sgprs,
-        "vgprs": 256,
+        "vgprs": 1024 if processor.has("vgpr_banks") else 256,
         "agprs": 256 if processor.has("agprs") else 0,
         "unified_vgprs": processor.has("unified_vgprs"),
         "vgpr_alignment": 2 if processor.has("aligned_vgprs") else 1,

@@ -2,6 +2,7 @@
 
 mod back_end;
 mod emulator;
+mod assembly;
 mod errors;
 mod middle_end;
 mod module;
@@ -25,6 +26,8 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<tables::Instructions>()?;
     module.add_class::<tables::Intrinsics>()?;
     module.add_class::<tables::Tables>()?;
+    module.add_function(wrap_pyfunction!(assembly::assemble, module)?)?;
+    module.add_function(wrap_pyfunction!(assembly::disassemble, module)?)?;
     module.add_function(wrap_pyfunction!(passes::native_step, module)?)?;
     module.add_function(wrap_pyfunction!(tables::cache_folder, module)?)?;
     module.add_function(wrap_pyfunction!(tables::digest, module)?)?;

@@ -9,7 +9,6 @@ pub(crate) const FIRST_FLOAT: u16 = 240;
 
 // 0.5, 1, 2 and 4, each with both signs, and 1/(2 pi).
 const HALVES: [u64; 9] = [0x3800, 0xB800, 0x3C00, 0xBC00, 0x4000, 0xC000, 0x4400, 0xC400, 0x3118];
-const BFLOATS: [u64; 9] = [0x3F00, 0xBF00, 0x3F80, 0xBF80, 0x4000, 0xC000, 0x4080, 0xC080, 0x3E22];
 const FLOATS: [u64; 9] =
     [0x3F000000, 0xBF000000, 0x3F800000, 0xBF800000, 0x40000000, 0xC0000000, 0x40800000, 0xC0800000, 0x3E22F983];
 const DOUBLES: [u64; 9] = [
@@ -27,8 +26,8 @@ const DOUBLES: [u64; 9] = [
 fn floats(ty: ValueType) -> &'static [u64; 9] {
     match ty {
         ValueType::F16 | ValueType::PkF16 => &HALVES,
-        ValueType::Bf16 | ValueType::PkBf16 => &BFLOATS,
         ValueType::I64 | ValueType::F64 => &DOUBLES,
+        // A bfloat operand gets a float too, so only its high half is of use.
         _ => &FLOATS,
     }
 }

@@ -1,7 +1,7 @@
 //! Checks an instruction against its layout, and packs it into bits.
 
 use crate::constant::{inline_code, literal_dword, sign_extend};
-use crate::layout::{Coding, FIRST_VECTOR, HIGH_HALF, LITERAL, LITERAL64, Layout, Slot};
+use crate::layout::{BANK, Coding, FIRST_VECTOR, HIGH_HALF, LITERAL, LITERAL64, Layout, Slot};
 use crate::{Field, Flags, Form, Implicit, Inst, Isa, IsaError, Kinds, Modifiers, Operand, OperandInfo};
 use crate::{Reg, RegClass, Role, Unit, ValueType};
 use smallvec::SmallVec;
@@ -302,7 +302,6 @@ impl Isa {
     fn register_code(&self, reg: Reg, index: usize, slot: &Slot, op_sel: u8) -> Result<u16, Misfit> {
         let (kind, count, alignment) = match reg.class {
             RegClass::Sgpr => (Kinds::SGPR, self.limits.sgprs, reg.dwords.next_power_of_two().min(4)),
-            RegClass::Vgpr if slot.packs_half => (Kinds::VGPR, HIGH_HALF, 1),
             RegClass::Vgpr => (Kinds::VGPR, self.limits.vgprs, reg.dwords.min(self.limits.vgpr_alignment)),
             RegClass::Agpr => (Kinds::AGPR, self.limits.agprs, reg.dwords.min(self.limits.vgpr_alignment)),
         };
@@ -317,8 +316,14 @@ impl Isa {
         if reg.index & u16::from(alignment.max(1) - 1) != 0 {
             return Err(Misfit::Alignment(index));
         }
+        if reg.is_scalar() {
+            return Ok(reg.index);
+        }
+        if slot.packs_half && reg.index % BANK >= HIGH_HALF {
+            return Err(Misfit::Range(index));
+        }
         let high = slot.packs_half && slot.half.is_some_and(|bit| op_sel >> bit & 1 != 0);
-        Ok(if reg.is_scalar() { reg.index } else { FIRST_VECTOR + reg.index + if high { HIGH_HALF } else { 0 } })
+        Ok(FIRST_VECTOR + reg.index % BANK + if high { HIGH_HALF } else { 0 })
     }
 }
 

@@ -8,6 +8,8 @@ use smallvec::SmallVec;
 pub(crate) const LITERAL64: u16 = 254;
 pub(crate) const LITERAL: u16 = 255;
 pub(crate) const FIRST_VECTOR: u16 = 256;
+/// The VGPRs that a field can name. Above them, a register is encoded by its place in its bank.
+pub(crate) const BANK: u16 = 256;
 /// Where a 32-bit encoding says that the high half of a VGPR is meant.
 pub(crate) const HIGH_HALF: u16 = 128;
 
@@ -116,6 +118,15 @@ pub(crate) struct ModifierSyntax {
     pub required: bool,
 }
 
+/// When the halves of registers are written `.l` and `.h`, as assemblers want for that instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum NamesHalves {
+    Never,
+    IfAnyIsHigh,
+    Always,
+}
+
 /// Stands in [`Layout::order`] for the offset, where that is written like an operand.
 pub(crate) const OFFSET_OPERAND: u8 = u8::MAX;
 
@@ -143,8 +154,7 @@ pub(crate) struct Layout {
     pub order: SmallVec<[u8; 8]>,
     /// The uses whose `neg` and `abs` are written on the operand itself.
     pub signs_in_place: u8,
-    /// Halves are written `.l` and `.h`.
-    pub names_halves: bool,
+    pub names_halves: NamesHalves,
 }
 
 fn join(dwords: [u32; 4]) -> u128 {

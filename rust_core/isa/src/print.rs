@@ -2,7 +2,7 @@
 
 use crate::constant::{FIRST_FLOAT, inline_code, literal_dword, sign_extend, truncate};
 use crate::encode::{QUAD_PERMUTATIONS, TRAP_REGISTERS};
-use crate::layout::{Coding, Layout, ModifierSyntax, Notation, OFFSET_OPERAND, Slot, Style};
+use crate::layout::{BANK, Coding, Layout, ModifierSyntax, NamesHalves, Notation, OFFSET_OPERAND, Slot, Style};
 use crate::{Inst, Isa, Operand, Reg, RegClass, Role, ValueType};
 use std::fmt::{Result, Write};
 
@@ -102,13 +102,20 @@ impl Printer<'_> {
             (Operand::Off, _) if slot.spells_off => self.out.write_str("off"),
             (Operand::Off, _) => self.out.write_str(if slot.off == ZERO_CODE { "0" } else { "null" }),
             (Operand::Reg(reg), _) => {
-                self.isa.print_register(reg, self.out);
+                // `s_set_vgpr_msb` supplies the bank.
+                self.isa.print_register(Reg { index: reg.index % BANK, ..reg }, self.out);
                 let op_sel = self.inst.mods.op_sel;
-                // Whole registers stand for low halves, which every assembler mode accepts.
-                match slot.half.filter(|_| self.layout.names_halves && op_sel != 0 && !reg.is_scalar()) {
-                    Some(bit) => self.out.write_str([".l", ".h"][usize::from(op_sel >> bit & 1)]),
-                    None => Ok(()),
+                let names = self.layout.names_halves;
+                let is_named = names == NamesHalves::Always || names == NamesHalves::IfAnyIsHigh && op_sel != 0;
+                if let Some(bit) = slot.half.filter(|_| is_named && !reg.is_scalar()) {
+                    self.out.push_str([".l", ".h"][usize::from(op_sel >> bit & 1)]);
                 }
+                if reg.index >= BANK {
+                    self.out.push_str(" /*");
+                    self.isa.print_register(reg, self.out);
+                    self.out.push_str("*/");
+                }
+                Ok(())
             }
             (Operand::Literal(_), Some(symbol)) => self.out.write_str(symbol),
             (Operand::Const(_), Some(symbol)) if expected.role == Role::Target => self.out.write_str(symbol),
@@ -131,10 +138,15 @@ impl Printer<'_> {
             };
         }
         let is_wide = self.isa.literal(bits, ty, slot, self.layout).is_some_and(|(_, words)| words == 2);
+        // A double's literal is its high dword. Assemblers take bfloats to be inline that the hardware lacks.
+        let looks_inline = |dword: u32| match ty {
+            ValueType::F64 => inline_code(dword.into(), ValueType::I32).is_some_and(|code| code < FIRST_FLOAT),
+            ValueType::Bf16 | ValueType::PkBf16 => dword >> 16 == 0,
+            _ => false,
+        };
         match literal_dword(bits, ty, false) {
             _ if is_wide => write!(self.out, "lit64({bits:#x})"),
-            // A double's literal is its high dword, which may look like a small integer.
-            Some(dword) if inline.is_some() || ty == ValueType::F64 && dword <= 64 => write!(self.out, "lit({dword:#x})"),
+            Some(dword) if inline.is_some() || looks_inline(dword) => write!(self.out, "lit({dword:#x})"),
             Some(dword) => write!(self.out, "{dword:#x}"),
             None => write!(self.out, "{:#x}", truncate(bits, ty)),
         }

@@ -33,8 +33,6 @@ impl Isa {
             "ttmp" => (RegClass::Sgpr, Reg::TTMP0, 16),
             _ => return None,
         };
-        // Registers past the encodable ones are left to the encoder to refuse, or to their banks.
-        let count = if class == RegClass::Vgpr { 4 * count } else { count };
         let (first, last) = if digits.is_empty() {
             cursor.expect("[")?;
             let first = cursor.integer()?;
@@ -86,7 +84,7 @@ impl Attempt<'_> {
         }
         if let Some((reg, half)) = self.cursor.attempt(|cursor| self.isa.read_register(cursor)) {
             if let Some(is_high) = half {
-                self.inst.mods.op_sel |= u8::from(is_high) << slot.half?;
+                self.inst.mods.op_sel |= if is_high { 1 << slot.half? } else { 0 };
             }
             // The apertures have one name at either width.
             let resized = Reg { dwords: expected.dwords, ..reg };
@@ -154,8 +152,7 @@ fn named_parts(cursor: &mut Cursor, notation: &Notation) -> Option<u32> {
 fn float_bits(value: f64, ty: ValueType) -> u64 {
     match ty {
         ValueType::F16 | ValueType::PkF16 | ValueType::I16 => f16::from_f64(value).to_bits().into(),
-        // The inline 1/(2 pi) of bfloat is truncated, not rounded.
-        ValueType::Bf16 | ValueType::PkBf16 if value as f32 == 0.159_154_94 => ((value as f32).to_bits() >> 16).into(),
+        ValueType::PkBf16 if is_inline_constant((value as f32).to_bits().into(), ty) => (value as f32).to_bits().into(),
         ValueType::Bf16 | ValueType::PkBf16 => bf16::from_f64(value).to_bits().into(),
         ValueType::F64 | ValueType::I64 => value.to_bits(),
         _ => (value as f32).to_bits().into(),

@@ -93,7 +93,7 @@ class Layout:
     #: Bits that the decoder does not look at.
     ignored: int = 0
     signs_in_place: int = 0
-    names_halves: bool = False
+    names_halves: str = "never"
 
     def place(self, slots: Iterable[Slot], order: Iterable[int] | None = None) -> Layout:
         """Unless an order is given, assembly shows all operands but the tied and absent ones."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..model import Implicit, Kinds, OffsetRange, Operand
 from ..notation import Spec
-from . import cache
+from . import policy
 from .layout import ABSENT, OFF, TIED, Family, Layout, Slot, null_code, source, vector
 
 _SEGMENTS = {"flat": 0, "scratch": 1, "global": 2}
@@ -65,11 +65,11 @@ def _flat_start(spec: Spec) -> Layout:
 def _add_flat_cache(layout: Layout, spec: Spec) -> None:
     processor = spec.processor
     if processor.descends_from("gfx12"):
-        cache.add_hints(layout, spec, hint=52, scope=50, non_volatile=7)
+        policy.add_hints(layout, spec, hint=52, scope=50, non_volatile=7)
     elif processor.descends_from("gfx11"):
-        cache.add_bits(layout, spec, glc=14, slc=15, dlc=13)
+        policy.add_bits(layout, spec, glc=14, slc=15, dlc=13)
     else:
-        cache.add_bits(layout, spec, glc=16, slc=17, dlc=processor.pick(gfx10=12), scc=processor.pick(gfx90a=25))
+        policy.add_bits(layout, spec, glc=16, slc=17, dlc=processor.pick(gfx10=12), scc=processor.pick(gfx90a=25))
 
 
 def flat(spec: Spec) -> Family:
@@ -122,10 +122,10 @@ def flat(spec: Spec) -> Family:
 def _add_buffer_cache(layout: Layout, spec: Spec) -> None:
     processor = spec.processor
     if processor.descends_from("gfx12"):
-        cache.add_hints(layout, spec, hint=52, scope=50, non_volatile=7)
+        policy.add_hints(layout, spec, hint=52, scope=50, non_volatile=7)
     else:
         slc, dlc = processor.pick(gfx9=17, gfx10=54, gfx11=12), processor.pick(gfx10=15, gfx11=13)
-        cache.add_bits(layout, spec, glc=14, slc=slc, dlc=dlc, scc=processor.pick(gfx90a=15))
+        policy.add_bits(layout, spec, glc=14, slc=slc, dlc=dlc, scc=processor.pick(gfx90a=15))
 
 
 def buffer(spec: Spec) -> Family:
@@ -199,6 +199,6 @@ def tensor(spec: Spec) -> Family:
         for slot in slots[count:]:
             layout.fixed |= null << slot.first
         layout.place([*slots[:count], *[ABSENT] * (4 - count)])
-        cache.add_hints(layout, spec, hint=52, scope=50, non_volatile=7)
+        policy.add_hints(layout, spec, hint=52, scope=50, non_volatile=7)
         layouts.append(layout)
     return Family([], groups, "global", layouts)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..immediates import NOTATIONS
 from ..model import Implicit, Kinds, OffsetRange, Operand
 from ..notation import Spec
-from . import cache
+from . import policy
 from .layout import ABSENT, LITERAL, OFFSET_OPERAND, TIED, Family, Layout, Slot, Syntax, null_code, ones, source
 
 #: The fixed bits, the first bit of the opcode, and (first bit, width) of each source.
@@ -32,7 +32,8 @@ def alu(spec: Spec) -> Family:
         if use.kinds == Kinds.IMMEDIATE:
             name = spec.value("parts")
             notation = list(NOTATIONS).index(name) if name else None
-            return Slot("immediate", 0, 8 if spec.encoding == "sop1" else 16, use.kinds, notation=notation)
+            first, width = (0, 16) if spec.encoding in ("sopk", "sopp") else next(free)
+            return Slot("immediate", first, width, use.kinds, notation=notation)
         return source(processor, use, *next(free))
 
     slots = [*(source(processor, result, 16, 7) for result in defs), *map(slot, uses)]
@@ -73,9 +74,9 @@ def memory(spec: Spec) -> Family:
         if processor.descends_from("gfx125") and defs and not is_buffer:
             made.flag("scale_offset", 56)
         if processor.descends_from("gfx12") and defs:
-            cache.add_hints(made, spec, hint=23, scope=21, non_volatile=20, hint_width=2)
+            policy.add_hints(made, spec, hint=23, scope=21, non_volatile=20, hint_width=2)
         elif defs:
-            cache.add_bits(made, spec, glc=processor.pick(gfx9=16, gfx11=14), dlc=processor.pick(gfx10=14, gfx11=13))
+            policy.add_bits(made, spec, glc=processor.pick(gfx9=16, gfx11=14), dlc=processor.pick(gfx10=14, gfx11=13))
         return made
 
     if counts:

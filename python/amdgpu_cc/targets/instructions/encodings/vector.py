@@ -52,15 +52,14 @@ class VectorRow:
         return [position for position, does in enumerate(takes) if does and self.sources[position].dwords <= 2]
 
     def clamps(self) -> bool:
-        if self.spec.has("no_clamp") or self.spec.has("plain"):
-            return False
-        since = self.spec.value("clamp")
-        return self.spec.has("clamp") or self.processor.descends_from(since) or any(x.is_float for x in self.data)
+        if self.spec.has("clamp") or self.processor.descends_from(self.spec.value("clamp")):
+            return True
+        return any(operand.is_float for operand in self.data) and not self.spec.has("no_clamp") and not self.spec.has("plain")
 
     def scales(self) -> bool:
         """Whether it has an output modifier."""
         is_scalable = self.result is not None and self.result.ty in ("f16", "bf16", "f32", "f64")
-        is_refused = self.spec.has("no_omod") or self.has_old_op_sel()
+        is_refused = self.spec.has("plain") or self.has_old_op_sel()
         return is_scalable and self.clamps() and not is_refused
 
     def has_old_op_sel(self) -> bool:
@@ -70,6 +69,14 @@ class VectorRow:
 
     def half(self, operand: Operand, bit: int) -> int | None:
         return bit if self.is_true16 and operand.is_half else None
+
+    def names_halves(self) -> str:
+        """For gfx12, LLVM's assembler takes halves only with ``+real-true16``, so they are avoided."""
+        if not self.is_true16:
+            return "never"
+        if self.spec.has("only_halves") or not self.processor.descends_from("gfx12"):
+            return "always"
+        return "if_any_is_high" if self.spec.encoding in _SHORT else "never"
 
     def family(self, layouts: list[Layout]) -> Family:
         spec, flags = self.spec, Flags.TRUE16 if self.is_true16 else Flags(0)
@@ -154,7 +161,7 @@ def _result(row: VectorRow, first: int) -> Slot:
 
 def _short(row: VectorRow) -> Layout:
     form, suffix = ("short", "_e32") if row.has_full else ("full", "")
-    layout = Layout(1, *_SHORT[row.spec.encoding], form, suffix, names_halves=row.is_true16)
+    layout = Layout(1, *_SHORT[row.spec.encoding], form, suffix, names_halves=row.names_halves())
     return layout.place(short_slots(row, _result(row, 17), 0, 9))
 
 
@@ -170,9 +177,9 @@ def source_slots(row: VectorRow, layout: Layout) -> list[Slot]:
 
 def _full(row: VectorRow) -> Layout:
     spec, processor = row.spec, row.processor
-    layout = Layout(2, processor.pick(gfx9=0xD0000000, gfx10=0xD4000000), 16)
+    layout = Layout(2, processor.pick(gfx9=0xD0000000, gfx10=0xD4000000), 16, names_halves=row.names_halves())
     if spec.encoding in _SHORT:
-        layout.suffix, layout.names_halves = "_e64", row.is_true16
+        layout.suffix = "_e64"
         layout.opcode_base = {"vopc": 0, "vop2": 0x100, "vop1": processor.pick(gfx9=0x140, gfx10=0x180)}[spec.encoding]
     results = [_result(row, 0)._replace(half=row.half(row.defs[0], _DESTINATION))] if row.defs else []
     if row.defs and row.defs[0].kinds == Kinds.OFF:

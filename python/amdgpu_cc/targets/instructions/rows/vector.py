@@ -6,11 +6,11 @@ from ..notation import row, vop1, vop2, vop3
 
 # Moves and selects
 row("v_nop", "", "short_only hint side_effects", gfx9=vop1(0x00))
-row("v_mov_b16", "i16 = i16", gfx11=vop1(0x1C), gfx12=None)
+row("v_mov_b16", "i16 = i16", "only_halves", gfx11=vop1(0x1C))
 row("v_mov_b32", "i32 = i32", gfx9=vop1(0x01))
 row("v_mov_b64", "i64 = i64", gfx942=vop1(0x38), gfx125=vop1(0x1D))
 row("v_swap_b32", "i32 i32 = acc acc", "short_only", gfx9=vop1(0x51), gfx10=vop1(0x65))
-row("v_swap_b16", "i16 i16 = acc acc", "short_only", gfx11=vop1(0x66), gfx12=None)
+row("v_swap_b16", "i16 i16 = acc acc", "short_only only_halves", gfx11=vop1(0x66))
 row("v_accvgpr_mov_b32", "a:i32 = a:i32", "short_only", gfx90a=vop1(0x52))
 row("v_cndmask_b32", "i32 = i32 i32 mask", "signs", gfx9=vop2(0x00), gfx10=vop2(0x01))
 row("v_cndmask_b16", "i16 = i16 i16 mask", "signs", gfx11=vop3(0x25D))
