@@ -105,12 +105,20 @@ def describe(target: Target) -> Data:
     rows = []
     for name, (spec, number) in entries(target).items():
         own = known[name]
-        others = dict.fromkeys(alias for alias in spellings.aliases(name, processor) if alias not in (name, own.mnemonic))
+        others = dict.fromkeys(
+            alias for alias in spellings.aliases(name, processor) if alias not in (name, own.mnemonic)
+        )
         names = " ".join([name, own.mnemonic, *others] if others or own.mnemonic != name else [name])
         codes = [(layout, base + number) for layout, base in placed(spec)]
         rows.append((names, shapes.add(_shape(own, operands)), opcodes.get(own.swapped or ""), codes))
     shortcuts = [
-        {"from": opcodes[each.source], "to": opcodes[each.to], "form": each.form, "operands": each.operands, "constant": each.constant}
+        {
+            "from": opcodes[each.source],
+            "to": opcodes[each.to],
+            "form": each.form,
+            "operands": each.operands,
+            "constant": each.constant,
+        }
         for each in sorted(SHORTCUTS, key=lambda each: each.source)
         if each.source in opcodes and each.to in opcodes
     ]

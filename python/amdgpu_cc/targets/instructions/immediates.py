@@ -38,8 +38,18 @@ def _delays(_: Processor) -> _Data:
     def numbered(name: str, count: int) -> list[str]:
         return [f"{name}_{number}" for number in range(1, count + 1)]
 
-    causes = ["NO_DEP", *numbered("VALU_DEP", 4), *numbered("TRANS32_DEP", 3), "FMA_ACCUM_CYCLE_1", *numbered("SALU_CYCLE", 3)]
-    parts = (("instid0", 0, 4, causes), ("instskip", 4, 3, ["SAME", "NEXT", *numbered("SKIP", 4)]), ("instid1", 7, 4, causes))
+    causes = [
+        "NO_DEP",
+        *numbered("VALU_DEP", 4),
+        *numbered("TRANS32_DEP", 3),
+        "FMA_ACCUM_CYCLE_1",
+        *numbered("SALU_CYCLE", 3),
+    ]
+    parts = (
+        ("instid0", 0, 4, causes),
+        ("instskip", 4, 3, ["SAME", "NEXT", *numbered("SKIP", 4)]),
+        ("instid1", 7, 4, causes),
+    )
     return {
         "separator": " | ",
         "absent": 0,

@@ -96,5 +96,7 @@ def instructions(target: Target) -> Mapping[str, Instruction]:
         for halves in dual_formats(target):
             flags |= Flags.DUAL_X * (name in halves.x) | Flags.DUAL_Y * (name in halves.y)
         mnemonic = spellings.mnemonic(name, target.processor)
-        found[name] = shared._replace(name=name, mnemonic=mnemonic, flags=flags, swapped=swapped if swapped in known else None)
+        found[name] = shared._replace(
+            name=name, mnemonic=mnemonic, flags=flags, swapped=swapped if swapped in known else None
+        )
     return found

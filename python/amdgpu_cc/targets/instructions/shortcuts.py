@@ -22,7 +22,9 @@ SHORTCUTS = [Shortcut("s_mov_b32", "s_movk_i32", (0, 1), constant=(1, *_SIGNED))
 
 for _constant, _other in ((2, 1), (1, 2)):
     for _name in ("add", "mul"):
-        SHORTCUTS.append(Shortcut(f"s_{_name}_i32", f"s_{_name}k_i32", (0, _constant, _other), constant=(_constant, *_SIGNED)))
+        SHORTCUTS.append(
+            Shortcut(f"s_{_name}_i32", f"s_{_name}k_i32", (0, _constant, _other), constant=(_constant, *_SIGNED))
+        )
     for _name in ("fma_f16", "fma_f32", "fma_f64", "mad_f32"):
         _stem, _type = _name.split("_")
         _accumulating = f"v_{'fmac' if _stem == 'fma' else 'mac'}_{_type}"

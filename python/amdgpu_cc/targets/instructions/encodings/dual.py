@@ -19,7 +19,9 @@ _BOTH = {
 _INTEGERS = {"v_add_nc_u32": 16, "v_lshlrev_b32": 17}
 _NEWER_INTEGERS = {**_INTEGERS, "v_sub_nc_u32": 20, "v_lshrrev_b32": 21, "v_ashrrev_i32": 22}
 _EXTREMES = {"v_max_i32": 23, "v_min_i32": 24}
-_WIDE_BOTH = {name: number for name, number in _BOTH.items() if number not in (1, 2)} | _NEWER_INTEGERS | {"v_fma_f32": 19}
+_WIDE_BOTH = (
+    {name: number for name, number in _BOTH.items() if number not in (1, 2)} | _NEWER_INTEGERS | {"v_fma_f32": 19}
+)
 _DOUBLES = {"v_fma_f64": 32, "v_add_f64": 33, "v_mul_f64": 34, "v_max_f64": 35, "v_min_f64": 36}
 #: Where a half is not named after its row.
 MNEMONICS = {
@@ -63,7 +65,9 @@ def _wide(spec: Spec, is_y: bool) -> Layout:
     elif len(uses) == 3:
         is_tied = uses[2].tied is not None or spec.has("dot")
         is_mask = uses[2].role == "lane_mask"
-        slots.append(TIED if is_tied else source(spec.processor, uses[2], third, 7) if is_mask else vector(uses[2], third))
+        slots.append(
+            TIED if is_tied else source(spec.processor, uses[2], third, 7) if is_mask else vector(uses[2], third)
+        )
     negated = [] if spec.has("dot") else row.signed()
     layout.hold_each("neg", negations, negated)
     layout.signs_in_place = sum(1 << position for position in negated)

@@ -40,7 +40,9 @@ def _extended(plain: Layout, first_source: int, code: int, form: str, suffix: st
     return layout
 
 
-def with_dpp(processor: Processor, plain: Layout, first_source: int, signed: Sequence[int], wide: bool) -> Iterator[Layout]:
+def with_dpp(
+    processor: Processor, plain: Layout, first_source: int, signed: Sequence[int], wide: bool
+) -> Iterator[Layout]:
     """``signed`` are the uses of a 32-bit encoding that take ``neg`` and ``abs``."""
     at = 32 * plain.words
     form, suffix = ("dpp", "_dpp") if plain.words == 1 else ("full_dpp", "_e64_dpp")

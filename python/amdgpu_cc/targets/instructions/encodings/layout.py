@@ -121,7 +121,9 @@ class Layout:
         self.hold(name, first, width, signed=signed)
         self.syntax.append(Syntax(text or name, name, "decimal"))
 
-    def choice(self, name: str, choices: Iterable[tuple[str, int, int]], absent: int = 0, required: bool = False) -> None:
+    def choice(
+        self, name: str, choices: Iterable[tuple[str, int, int]], absent: int = 0, required: bool = False
+    ) -> None:
         self.syntax.append(Syntax("", name, "choice", tuple(choices), absent, required))
 
     def enumerate(self, name: str, text: str, values: Sequence[str], *, start: int = 0) -> None:

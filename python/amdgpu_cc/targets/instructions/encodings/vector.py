@@ -54,7 +54,11 @@ class VectorRow:
     def clamps(self) -> bool:
         if self.spec.has("clamp") or self.processor.descends_from(self.spec.value("clamp")):
             return True
-        return any(operand.is_float for operand in self.data) and not self.spec.has("no_clamp") and not self.spec.has("plain")
+        return (
+            any(operand.is_float for operand in self.data)
+            and not self.spec.has("no_clamp")
+            and not self.spec.has("plain")
+        )
 
     def scales(self) -> bool:
         """Whether it has an output modifier."""
@@ -170,7 +174,9 @@ def source_slots(row: VectorRow, layout: Layout) -> list[Slot]:
     for first in SOURCE_BITS[len(row.sources) :]:
         layout.ignored |= ones(first, 9)
     return [
-        TIED if use.tied is not None else source(row.processor, use, SOURCE_BITS[position], half=row.half(use, position))
+        TIED
+        if use.tied is not None
+        else source(row.processor, use, SOURCE_BITS[position], half=row.half(use, position))
         for position, use in enumerate(row.uses)
     ]
 

@@ -44,7 +44,11 @@ for _type, (_gfx9, _gfx10, _gfx11) in _FIRST_OPCODES.items():
     for _index, _test in enumerate(_FLOAT_TESTS if _type[0] == "f" else _INTEGER_TESTS):
         # gfx10 has the unordered half comparisons apart from the rest.
         _gap = 0x18 if _type == "f16" and _index >= 8 else 0
-        _numbers: dict[str, int | None] = {"gfx9": _gfx9 + _index, "gfx10": _gfx10 + _index + _gap, "gfx11": _gfx11 + _index}
+        _numbers: dict[str, int | None] = {
+            "gfx9": _gfx9 + _index,
+            "gfx10": _gfx10 + _index + _gap,
+            "gfx11": _gfx11 + _index,
+        }
         if _test in ("f", "t"):
             _numbers |= {"gfx10": None, "gfx11": None} if _operand == "i16" else {"gfx12": None}
         _vector(f"{_test}_{_type}", f"{_operand} {_operand}", _order(_test), _TO_EXEC, **_numbers)
