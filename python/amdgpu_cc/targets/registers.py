@@ -32,7 +32,7 @@ ACCUMULATING = ("v_fma_f32", "v_fma_f64", "v_fma_f16", "v_dot2_f32_f16")
 
 
 def describe(target: Target) -> dict[str, Any]:
-    opcodes = {row["name"]: opcode for opcode, row in enumerate(instructions.describe(target)["rows"])}
+    opcodes = {row["name"]: opcode for opcode, row in enumerate(instructions.plain_rows(target))}
     return {
         "roles": {
             role: opcodes.get(names) if isinstance(names, str) else [opcodes[name] for name in names]

@@ -57,7 +57,9 @@ impl Isa {
 
     fn pack_half(&self, rows: &[(crate::Opcode, Encoding)], inst: &Inst) -> Option<Packed<'_>> {
         let (layout, number) = rows[rows.binary_search_by_key(&inst.opcode, |&(opcode, _)| opcode).ok()?].1;
-        self.pack_as(inst, self.layout(layout), number).ok().filter(|_| !inst.form.is_dpp() && inst.form != crate::Form::Sdwa)
+        self.pack_as(inst, self.layout(layout), number)
+            .ok()
+            .filter(|_| !inst.form.is_dpp() && inst.form != crate::Form::Sdwa)
     }
 
     fn registers_suit(&self, format: &DualFormat, x: &Inst, y: &Inst) -> bool {
@@ -70,7 +72,8 @@ impl Isa {
             return false;
         }
         // A 64-bit X takes several cycles, and may write before Y has read.
-        if x_result.dwords > 1 && y_sources.iter().filter_map(|source| source.reg()).any(|reg| reg.overlaps(*x_result)) {
+        if x_result.dwords > 1 && y_sources.iter().filter_map(|source| source.reg()).any(|reg| reg.overlaps(*x_result))
+        {
             return false;
         }
         let conflicts = x_sources.iter().zip(y_sources).zip(format.bank_masks).any(|(sources, mask)| match sources {

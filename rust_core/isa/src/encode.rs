@@ -266,10 +266,13 @@ impl Isa {
                 let is_free = matches!(operand, Operand::Const(_));
                 match inline_code(bits, expected.ty).filter(|_| is_free) {
                     Some(code) if slot.kinds.contains(Kinds::INLINE) => code,
-                    _ if bits == 0 && expected.role == Role::ScalarOffset && slot.kinds.contains(Kinds::OFF) => slot.off,
+                    _ if bits == 0 && expected.role == Role::ScalarOffset && slot.kinds.contains(Kinds::OFF) => {
+                        slot.off
+                    }
                     _ => {
                         require(slot.kinds.contains(Kinds::LITERAL))?;
-                        let literal = self.literal(bits, expected.ty, slot, packed.layout).ok_or(Misfit::Range(index))?;
+                        let literal =
+                            self.literal(bits, expected.ty, slot, packed.layout).ok_or(Misfit::Range(index))?;
                         packed.take_literal(literal)?;
                         if literal.1 == 2 { LITERAL64 } else { LITERAL }
                     }

@@ -182,7 +182,10 @@ pub(crate) struct Part {
 
 impl Part {
     pub fn read(&self, immediate: u32) -> u32 {
-        self.runs.iter().rev().fold(0, |value, &(first, width)| value << width | extract(immediate.into(), first, width))
+        self.runs
+            .iter()
+            .rev()
+            .fold(0, |value, &(first, width)| value << width | extract(immediate.into(), first, width))
     }
 
     /// `None` if the value does not fit.

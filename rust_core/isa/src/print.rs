@@ -27,7 +27,9 @@ impl Isa {
         for (index, inst) in [x, y].into_iter().enumerate() {
             out.push_str(["", " :: "][index]);
             match layouts {
-                Some(layouts) => drop(Printer { isa: self, inst, layout: layouts[index], symbol: None, out }.instruction()),
+                Some(layouts) => {
+                    drop(Printer { isa: self, inst, layout: layouts[index], symbol: None, out }.instruction())
+                }
                 None => self.print(inst, None, out),
             }
         }
@@ -120,7 +122,9 @@ impl Printer<'_> {
             (Operand::Literal(_), Some(symbol)) => self.out.write_str(symbol),
             (Operand::Const(_), Some(symbol)) if expected.role == Role::Target => self.out.write_str(symbol),
             (Operand::Const(bits), _) if slot.coding == Coding::Immediate => self.immediate(bits, slot, expected.role),
-            (Operand::Const(0), _) if expected.role == Role::ScalarOffset && !slot.kinds.contains(crate::Kinds::INLINE) => {
+            (Operand::Const(0), _)
+                if expected.role == Role::ScalarOffset && !slot.kinds.contains(crate::Kinds::INLINE) =>
+            {
                 self.operand(Operand::Off, index)
             }
             (Operand::Const(bits), _) => self.constant(bits, expected.ty, slot, false),

@@ -32,7 +32,9 @@ impl Isa {
         swapped.opcode = opcode;
         swapped.operands_mut().swap(first, first + 1);
         let mods = &mut swapped.mods;
-        for mask in [&mut mods.neg, &mut mods.abs, &mut mods.neg_hi, &mut mods.op_sel, &mut mods.op_sel_hi, &mut mods.sext] {
+        for mask in
+            [&mut mods.neg, &mut mods.abs, &mut mods.neg_hi, &mut mods.op_sel, &mut mods.op_sel_hi, &mut mods.sext]
+        {
             *mask = *mask & !3 | (*mask & 1) << 1 | *mask >> 1 & 1;
         }
         std::mem::swap(&mut mods.src0_sel, &mut mods.src1_sel);
@@ -45,7 +47,10 @@ impl Isa {
         let operands = inst.operands();
         let mut candidates = from.iter().take_while(|shortcut| shortcut.from == inst.opcode).peekable();
         candidates.peek()?;
-        if inst.form != Form::Full || inst.mods != Modifiers::NONE || operands.len() != self.info(inst.opcode).operands.len() {
+        if inst.form != Form::Full
+            || inst.mods != Modifiers::NONE
+            || operands.len() != self.info(inst.opcode).operands.len()
+        {
             return None;
         }
         let size = self.pack(inst).map_or(u32::MAX, |packed| packed.size());

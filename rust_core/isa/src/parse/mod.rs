@@ -156,14 +156,17 @@ impl Isa {
             rows.iter().find_map(|&(opcode, (layout, _))| {
                 let layout = self.layout(layout);
                 let canonical = self.info(opcode).name.strip_prefix("v_");
-                let is_named = layout.mnemonic.as_ref() == Some(&mnemonic) || mnemonic.strip_prefix(DUAL_PREFIX) == canonical;
+                let is_named =
+                    layout.mnemonic.as_ref() == Some(&mnemonic) || mnemonic.strip_prefix(DUAL_PREFIX) == canonical;
                 let mut attempt = is_named.then(|| Attempt::new(self, opcode, layout, cursor))?;
                 attempt.read().map(|()| attempt.inst)
             })
         };
         let mut pairs = self.tables.duals.iter().filter_map(|format| Some((half(&format.x, x)?, half(&format.y, y)?)));
         let legal = pairs.find(|(x, y)| self.pack_dual(x, y).is_some());
-        legal.map(|(x, y)| Statement::Dual(x, y)).ok_or_else(|| format!("{} cannot issue these as a pair", self.processor))
+        legal
+            .map(|(x, y)| Statement::Dual(x, y))
+            .ok_or_else(|| format!("{} cannot issue these as a pair", self.processor))
     }
 }
 

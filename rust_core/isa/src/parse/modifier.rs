@@ -16,7 +16,10 @@ impl Attempt<'_> {
             let (position, field, value) = unseen.find_map(|(position, syntax)| {
                 let old = self.inst.mods.get(syntax.field);
                 let pattern = |cursor: &mut Cursor| swizzle(cursor).filter(|_| is_lds && syntax.field == Field::Offset);
-                let value = self.cursor.attempt(|cursor| read(isa, cursor, syntax, old)).or_else(|| self.cursor.attempt(pattern));
+                let value = self
+                    .cursor
+                    .attempt(|cursor| read(isa, cursor, syntax, old))
+                    .or_else(|| self.cursor.attempt(pattern));
                 Some((position, syntax.field, value?))
             })?;
             self.inst.mods.set(field, value);
@@ -25,7 +28,10 @@ impl Attempt<'_> {
         }
         // Masks are always printed, but can be left out.
         let is_needed = |syntax: &ModifierSyntax| syntax.required && !matches!(syntax.style, Style::Hexadecimal);
-        isa.syntax_of(layout).enumerate().all(|(position, syntax)| !is_needed(syntax) || seen >> position & 1 != 0).then_some(())
+        isa.syntax_of(layout)
+            .enumerate()
+            .all(|(position, syntax)| !is_needed(syntax) || seen >> position & 1 != 0)
+            .then_some(())
     }
 }
 
@@ -36,7 +42,10 @@ fn read(isa: &Isa, cursor: &mut Cursor, syntax: &ModifierSyntax, old: i32) -> Op
     match &syntax.style {
         Style::Choice(choices) => {
             let text = match has_value {
-                true => format!("{name}:{}", cursor.integer().map(|value| value.to_string()).or_else(|| cursor.word().map(str::to_owned))?),
+                true => format!(
+                    "{name}:{}",
+                    cursor.integer().map(|value| value.to_string()).or_else(|| cursor.word().map(str::to_owned))?
+                ),
                 false => name.to_owned(),
             };
             choices.iter().find(|choice| choice.0 == text).map(|(_, value, mask)| old & !mask | value)
@@ -45,7 +54,9 @@ fn read(isa: &Isa, cursor: &mut Cursor, syntax: &ModifierSyntax, old: i32) -> Op
             let number = if has_value { Some(u32::try_from(cursor.integer()?).ok()?) } else { None };
             let mut named = isa.tables.dpp_controls.iter().filter(|control| control.0 == name);
             let code = named.find_map(|control| match (control.2, number) {
-                (Some((least, most)), Some(number)) if (least..=most).contains(&number) => Some(control.1 + number - least),
+                (Some((least, most)), Some(number)) if (least..=most).contains(&number) => {
+                    Some(control.1 + number - least)
+                }
                 (None, None) => Some(control.1),
                 _ => None,
             });
@@ -56,7 +67,8 @@ fn read(isa: &Isa, cursor: &mut Cursor, syntax: &ModifierSyntax, old: i32) -> Op
         Style::DppControl => join(&cursor.list()?, 4, 2),
         Style::DppLanes => join(&cursor.list()?, 8, 3),
         Style::List(bits) => {
-            let items = cursor.list().filter(|items| items.len() <= 4 && items.iter().all(|item| matches!(item, 0 | 1)))?;
+            let items =
+                cursor.list().filter(|items| items.len() <= 4 && items.iter().all(|item| matches!(item, 0 | 1)))?;
             // A list may go on with zeros, or stop early.
             items.iter().skip(bits.len()).all(|&item| item == 0 || syntax.absent != 0).then_some(())?;
             let cleared = bits.iter().fold(old, |value, bit| value & !(syntax.absent & 1 << bit));

@@ -11,7 +11,9 @@ impl Isa {
     /// A register's name, such as `v[4:7]` or `vcc_lo`. It need not be aligned.
     pub fn parse_register(&self, name: &str) -> Option<Reg> {
         let mut cursor = Cursor::new(name);
-        self.read_register(&mut cursor).filter(|(_, half)| half.is_none() && cursor.rest().is_empty()).map(|(reg, _)| reg)
+        self.read_register(&mut cursor)
+            .filter(|(_, half)| half.is_none() && cursor.rest().is_empty())
+            .map(|(reg, _)| reg)
     }
 
     /// With whether it names the high half, if it names one.
