@@ -3,6 +3,7 @@
 use amdgpu_isa::{Flags, Inst, Unit};
 use smallvec::SmallVec;
 
+use super::banks::BANK_SIZE;
 use super::code::{Action, Code, Machine, Node, NodeId};
 use super::footprint::{FIRST_VGPR, tag};
 
@@ -24,7 +25,7 @@ impl Code {
 
 fn can_pair(node: &Node) -> bool {
     // Both halves of a pair share the selection of VGPR banks, so only the first bank is used.
-    let in_first_bank = || node.footprint.touches().iter().all(|touch| touch.span.end <= FIRST_VGPR + 256);
+    let in_first_bank = || node.footprint.touches().iter().all(|touch| touch.span.end <= FIRST_VGPR + BANK_SIZE);
     node.action == Action::Plain && node.flags.intersects(Flags::DUAL_X | Flags::DUAL_Y) && in_first_bank()
 }
 

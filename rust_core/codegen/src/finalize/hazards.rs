@@ -44,8 +44,6 @@ enum Relation {
     OtherOpcode,
     /// All but the same opcode on exactly the same registers, which is how results are accumulated.
     Unchained,
-    /// All but exactly the same registers.
-    Misaligned,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -145,7 +143,6 @@ impl Open {
                 Relation::Overlap => false,
                 Relation::OtherOpcode => same_opcode,
                 Relation::Unchained => same_opcode && touch.span == self.span,
-                Relation::Misaligned => touch.span == self.span,
             };
             touch.span.overlaps(self.span) && selector.takes(touch) && !exempt
         })
@@ -183,7 +180,9 @@ impl Hazards<'_> {
             Fix::Pad(template) => {
                 let source = node.footprint.reads().find(|touch| touch.is(tag::VGPR));
                 let vgpr = Reg::vgpr(source.map_or(0, |touch| touch.span.start - FIRST_VGPR), 1);
-                out.push((position, template.fill(&[Operand::Reg(vgpr)])));
+                let mut pad = template.fill(&[Operand::Reg(vgpr)]);
+                self.machine.isa.shorten(&mut pad);
+                out.push((position, pad));
                 // Padding of another kind may not count, so it only helps the rules that use the same.
                 state.retain_mut(|other| {
                     let helps = matches!(&self.rule(other).fix, Fix::Pad(its) if its.opcode() == template.opcode());

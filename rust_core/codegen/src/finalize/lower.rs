@@ -50,7 +50,23 @@ impl Lowering<'_> {
         self.labels[label as usize] = Some(self.code.runs.len() as u32);
     }
 
+    /// Adds an instruction with all that its kind needs around it.
     fn inst(&mut self, inst: Inst, action: Action) {
+        let target = self.machine.target;
+        let class = target.class(inst.opcode);
+        let is_scratch_base = |reg: Reg| reg.overlaps(Reg::sgpr(Reg::FLAT_SCRATCH_BASE, 2));
+        if !target.before_scratch_base.is_empty() && inst.operands().iter().flat_map(|it| it.reg()).any(is_scratch_base) {
+            self.steps(&target.before_scratch_base);
+        }
+        if let Some((_, counters)) = class.drains_with_cache.filter(|&(bits, _)| inst.mods.cache & bits == bits) {
+            self.request(Request::Drain(counters));
+        }
+        self.steps(&class.before);
+        self.bare(inst, action);
+        self.steps(&class.after);
+    }
+
+    fn bare(&mut self, inst: Inst, action: Action) {
         let mut node = self.machine.node(inst, action, self.location);
         self.usage.add(&node.footprint, self.machine.isa.limits.sgprs);
         let class = self.machine.class(&node);
@@ -64,9 +80,12 @@ impl Lowering<'_> {
             let is_whole = node.footprint.writes().any(|touch| touch.is(tag::VCC) && touch.span.len() == 2);
             self.whole_vcc_write = (is_whole && !node.unit.is_memory()).then_some(self.code.order.len() as u32);
         }
-        self.steps(&class.before);
         self.push(node);
-        self.steps(&class.after);
+    }
+
+    fn shortest(&mut self, mut inst: Inst) {
+        self.machine.isa.shorten(&mut inst);
+        self.bare(inst, Action::Plain);
     }
 
     fn request(&mut self, request: Request) {
@@ -76,11 +95,7 @@ impl Lowering<'_> {
     fn steps(&mut self, steps: &[Step]) {
         for step in steps {
             match step {
-                Step::Inst(template) => {
-                    let mut inst = template.fill(&[]);
-                    self.machine.isa.shorten(&mut inst);
-                    self.push(self.machine.node(inst, Action::Plain, self.location));
-                }
+                Step::Inst(template) => self.shortest(template.fill(&[])),
                 Step::Drain(counters) => self.request(Request::Drain(*counters)),
                 Step::FinishLdsCopies => self.request(Request::FinishLdsCopies),
             }
@@ -297,7 +312,7 @@ pub(super) fn lower(function: &mut Function, machine: Machine, slots: &[Option<u
         whole_vcc_write: None,
     };
     match kernel {
-        Some(kernel) => machine.target.entry_code(kernel).for_each(|inst| lowering.selected(inst)),
+        Some(kernel) => machine.target.entry_code(kernel).for_each(|inst| lowering.shortest(inst)),
         None => machine.target.waits.at_entry().into_iter().for_each(|(_, inst)| lowering.inst(inst, Action::Plain)),
     }
     for (position, &index) in layout.iter().enumerate() {

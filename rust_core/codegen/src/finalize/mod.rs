@@ -1,5 +1,6 @@
 //! Everything after register allocation: from a [`Program`] to a code object.
 
+mod banks;
 mod clauses;
 mod code;
 mod delays;
@@ -10,6 +11,7 @@ mod footprint;
 mod hazards;
 mod image;
 mod kernel;
+mod lines;
 mod lower;
 mod memory_model;
 mod program;
@@ -128,6 +130,9 @@ fn finish(
     clauses::break_replayed_groups(&mut code, machine);
     hazards::resolve_hazards(&mut code, machine);
     sgpr_hazards::resolve_sgpr_hazards(&mut code, machine);
+    if usage.vgprs > banks::BANK_SIZE.into() {
+        banks::select_banks(&mut code, machine)?;
+    }
     clauses::form_clauses(&mut code, machine);
     delays::insert_delays(&mut code, machine);
 
@@ -240,6 +245,9 @@ pub fn finalize(mut program: Program, isa: &Arc<Isa>, target: &Arc<FinalizeTarge
         version: [1, 2],
     };
     image::fill(&mut image, text, &functions, &program.data)?;
+    if let Some(table) = &program.lines {
+        lines::add_line_tables(&mut image, &functions, table);
+    }
     let data_alignments = program.data.iter().map(|data| data.align.max(1)).collect();
     let (lines, isa, target) = (program.lines, isa.clone(), target.clone());
     Ok(Output { kernels, image, functions, data_alignments, lines, isa, target })

@@ -4,6 +4,7 @@ use amdgpu_isa::{Inst, Modifiers, Opcode, Operand, Reg};
 use serde::Deserialize;
 use smallvec::SmallVec;
 
+use super::banks::Selection;
 use super::hazards::HazardRules;
 use super::kernel::Abi;
 use super::memory_model::MemoryModel;
@@ -21,6 +22,8 @@ pub struct FinalizeTarget {
     pub(super) hazards: HazardRules,
     pub(super) sgpr_hazard: Option<SgprHazard>,
     pub(super) memory_model: MemoryModel,
+    /// Comes before an instruction that reads the base address of scratch memory.
+    pub(super) before_scratch_base: Vec<Step>,
     pub(super) dual_issue: bool,
     pub(super) longest_clause: u32,
     pub(super) longest_nop: u32,
@@ -93,6 +96,10 @@ pub(super) struct Class {
     pub reads_past_source: bool,
     /// Writes the MODE register, and with it the VGPR banks.
     pub resets_banks: bool,
+    /// For each operand, on processors with VGPR banks.
+    pub banks: Vec<Selection>,
+    /// With all of these cache bits, it must wait until these counters are zero.
+    pub drains_with_cache: Option<(u8, CounterSet)>,
     pub before: Vec<Step>,
     pub after: Vec<Step>,
 }

@@ -35,8 +35,6 @@ pub(super) struct WaitModel {
     forms: Vec<WaitForm>,
     /// What a function waits for when it is entered, and before it returns.
     at_calls: CounterSet,
-    /// What a caller, and a callee too, must wait for because the other will not.
-    before_calls: CounterSet,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -167,8 +165,7 @@ impl Waits<'_> {
         let mut drain = |counters| self.require_empty(state, &mut counts, model.queues_of(counters));
         match node.action {
             Action::Request(Request::Drain(counters)) => drain(counters),
-            Action::Call => drain(model.before_calls),
-            Action::Return => drain(model.before_calls | model.at_calls),
+            Action::Return => drain(model.at_calls),
             Action::Request(Request::FinishLdsCopies) => self.require_span(state, &mut counts, LDS, |_| true),
             Action::Request(Request::WaitForMark(left)) => {
                 let start = (left.saturating_add(u32::from(BATCHES) + 1)).min(OLDEST_BATCH.into()) as u16;
@@ -220,9 +217,6 @@ impl Waits<'_> {
 
     fn issue(&mut self, state: &mut InFlight, node: &Node) {
         let (class, model) = (self.machine.class(node), self.model);
-        if state.queues & class.empties != 0 {
-            self.retire(state, |ticket| class.empties >> ticket.queue & 1 != 0);
-        }
         let joined = class.queues | class.source_queue.map_or(0, |queue| 1 << queue);
         state.queues |= joined;
         for ticket in state.claims.iter_mut().flat_map(|claim| [&mut claim.ticket, &mut claim.completion]) {
@@ -296,6 +290,10 @@ impl Tracker for Waits<'_> {
                 self.model.encode(counts, position, out);
             }
         }
+        let class = self.machine.class(node);
+        if state.queues & class.empties != 0 {
+            self.retire(state, |ticket| class.empties >> ticket.queue & 1 != 0);
+        }
         match node.action {
             Action::Request(Request::Mark) => {
                 for claim in state.claims.iter_mut().filter(|claim| (BATCHES..OLDEST_BATCH).contains(&claim.span.start))
@@ -314,7 +312,7 @@ impl Tracker for Waits<'_> {
                     self.wait(state, counts);
                 }
             }
-            _ if self.machine.class(node).queues != 0 => self.issue(state, node),
+            _ if class.queues != 0 || class.source_queue.is_some() => self.issue(state, node),
             _ => {}
         }
     }
@@ -322,7 +320,7 @@ impl Tracker for Waits<'_> {
 
 pub(super) fn insert_waits(code: &mut Code, machine: Machine) {
     let model = &machine.target.waits;
-    let survivors = model.queues_of(!(model.at_calls | model.before_calls));
+    let survivors = model.queues_of(!model.at_calls);
     let entry = InFlight { claims: Vec::new(), queues: if code.is_callable { survivors } else { 0 } };
     let waits = flow::solve(code, &mut Waits { machine, model, claimed: SpanSet::default(), survivors }, entry);
     let is_request = |node: &Node| matches!(node.action, Action::Request(_));
