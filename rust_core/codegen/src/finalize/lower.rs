@@ -55,7 +55,8 @@ impl Lowering<'_> {
         let target = self.machine.target;
         let class = target.class(inst.opcode);
         let is_scratch_base = |reg: Reg| reg.overlaps(Reg::sgpr(Reg::FLAT_SCRATCH_BASE, 2));
-        if !target.before_scratch_base.is_empty() && inst.operands().iter().flat_map(|it| it.reg()).any(is_scratch_base) {
+        if !target.before_scratch_base.is_empty() && inst.operands().iter().flat_map(|it| it.reg()).any(is_scratch_base)
+        {
             self.steps(&target.before_scratch_base);
         }
         if let Some((_, counters)) = class.drains_with_cache.filter(|&(bits, _)| inst.mods.cache & bits == bits) {

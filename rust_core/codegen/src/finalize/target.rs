@@ -61,7 +61,7 @@ pub(super) struct Roles {
     pub barrier: Vec<Step>,
     /// Brings VCCZ up to date, where writing half of VCC does not.
     pub refresh_vccz: Option<Template>,
-    /// Exchanges two VGPRs, which it takes twice: a, b, b, a.
+    /// Exchanges two VGPRs.
     pub swap: Option<Template>,
     /// Each of these takes its 16-bit field.
     pub clause: Option<Template>,

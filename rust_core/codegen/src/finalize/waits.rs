@@ -307,12 +307,12 @@ impl Tracker for Waits<'_> {
                 self.retire(state, |ticket| survivors >> ticket.queue & 1 == 0);
                 state.queues = survivors;
             }
+            _ if class.queues != 0 || class.source_queue.is_some() => self.issue(state, node),
             _ if node.flags.contains(Flags::HINT) && state.queues != 0 => {
                 if let Some(counts) = self.model.decode(&node.inst) {
                     self.wait(state, counts);
                 }
             }
-            _ if class.queues != 0 || class.source_queue.is_some() => self.issue(state, node),
             _ => {}
         }
     }
