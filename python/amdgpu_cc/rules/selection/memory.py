@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -34,6 +35,9 @@ def _transfers(prefix: str) -> Iterator[tuple[Any, int, bool, str]]:
     for size in (4, 8, 12, 16, 32, 64):
         yield "load", size, True, f"{prefix}_load_b{8 * size}"
         yield "store", size, False, f"{prefix}_store_b{8 * size}"
+    for size, (operation, infix) in itertools.product((4, 8), (("pair", "2addr"), ("strided_pair", "2addr_stride64"))):
+        yield operation, size, True, f"{prefix}_load_{infix}_b{8 * size}"
+        yield operation, size, False, f"{prefix}_store_{infix}_b{8 * size}"
 
 
 def _atomics(prefix: str) -> Iterator[tuple[Any, int, bool, str]]:

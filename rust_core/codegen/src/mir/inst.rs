@@ -181,6 +181,7 @@ pub struct Memory {
     pub base: u32,
     pub offset: i64,
     pub bytes: u32,
+    pub align: u32,
 }
 
 /// Inline assembly. Operands of its instruction that are physical were asked for by name.

@@ -107,6 +107,7 @@ impl Selector<'_> {
             base: if absolute.is_some() { u32::MAX - u32::from(space.0) } else { base.index() as u32 + 1 },
             offset: offset.wrapping_add(absolute.unwrap_or(0) as i64),
             bytes: self.bytes_of(inst),
+            align: access.align().min(1 << 16) as u32,
         };
         Ok(Transfer {
             family,

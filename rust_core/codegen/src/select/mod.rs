@@ -13,6 +13,7 @@ mod frame;
 mod kernel;
 mod memory;
 mod operands;
+mod pair;
 mod recipe;
 mod selector;
 mod symbols;

@@ -275,5 +275,15 @@ fn unknown_memory(info: &OpInfo, access: Access) -> Memory {
         _ => AddressSpace::FLAT,
     };
     let is_invariant = info.unit == Unit::Smem && !info.flags.intersects(Flags::STORES | Flags::SIDE_EFFECTS);
-    Memory { space, access, is_unclobbered: is_invariant, is_invariant, object: 0, base: 0, offset: 0, bytes: 0 }
+    Memory {
+        space,
+        access,
+        is_unclobbered: is_invariant,
+        is_invariant,
+        object: 0,
+        base: 0,
+        offset: 0,
+        bytes: 0,
+        align: 1,
+    }
 }

@@ -101,6 +101,8 @@ pub(super) struct Selector<'a> {
     pub unresolved: Option<(SymbolId, Loc)>,
     pub bodies: Vec<Body>,
     pub insts: Vec<Inst>,
+    /// How many memory accesses came before this block.
+    first_access: usize,
     pub loc: Loc,
 }
 
@@ -140,6 +142,7 @@ impl<'a> Selector<'a> {
             unresolved: None,
             bodies: Vec::with_capacity(plan.steps.len()),
             insts: Vec::new(),
+            first_access: 0,
             loc: function.loc,
             function,
             context,
@@ -349,6 +352,10 @@ impl<'a> Selector<'a> {
     }
 
     fn end_block(&mut self, position: u32, terminator: Value) -> Result<()> {
+        if self.machine.memory.len() > self.first_access + 1 {
+            self.pair_lds_accesses();
+        }
+        self.first_access = self.machine.memory.len();
         let step = &self.plan.steps[position as usize];
         step.succs.iter().for_each(|&succ| self.feed_phis(position, succ));
         let test = match self.function[terminator].op {

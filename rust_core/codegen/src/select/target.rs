@@ -80,12 +80,13 @@ pub(super) enum Family {
 pub(super) enum MemoryOperation {
     Load,
     SignedLoad,
-    /// Two elements of this size, each at its own offset.
-    PairedLoad,
     Store,
     /// From the upper half of a dword.
     HighStore,
-    PairedStore,
+    /// A load or a store of two elements of this size, each at its own offset.
+    Pair,
+    /// The same, with offsets that count 64 elements.
+    StridedPair,
     CompareAndSwap,
     Atomic(RmwOp),
     AddHalves,
