@@ -26,7 +26,10 @@ MIDDLE_END: list[Pass] = [
 
 #: To the legal IR that selection takes.
 LOWERING: list[Pass] = [
+    middle.MERGE_ARGUMENTS,
     middle.CLEAN_UP,
+    middle.HOIST,
+    middle.SINK,
 ]
 
 #: From legal IR to a code object.

@@ -38,5 +38,7 @@ pub const PASSES: &[(&str, NativePass)] = &[
     ("clean-up", |unit, job| {
         try_each_function(&mut unit.ir, |f, c| opt::simplify(f, c, &job.tables.middle_end.legal_folds, Stage::Legal))
     }),
+    ("merge-arguments", |unit, _| each_function(&mut unit.ir, opt::merge_argument_loads)),
+    ("sink", |unit, _| each_function(&mut unit.ir, |f, c| opt::sink_instructions(f, c))),
     ("dead-code", |unit, _| each_function(&mut unit.ir, |f, c| opt::remove_dead_code(f, c))),
 ];
