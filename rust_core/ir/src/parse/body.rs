@@ -1,0 +1,306 @@
+//! A function's body: its blocks, and the names of its values. Edges and phis are joined up at its end.
+
+use std::ops::Range;
+
+use cranelift_entity::packed_option::PackedOption;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::cursor::Name;
+use super::{Parsed, Parser};
+use crate::{Block, EntityRef, Error, Flags, Loc, Op, Type, Value, limits};
+
+/// Numbers past this, which only hand-written text has, go in the hash table.
+const DENSE_NUMBERS: u32 = 1 << 18;
+
+/// What names stand for. Numbers index a vector.
+pub(super) struct Names<'a, T> {
+    numbered: Vec<Option<T>>,
+    named: FxHashMap<Name<'a>, T>,
+}
+
+impl<T> Default for Names<'_, T> {
+    fn default() -> Self {
+        Names { numbered: Vec::new(), named: <_>::default() }
+    }
+}
+
+impl<'a, T: Copy> Names<'a, T> {
+    #[inline(always)]
+    pub fn get(&self, name: Name<'a>) -> Option<T> {
+        match name {
+            Name::Number(number @ ..DENSE_NUMBERS) => *self.numbered.get(number as usize)?,
+            _ => self.named.get(&name).copied(),
+        }
+    }
+
+    /// Returns what the name stood for before.
+    #[inline(always)]
+    pub fn insert(&mut self, name: Name<'a>, meaning: T) -> Option<T> {
+        let Name::Number(number @ ..DENSE_NUMBERS) = name else { return self.named.insert(name, meaning) };
+        if number as usize >= self.numbered.len() {
+            self.numbered.resize(number as usize + 64, None);
+        }
+        self.numbered[number as usize].replace(meaning)
+    }
+
+    fn clear(&mut self) {
+        self.numbered.clear();
+        self.named.clear();
+    }
+}
+
+/// The `i32` and the `i64` constants below 128 that the function has.
+pub(super) struct SmallConstants(pub [[PackedOption<Value>; 128]; 2]);
+
+impl Default for SmallConstants {
+    fn default() -> Self {
+        SmallConstants([[None.into(); 128]; 2])
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Body<'a> {
+    pub small_constants: SmallConstants,
+    /// Absent outside a function.
+    pub block: Option<Block>,
+    /// While set, instructions go to the top of the entry block, as those for a phi's constants must.
+    pub is_hoisting: bool,
+    last_hoisted: Option<Value>,
+    values: Names<'a, Value>,
+    labels: Names<'a, Block>,
+    next_number: u32,
+    /// Values that were used before their definition. Each stands in no block, and is replaced at that.
+    placeholders: Vec<(Value, Name<'a>)>,
+    /// The labels that terminators and phis name, and which of them belong to each.
+    label_uses: Vec<(Name<'a>, Loc)>,
+    label_users: Vec<(Value, Range<usize>)>,
+    /// Masked accesses, which need branches.
+    pub guarded: Vec<super::expansions::Guarded>,
+    /// In the functions before this one.
+    earlier_values: usize,
+}
+
+impl<'a> Parser<'a> {
+    #[inline(always)]
+    pub(super) fn emit(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, flags: Flags) -> Value {
+        let value = self.function.create(op, ty, args, imm, self.loc);
+        self.function[value].flags = flags;
+        match self.body.block {
+            Some(block) if !self.body.is_hoisting => self.function.append(block, value),
+            Some(_) => self.hoist(value),
+            None => {}
+        }
+        value
+    }
+
+    fn hoist(&mut self, value: Value) {
+        match self.body.last_hoisted.replace(value) {
+            Some(previous) => self.function.insert_after(previous, value),
+            None => self.function.prepend(self.function.entry(), value),
+        }
+    }
+
+    pub(super) fn op(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        self.op_with(op, ty, args, 0, Flags::empty())
+    }
+
+    /// [`Self::emit`], for where speed matters less than the size of the code.
+    #[inline(never)]
+    pub(super) fn op_with(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, flags: Flags) -> Value {
+        self.emit(op, ty, args, imm, flags)
+    }
+
+    /// Guards the places where a few bytes of text make many values or operands.
+    pub(super) fn check_value_count(&self) -> Parsed<()> {
+        if self.body.earlier_values + self.function.value_count() + self.function.operand_count() / 4 > limits::VALUES {
+            return Err(self.fail(format!("the module is over the limit of {} values", limits::VALUES)));
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn local(&mut self, ty: Type) -> Parsed<Value> {
+        let loc = self.text.loc();
+        let name = self.text.name()?;
+        match self.body.values.get(name) {
+            Some(value) if self.type_of(value) == ty => Ok(value),
+            found => self.unseen_local(name, found, ty, loc),
+        }
+    }
+
+    fn unseen_local(&mut self, name: Name<'a>, found: Option<Value>, ty: Type, loc: Loc) -> Parsed<Value> {
+        if let Some(value) = found {
+            return Err(self.mistyped(name, self.type_of(value), ty, loc));
+        }
+        if self.body.block.is_none() {
+            return Err(Error::new(loc, format!("'%{name}' is not a constant")).into());
+        }
+        let placeholder = self.function.create(Op::Erased, ty, &[], 0, loc);
+        self.body.values.insert(name, placeholder);
+        self.body.placeholders.push((placeholder, name));
+        Ok(placeholder)
+    }
+
+    #[cold]
+    fn mistyped(&self, name: Name, has: Type, used_as: Type, loc: Loc) -> Box<Error> {
+        let (has, used_as) = (self.type_name(has), self.type_name(used_as));
+        Error::new(loc, format!("'%{name}' has type '{has}', but is used as '{used_as}'")).into()
+    }
+
+    /// The name of something that the text names, or else the next number.
+    #[inline(always)]
+    fn name_or_number(&mut self, name: Option<Name<'a>>) -> Name<'a> {
+        let name = name.unwrap_or(Name::Number(self.body.next_number));
+        if let Name::Number(number) = name {
+            self.body.next_number = number + 1;
+        }
+        name
+    }
+
+    #[inline(always)]
+    pub(super) fn define(&mut self, name: Option<Name<'a>>, value: Value) -> Parsed<()> {
+        let name = self.name_or_number(name);
+        match self.body.values.insert(name, value) {
+            Some(earlier) => self.fill_placeholder(name, earlier, value),
+            None => Ok(()),
+        }
+    }
+
+    fn fill_placeholder(&mut self, name: Name, placeholder: Value, value: Value) -> Parsed<()> {
+        let earlier = self.function[placeholder];
+        if earlier.op != Op::Erased {
+            return Err(self.fail(format!("'%{name}' is defined twice")));
+        }
+        if earlier.ty != self.type_of(value) {
+            return Err(self.mistyped(name, self.type_of(value), earlier.ty, earlier.loc));
+        }
+        self.function.replace(placeholder, value);
+        Ok(())
+    }
+
+    /// Reads `%label` for the terminator or phi that [`Self::claim_labels`] is given next.
+    pub(super) fn label_use(&mut self) -> Parsed<()> {
+        let loc = self.text.loc();
+        self.body.label_uses.push((self.text.name_after(b'%')?, loc));
+        Ok(())
+    }
+
+    pub(super) fn claim_labels(&mut self, user: Value) {
+        let start = self.body.label_users.last().map_or(0, |(_, uses)| uses.end);
+        self.body.label_users.push((user, start..self.body.label_uses.len()));
+    }
+
+    /// Forgets the last function's names and constants.
+    pub(super) fn reset_body(&mut self) {
+        let body = &mut self.body;
+        body.earlier_values += self.function.value_count();
+        (body.small_constants, body.block, body.last_hoisted, body.next_number) = (<_>::default(), None, None, 0);
+        body.values.clear();
+        body.labels.clear();
+        body.placeholders.clear();
+        body.label_uses.clear();
+        body.label_users.clear();
+    }
+
+    pub(super) fn function_body(&mut self) -> Parsed<()> {
+        self.text.expect(b'{')?;
+        let rest = &self.text.text[self.text.at..];
+        let length = memchr::memchr(b'}', rest).unwrap_or(0);
+        self.function.reserve(length / 24 + 16);
+        loop {
+            self.block()?;
+            while self.text.eat_word("uselistorder") {
+                self.text = self.text.moved_to(self.text.line_end());
+            }
+            if self.text.eat(b'}') {
+                return self.finish_body();
+            }
+        }
+    }
+
+    fn block(&mut self) -> Parsed<()> {
+        self.loc = self.text.loc();
+        let (block, label) = (self.function.add_block(), self.text.label());
+        let name = self.name_or_number(label);
+        if self.body.labels.insert(name, block).is_some() {
+            return Err(self.fail(format!("the label '{name}' is defined twice")));
+        }
+        self.body.block = Some(block);
+        while !self.statement()? {}
+        self.check_value_count()
+    }
+
+    fn finish_body(&mut self) -> Parsed<()> {
+        let is_unfilled = |&&(value, _): &&(Value, Name)| self.function[self.function.resolve(value)].op == Op::Erased;
+        if let Some(&(value, name)) = self.body.placeholders.iter().find(is_unfilled) {
+            return Err(Error::new(self.function[value].loc, format!("'%{name}' is not defined")).into());
+        }
+        let find = |&(name, loc): &(Name<'a>, Loc)| {
+            self.body.labels.get(name).ok_or_else(|| Error::new(loc, format!("the label '%{name}' is not defined")))
+        };
+        let targets: Vec<Block> = self.body.label_uses.iter().map(find).collect::<Result<_, _>>()?;
+        self.add_edges(&targets)?;
+        self.order_phi_operands(&targets)?;
+        if !self.body.placeholders.is_empty() {
+            self.function.shorten_forwarding();
+        }
+        self.guard_accesses();
+        // Code that cannot run may use a value in its own definition, which no pass expects.
+        if self.function.block_count() > 1 {
+            self.function.remove_unreachable_blocks();
+        }
+        Ok(())
+    }
+
+    fn add_edges(&mut self, targets: &[Block]) -> Parsed<()> {
+        let function = &mut self.function;
+        for (user, uses) in &self.body.label_users {
+            let Some(block) = function.block_of(*user).filter(|_| function[*user].op != Op::Phi) else { continue };
+            function[block].succs = targets[uses.clone()].into();
+            for &succ in &targets[uses.clone()] {
+                if succ == function.entry() {
+                    return Err(Error::new(function[*user].loc, "nothing may branch to the entry block").into());
+                }
+                if function[succ].preds.last() != Some(&block) {
+                    function[succ].preds.push(block);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives each phi one operand for each predecessor, in the block's order.
+    fn order_phi_operands(&mut self, targets: &[Block]) -> Parsed<()> {
+        let function = &mut self.function;
+        let mut slots = Vec::new();
+        for (phi, uses) in &self.body.label_users {
+            let Some(block) = function.block_of(*phi).filter(|_| function[*phi].op == Op::Phi) else { continue };
+            let preds = &function[block].preds;
+            if preds[..] == targets[uses.clone()] {
+                continue;
+            }
+            slots.resize(function.block_count(), 0);
+            preds.iter().enumerate().for_each(|(slot, pred)| slots[pred.index()] = slot);
+            let mut ordered = SmallVec::<[Option<Value>; 4]>::from_elem(None, preds.len());
+            for (index, operand) in uses.clone().zip(function.args(*phi)) {
+                let (slot, (name, loc)) = (slots[targets[index].index()], self.body.label_uses[index]);
+                if preds.get(slot) != Some(&targets[index]) {
+                    return Err(Error::new(loc, format!("'%{name}' does not branch to this block")).into());
+                }
+                // Equal aggregates and constant expressions are separate values.
+                let is_named = |value: Value| function[value].op == Op::Const || function[value].loc != function[*phi].loc;
+                if ordered[slot].replace(operand).is_some_and(|other| {
+                    other != operand && is_named(other) && function[other].op != Op::ConstAggregate
+                }) {
+                    return Err(Error::new(loc, format!("the phi has two values for '%{name}'")).into());
+                }
+            }
+            let operands: Option<SmallVec<[Value; 4]>> = ordered.into_iter().collect();
+            let missing = || Error::new(function[*phi].loc, "the phi lacks a value for one of the block's predecessors");
+            let operands = operands.ok_or_else(missing)?;
+            function.set_args(*phi, &operands);
+        }
+        Ok(())
+    }
+}

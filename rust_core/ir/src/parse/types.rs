@@ -1,0 +1,300 @@
+//! Types. A typed pointer is read as an opaque one, and a named struct as its fields.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::cursor::Name;
+use super::{Parsed, Parser};
+use crate::{AddressSpace, Type, TypeData, limits};
+
+#[derive(Clone, Copy)]
+enum Definition {
+    At(usize),
+    BeingRead,
+    Read(Type),
+}
+
+#[derive(Clone, Copy)]
+struct Shape {
+    depth: u32,
+    parts: u32,
+    scalars: u64,
+}
+
+#[derive(Default)]
+pub(super) struct TypeNames<'a> {
+    definitions: FxHashMap<Name<'a>, Definition>,
+    is_indexed: bool,
+    /// Of arrays and structs. Named types can nest with no nesting in the text.
+    shapes: FxHashMap<Type, Shape>,
+}
+
+impl<'a> Parser<'a> {
+    #[inline(always)]
+    pub(super) fn ty(&mut self) -> Parsed<Type> {
+        // A lone `i32` or `float` is most of all types. The byte after it rules out a typed pointer.
+        let (ty, length) = match self.text.ahead::<7>() {
+            [b'i', b'3', b'2', b' ', next, ..] if !matches!(next, b'a' | b'*' | b'(' | ..=b' ') => (Type::I32, 3),
+            [b'f', b'l', b'o', b'a', b't', b' ', b'%'] => (Type::F32, 5),
+            _ => return self.any_type(),
+        };
+        self.text.advance(length);
+        Ok(ty)
+    }
+
+    fn any_type(&mut self) -> Parsed<Type> {
+        let ty = self.base_type()?;
+        if matches!(self.text.peek(), b'*' | b'a' | b'(') { self.pointer_suffixes(ty) } else { Ok(ty) }
+    }
+
+    #[inline(always)]
+    fn base_type(&mut self) -> Parsed<Type> {
+        let start = self.text;
+        match self.text.ahead() {
+            [b'i', b'0'..=b'9'] => {
+                self.text.at += 1;
+                return match self.text.number()? {
+                    bits @ 1..=limits::INTEGER_BITS => Ok(self.module.context.types.int(bits as u32)),
+                    _ => Err(start.error(format!("an integer has from 1 to {} bits", limits::INTEGER_BITS))),
+                };
+            }
+            [b'<' | b'[' | b'{' | b'%', _] => return self.nested(Self::compound_type),
+            _ => {}
+        }
+        Ok(match self.text.word() {
+            b"ptr" => {
+                let space = self.address_space()?;
+                self.pointer_type(space)
+            }
+            b"float" => Type::F32,
+            b"half" => Type::F16,
+            b"bfloat" => Type::BF16,
+            b"double" => Type::F64,
+            b"void" => Type::VOID,
+            b"token" | b"opaque" | b"metadata" => self.module.context.types.structure(&[]),
+            word @ (b"fp128" | b"x86_fp80" | b"ppc_fp128" | b"x86_amx" | b"x86_mmx" | b"target") => {
+                return Err(start.error(format!("the type '{}' is not supported", word.escape_ascii())));
+            }
+            _ => return Err(start.expected("a type")),
+        })
+    }
+
+    #[inline]
+    pub(super) fn pointer_type(&mut self, space: AddressSpace) -> Type {
+        match space {
+            AddressSpace::FLAT => Type::FLAT_PTR,
+            AddressSpace::GLOBAL => Type::GLOBAL_PTR,
+            AddressSpace::LOCAL => Type::LOCAL_PTR,
+            AddressSpace::PRIVATE => Type::PRIVATE_PTR,
+            _ => self.module.context.types.pointer(space),
+        }
+    }
+
+    /// `addrspace(N)`, or flat if that is absent.
+    #[inline]
+    pub(super) fn address_space(&mut self) -> Parsed<AddressSpace> {
+        let start = self.text;
+        if !self.text.eat_word("addrspace") {
+            return Ok(AddressSpace::FLAT);
+        }
+        let number = match self.text.ahead() {
+            [b'(', b'"', symbolic @ (b'A' | b'G' | b'P'), b'"', b')'] => {
+                self.text.advance(5);
+                [5, 1, 0][usize::from(*symbolic >= b'G') + usize::from(*symbolic == b'P')]
+            }
+            _ => self.text.number_in_brackets()?,
+        };
+        match number {
+            0..=9 | 13 => Ok(AddressSpace(number as u8)),
+            _ => Err(start.error(format!("address space {number} is not supported"))),
+        }
+    }
+
+    /// Reads `*`, `addrspace(N)*` and a function type's parameters before one of those.
+    fn pointer_suffixes(&mut self, mut ty: Type) -> Parsed<Type> {
+        loop {
+            let before = self.text;
+            if self.text.peek() == b'(' {
+                self.text.skip_brackets()?;
+            }
+            let space = self.address_space()?;
+            if !self.text.eat(b'*') {
+                self.text = before;
+                return Ok(ty);
+            }
+            ty = self.pointer_type(space);
+        }
+    }
+
+    fn compound_type(&mut self) -> Parsed<Type> {
+        let start = self.text;
+        let data = if self.text.peek() == b'%' {
+            return self.named_type();
+        } else if self.text.eat(b'[') {
+            let (count, element) = self.count_and_element(b']')?;
+            TypeData::Array(element, count)
+        } else {
+            let packed = self.text.eat(b'<');
+            if !self.text.eat(b'{') {
+                return self.vector_type();
+            }
+            let mut fields = SmallVec::<[Type; 8]>::new();
+            while self.text.has_item(b'}', fields.is_empty())? {
+                fields.push(self.sized_type()?);
+            }
+            if packed {
+                self.text.expect(b'>')?;
+            }
+            TypeData::Struct { fields: fields[..].into(), packed }
+        };
+        let ty = self.module.context.types.intern(data);
+        self.measure(ty).map_err(|limit| start.error(format!("this type is over the limit of {limit}")))?;
+        Ok(ty)
+    }
+
+    fn vector_type(&mut self) -> Parsed<Type> {
+        let start = self.text;
+        if self.text.eat_word("vscale") {
+            return Err(start.error("a scalable vector is not supported"));
+        }
+        let (count, element) = self.count_and_element(b'>')?;
+        let types = &mut self.module.context.types;
+        if !(1..=limits::VECTOR_ELEMENTS).contains(&count) {
+            return Err(start.error(format!("a vector has from 1 to {} elements", limits::VECTOR_ELEMENTS)));
+        }
+        if types.is_aggregate(element) || types.is_vector(element) {
+            return Err(start.error("the elements of a vector are integers, floats or pointers"));
+        }
+        Ok(types.vector(element, count as u32))
+    }
+
+    #[inline]
+    fn count_and_element(&mut self, closing: u8) -> Parsed<(u64, Type)> {
+        let count = self.text.number()?;
+        self.text.expect(b'x')?;
+        let element = self.sized_type()?;
+        self.text.expect(closing)?;
+        Ok((count, element))
+    }
+
+    /// Any type but `void`.
+    #[inline(always)]
+    pub(super) fn sized_type(&mut self) -> Parsed<Type> {
+        let start = self.text;
+        match self.ty()? {
+            Type::VOID => Err(start.error("'void' is only for the result of a function")),
+            ty => Ok(ty),
+        }
+    }
+
+    /// The type of something that registers hold.
+    #[inline(always)]
+    pub(super) fn value_type(&mut self) -> Parsed<Type> {
+        let may_be_large = matches!(self.text.peek(), b'[' | b'{' | b'%' | b'<');
+        let ty = self.sized_type()?;
+        if may_be_large {
+            self.check_value_size(ty)?;
+        }
+        Ok(ty)
+    }
+
+    pub(super) fn check_value_size(&self, ty: Type) -> Parsed<()> {
+        if self.shape(ty).scalars > limits::VALUE_SCALARS {
+            return Err(self.fail(format!("a value is over the limit of {} scalars", limits::VALUE_SCALARS)));
+        }
+        Ok(())
+    }
+
+    fn shape(&self, ty: Type) -> Shape {
+        let types = &self.module.context.types;
+        let known = types.is_aggregate(ty).then(|| self.type_names.shapes.get(&ty)).flatten();
+        known.copied().unwrap_or(Shape { depth: 0, parts: 1, scalars: types.member_count(ty).max(1) })
+    }
+
+    /// Records the shape of an array or a struct, or names the limit that it is over.
+    fn measure(&mut self, ty: Type) -> Result<(), String> {
+        let types = &self.module.context.types;
+        let (members, repeats) = match types.data(ty) {
+            TypeData::Array(element, count) => (std::slice::from_ref(element), *count),
+            TypeData::Struct { fields, .. } => (&fields[..], 1),
+            _ => return Ok(()),
+        };
+        let mut shape = Shape { depth: 1, parts: 1, scalars: 0 };
+        for member in members.iter().map(|&member| self.shape(member)) {
+            shape.depth = shape.depth.max(member.depth + 1);
+            shape.parts = shape.parts.saturating_add(member.parts);
+            shape.scalars = shape.scalars.saturating_add(member.scalars.max(1).saturating_mul(repeats));
+        }
+        if shape.depth > limits::NESTING {
+            return Err(format!("{} levels of nesting", limits::NESTING));
+        } else if shape.parts > limits::TYPE_PARTS {
+            return Err(format!("{} parts", limits::TYPE_PARTS));
+        } else if types.store_size(ty) > limits::TYPE_BYTES {
+            return Err(format!("{} GiB", limits::TYPE_BYTES >> 30));
+        }
+        self.type_names.shapes.insert(ty, shape);
+        Ok(())
+    }
+
+    fn named_type(&mut self) -> Parsed<Type> {
+        let start = self.text;
+        let name = self.text.name()?;
+        // A pointer needs no pointee, and is how a struct refers to itself.
+        let pointer = self.pointer_suffixes(Type::VOID)?;
+        if pointer != Type::VOID {
+            return Ok(pointer);
+        }
+        if !self.type_names.definitions.contains_key(&name) {
+            self.index_type_names();
+        }
+        match self.type_names.definitions.get(&name) {
+            None => Err(start.error(format!("the type '%{name}' is not defined"))),
+            Some(Definition::BeingRead) => Err(start.error(format!("the type '%{name}' contains itself"))),
+            Some(&Definition::Read(ty)) => Ok(ty),
+            Some(&Definition::At(at)) => {
+                let resume = std::mem::replace(&mut self.text, start.moved_to(at));
+                let ty = self.define_type(name)?;
+                self.text = resume;
+                Ok(ty)
+            }
+        }
+    }
+
+    /// Finds all the definitions, at the first use of a name that is defined further on.
+    fn index_type_names(&mut self) {
+        if std::mem::replace(&mut self.type_names.is_indexed, true) {
+            return;
+        }
+        let text = self.text.text;
+        for keyword in memchr::memmem::find_iter(text, b"= type") {
+            let window = keyword.saturating_sub(1 << 14);
+            let line = memchr::memrchr(b'\n', &text[window..keyword]).map_or(window, |newline| window + newline);
+            let mut cursor = self.text.moved_to(line);
+            if cursor.at < keyword
+                && let Ok(name) = cursor.name_after(b'%')
+                && cursor.at == keyword
+            {
+                self.type_names.definitions.entry(name).or_insert(Definition::At(keyword + 6));
+            }
+        }
+    }
+
+    fn define_type(&mut self, name: Name<'a>) -> Parsed<Type> {
+        self.type_names.definitions.insert(name, Definition::BeingRead);
+        let ty = self.sized_type()?;
+        self.type_names.definitions.insert(name, Definition::Read(ty));
+        Ok(ty)
+    }
+
+    pub(super) fn type_definition(&mut self) -> Parsed<()> {
+        let name = self.text.name()?;
+        self.text.expect(b'=')?;
+        self.text.expect_word("type")?;
+        let earlier = self.type_names.definitions.get(&name).copied();
+        let ty = self.define_type(name)?;
+        match earlier {
+            Some(Definition::Read(other)) if other != ty => Err(self.fail(format!("'%{name}' is defined twice"))),
+            _ => Ok(()),
+        }
+    }
+}
