@@ -132,6 +132,11 @@ impl Function {
         self.values.len()
     }
 
+    /// The operands of all values together, erased ones too.
+    pub fn operand_count(&self) -> usize {
+        self.arg_pool.len()
+    }
+
     /// A new value that stands in no block yet.
     #[inline]
     pub fn create(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, loc: Loc) -> Value {

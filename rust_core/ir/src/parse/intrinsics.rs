@@ -123,7 +123,7 @@ impl Parser<'_> {
                 Ok(value)
             }
             Callee::Internal(op) => {
-                let imm = if matches!(op, Op::Slice | Op::Reduce) { self.pop_constant(call)? } else { 0 };
+                let imm = if op == Op::Slice { self.pop_constant(call)? } else { 0 };
                 Ok(self.op_with(op, call.ty, &call.args, imm, call.flags))
             }
             Callee::Reduce(op) => Ok(self.op_with(Op::Reduce, call.ty, &call.args, op as u64, call.flags)),
