@@ -27,7 +27,9 @@ impl Parser<'_> {
     /// Reads the attributes of a parameter, an argument or a result.
     #[inline]
     pub(super) fn parameter_attributes(&mut self, parameter: &mut Parameter) -> Parsed<()> {
-        while matches!(self.text.ahead(), [b'a'..=b'z', b'a'..=b'z'] | [b'"', _]) && self.parameter_attribute(parameter)? {}
+        while matches!(self.text.ahead(), [b'a'..=b'z', b'a'..=b'z'] | [b'"', _])
+            && self.parameter_attribute(parameter)?
+        {}
         Ok(())
     }
 
@@ -55,7 +57,8 @@ impl Parser<'_> {
             b"align" => parameter.align = self.alignment()?,
             b"dereferenceable" => parameter.dereferenceable = self.text.number_in_brackets()?,
             b"byval" | b"byref" => {
-                parameter.flags |= if word == b"byval" { ParameterFlags::BY_VALUE } else { ParameterFlags::BY_REFERENCE };
+                parameter.flags |=
+                    if word == b"byval" { ParameterFlags::BY_VALUE } else { ParameterFlags::BY_REFERENCE };
                 // An `align` after this replaces the type's own.
                 self.text.expect(b'(')?;
                 let pointee = self.sized_type()?;
@@ -65,7 +68,12 @@ impl Parser<'_> {
                     parameter.align = self.module.context.types.align(pointee);
                 }
             }
-            b"range" | b"nofpclass" | b"initializes" | b"dereferenceable_or_null" | b"sret" | b"elementtype"
+            b"range"
+            | b"nofpclass"
+            | b"initializes"
+            | b"dereferenceable_or_null"
+            | b"sret"
+            | b"elementtype"
             | b"alignstack" => self.text.skip_brackets()?,
             b"dead_on_return" if self.text.peek() == b'(' => self.text.skip_brackets()?,
             b"noundef" | b"immarg" | b"nofree" | b"returned" | b"writable" | b"dead_on_unwind" | b"dead_on_return"

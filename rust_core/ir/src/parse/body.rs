@@ -289,7 +289,8 @@ impl<'a> Parser<'a> {
                     return Err(Error::new(loc, format!("'%{name}' does not branch to this block")).into());
                 }
                 // Equal aggregates and constant expressions are separate values.
-                let is_named = |value: Value| function[value].op == Op::Const || function[value].loc != function[*phi].loc;
+                let is_named =
+                    |value: Value| function[value].op == Op::Const || function[value].loc != function[*phi].loc;
                 if ordered[slot].replace(operand).is_some_and(|other| {
                     other != operand && is_named(other) && function[other].op != Op::ConstAggregate
                 }) {
@@ -297,7 +298,8 @@ impl<'a> Parser<'a> {
                 }
             }
             let operands: Option<SmallVec<[Value; 4]>> = ordered.into_iter().collect();
-            let missing = || Error::new(function[*phi].loc, "the phi lacks a value for one of the block's predecessors");
+            let missing =
+                || Error::new(function[*phi].loc, "the phi lacks a value for one of the block's predecessors");
             let operands = operands.ok_or_else(missing)?;
             function.set_args(*phi, &operands);
         }

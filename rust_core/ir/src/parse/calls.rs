@@ -6,7 +6,9 @@ use super::cursor::Name;
 use super::intrinsics::{Callee, is_reserved};
 use super::operands::Members;
 use super::{Parsed, Parser, decode};
-use crate::{Access, AddressSpace, Attributes, EntityRef, Flags, InlineAsm, Op, Parameter, ParameterFlags, Type, Value};
+use crate::{
+    Access, AddressSpace, Attributes, EntityRef, Flags, InlineAsm, Op, Parameter, ParameterFlags, Type, Value,
+};
 
 /// What stands at a call, apart from the callee.
 pub(super) struct Call {

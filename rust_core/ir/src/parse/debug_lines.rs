@@ -54,7 +54,8 @@ impl<'a> DebugLines<'a> {
         let node = self.follow(source, Cursor::at(source, offset), "!dbg ")?;
         let number = |key| after(node, key).and_then(|mut field| field.number().ok()).unwrap_or(0) as u32;
         let scopes = std::iter::successors(Some(node), |&inner| self.follow(source, inner, "scope:"));
-        let file = scopes.take(crate::limits::NESTING as usize).find_map(|scope| self.follow(source, scope, "file:"))?;
+        let file =
+            scopes.take(crate::limits::NESTING as usize).find_map(|scope| self.follow(source, scope, "file:"))?;
         let text = |key| Some(decode(after(file, key)?.string().ok()?));
         let directory = text("directory:").unwrap_or_default();
         Some(SourceLine { directory, file: text("filename:")?, line: number("line:"), column: number("column:") })

@@ -21,7 +21,10 @@ pub(super) enum Expansion {
     Constrained(Op),
     /// `amdgcn.atomic.inc` and its kin, which LLVM 17 and later write as `atomicrmw`.
     Atomic(RmwOp),
-    Masked { op: Op, has_pointer_vector: bool },
+    Masked {
+        op: Op,
+        has_pointer_vector: bool,
+    },
     Vector(Rearrangement),
 }
 
@@ -171,7 +174,8 @@ impl Parser<'_> {
     }
 
     fn elements(&mut self, vector: Value) -> Parsed<Members> {
-        let (_, lanes) = self.module.context.types.as_vector(self.type_of(vector)).ok_or_else(|| self.wrong_arguments())?;
+        let (_, lanes) =
+            self.module.context.types.as_vector(self.type_of(vector)).ok_or_else(|| self.wrong_arguments())?;
         (0..lanes).map(|lane| self.lane(vector, lane, lanes)).collect()
     }
 

@@ -3,8 +3,8 @@
 use super::cursor::Name;
 use super::{Parsed, Parser};
 use crate::{
-    AddressSpace, EntityRef, Error, Function, FunctionFlags, Linkage, Symbol, SymbolId, SymbolKind, Type, Value, Variable,
-    Visibility,
+    AddressSpace, EntityRef, Error, Function, FunctionFlags, Linkage, Symbol, SymbolId, SymbolKind, Type, Value,
+    Variable, Visibility,
 };
 
 /// The words before a symbol's type.
@@ -150,7 +150,8 @@ impl<'a> Parser<'a> {
         match self.text.word() {
             b"section" | b"partition" | b"code_model" => drop(self.text.string()?),
             b"comdat" | b"prefalign" if self.text.peek() == b'(' => self.text.skip_brackets()?,
-            b"comdat" | b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"unnamed_addr" | b"local_unnamed_addr" => {}
+            b"comdat" | b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"unnamed_addr" | b"local_unnamed_addr" => {
+            }
             _ => {
                 self.text = start;
                 return Ok(false);

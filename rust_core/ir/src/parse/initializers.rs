@@ -40,7 +40,9 @@ impl Parser<'_> {
         let Some(last) = bytes.iter().rposition(|&byte| byte != 0) else { return Ok(()) };
         let end = offset + last as u64 + 1;
         if self.metadata.initialized_bytes + end > limits::INITIALIZER_BYTES {
-            return Err(self.fail(format!("initialisers are over the limit of {} MiB", limits::INITIALIZER_BYTES >> 20)));
+            return Err(
+                self.fail(format!("initialisers are over the limit of {} MiB", limits::INITIALIZER_BYTES >> 20))
+            );
         }
         out.bytes.resize(out.bytes.len().max(end as usize), 0);
         out.bytes[offset as usize..].iter_mut().zip(bytes).for_each(|(old, new)| *old |= new);

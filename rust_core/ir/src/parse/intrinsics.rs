@@ -72,10 +72,25 @@ impl Callee {
             "smul.with.overflow" => Callee::TwoResults(Op::Mul, Op::SMulOverflow),
             "frexp" => Callee::TwoResults(Op::FrexpMantissa, Op::FrexpExponent),
             "sincos" => Callee::TwoResults(Op::Sin, Op::Cos),
-            "lifetime.start" | "lifetime.end" | "invariant.start" | "invariant.end" | "sideeffect" | "donothing"
-            | "dbg.value" | "dbg.declare" | "dbg.label" | "dbg.assign" | "dbg.addr" | "pseudoprobe" | "prefetch"
-            | "fake.use" | "codeview.annotation" | "pcmarker" | "experimental.noalias.scope.decl"
-            | "experimental.convergence.entry" | "experimental.convergence.anchor"
+            "lifetime.start"
+            | "lifetime.end"
+            | "invariant.start"
+            | "invariant.end"
+            | "sideeffect"
+            | "donothing"
+            | "dbg.value"
+            | "dbg.declare"
+            | "dbg.label"
+            | "dbg.assign"
+            | "dbg.addr"
+            | "pseudoprobe"
+            | "prefetch"
+            | "fake.use"
+            | "codeview.annotation"
+            | "pcmarker"
+            | "experimental.noalias.scope.decl"
+            | "experimental.convergence.entry"
+            | "experimental.convergence.anchor"
             | "experimental.convergence.loop" => Callee::Dropped,
             _ => return table.find(name).map(Callee::Table).or_else(|| Expansion::named(name).map(Callee::Expanded)),
         })

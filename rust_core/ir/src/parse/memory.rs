@@ -58,8 +58,8 @@ impl Parser<'_> {
                 &TypeData::Array(element, _) | &TypeData::Vector(element, _) => ty = element,
                 _ => {
                     let field = known.and_then(|index| types.member(ty, index));
-                    let (field, offset) =
-                        field.ok_or_else(|| self.fail(format!("index {level} picks no field of '{}'", types.name(ty))))?;
+                    let (field, offset) = field
+                        .ok_or_else(|| self.fail(format!("index {level} picks no field of '{}'", types.name(ty))))?;
                     (ty, constant) = (field, constant.wrapping_add(offset));
                     continue;
                 }
@@ -142,7 +142,8 @@ impl Parser<'_> {
     }
 
     fn ordering(&mut self) -> Parsed<Ordering> {
-        let ordering = self.text.keyword(|word| Ordering::from_name(word).filter(|&found| found != Ordering::NotAtomic));
+        let ordering =
+            self.text.keyword(|word| Ordering::from_name(word).filter(|&found| found != Ordering::NotAtomic));
         ordering.ok_or_else(|| self.text.expected("an ordering, such as 'monotonic'"))
     }
 

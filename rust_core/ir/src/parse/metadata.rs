@@ -132,7 +132,8 @@ impl<'a> Parser<'a> {
         self.text = self.text.moved_to(at);
         if let [b'!', b'0'..=b'9'] = self.text.ahead() {
             let (start, name) = (self.text, self.text.name()?);
-            let found = if let Name::Number(number) = name { self.metadata.nodes.get(Name::Number(number)) } else { None };
+            let found =
+                if let Name::Number(number) = name { self.metadata.nodes.get(Name::Number(number)) } else { None };
             let at = found.ok_or_else(|| start.error(format!("the metadata '!{name}' is not defined")))?;
             self.text = self.text.moved_to(at as usize);
         }
@@ -194,7 +195,9 @@ impl<'a> Parser<'a> {
             }
         }
         match self.metadata.global_annotations.iter().find(|&&(symbol, _)| self.is_vgpr_note(symbol)) {
-            Some(&(_, loc)) => Err(Error::new(loc, "'amdgpu_vgpr' is only for local variables that are not static").into()),
+            Some(&(_, loc)) => {
+                Err(Error::new(loc, "'amdgpu_vgpr' is only for local variables that are not static").into())
+            }
             None => Ok(()),
         }
     }
@@ -208,7 +211,9 @@ impl<'a> Parser<'a> {
         let context = &mut self.module.context;
         if let Use::ModuleFlags = purpose {
             for node in nodes {
-                if let [_, String(b"amdhsa_code_object_version" | b"amdgpu_code_object_version"), Integer(version)] = node[..] {
+                if let [_, String(b"amdhsa_code_object_version" | b"amdgpu_code_object_version"), Integer(version)] =
+                    node[..]
+                {
                     context.code_object_version.get_or_insert(version as u32 / 100);
                 }
             }
@@ -258,7 +263,9 @@ impl<'a> Parser<'a> {
                 edit_access(function, value, |access| access.not_private = items.chunks(2).any(excludes));
             }
             (Use::NarrowAccess(value), &[Integer(bytes @ 1..=2), Integer(signed)]) => {
-                edit_access(function, value, |access| (access.narrow_bytes, access.sign_extends) = (bytes as u8, signed != 0));
+                edit_access(function, value, |access| {
+                    (access.narrow_bytes, access.sign_extends) = (bytes as u8, signed != 0)
+                });
             }
             (Use::AllocatedVgprs(alloca), &[Integer(offset @ ..4096), _]) if function[alloca].op == Op::Alloca => {
                 function[alloca].imm |= (offset / 4 + 1) << 40;

@@ -59,13 +59,11 @@ impl Parser<'_> {
     pub(super) fn scalar(&mut self, ty: Type, bits: u64) -> Value {
         let row = usize::from(ty == Type::I64);
         match self.body.small_constants.0[row].get_mut(bits as usize) {
-            Some(slot) if ty == Type::I32 || ty == Type::I64 => {
-                slot.expand().unwrap_or_else(|| {
-                    let value = self.function.constant(ty, bits);
-                    *slot = value.into();
-                    value
-                })
-            }
+            Some(slot) if ty == Type::I32 || ty == Type::I64 => slot.expand().unwrap_or_else(|| {
+                let value = self.function.constant(ty, bits);
+                *slot = value.into();
+                value
+            }),
             _ => self.function.constant(ty, bits),
         }
     }

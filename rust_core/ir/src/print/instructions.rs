@@ -2,8 +2,8 @@
 
 use super::operands::{Printer, quoted};
 use crate::{
-    Access, AsmId, EntityRef, Flags, FloatPredicate, IntPredicate, IntrinsicId, Op, OpKind, Ordering, Scope, Type, TypeData,
-    Value, ValueData,
+    Access, AsmId, EntityRef, Flags, FloatPredicate, IntPredicate, IntrinsicId, Op, OpKind, Ordering, Scope, Type,
+    TypeData, Value, ValueData,
 };
 
 fn words<const N: usize>(choices: [(bool, &str); N]) -> String {
@@ -47,7 +47,11 @@ impl Printer<'_> {
         }
         let name = self.operand(value);
         match op {
-            Op::CmpXchg => format!("%\"pair {0}\" = {text}\n  {name} = extractvalue {{ {1}, i1 }} %\"pair {0}\", 0", value.index(), self.type_name(ty)),
+            Op::CmpXchg => format!(
+                "%\"pair {0}\" = {text}\n  {name} = extractvalue {{ {1}, i1 }} %\"pair {0}\", 0",
+                value.index(),
+                self.type_name(ty)
+            ),
             _ if ty == Type::VOID => text,
             _ => format!("{name} = {text}"),
         }
@@ -60,7 +64,21 @@ impl Printer<'_> {
         let has = |flag| flags.contains(flag);
         let wraps = matches!(op, Add | Sub | Mul | Shl | Trunc);
         let types = &self.context.types;
-        let is_float = op == FCmp || types.is_float(types.scalar(ty)) && !matches!(op, UIToFp | SIToFp | Bitcast | Freeze | ExtractElement | InsertElement | Shuffle | ExtractValue | Load | AtomicRmw);
+        let is_float = op == FCmp
+            || types.is_float(types.scalar(ty))
+                && !matches!(
+                    op,
+                    UIToFp
+                        | SIToFp
+                        | Bitcast
+                        | Freeze
+                        | ExtractElement
+                        | InsertElement
+                        | Shuffle
+                        | ExtractValue
+                        | Load
+                        | AtomicRmw
+                );
         let relaxes = |flag| is_float && has(flag) && !has(Flags::FAST);
         words([
             (op == PtrAdd && has(Flags::IN_BOUNDS), " inbounds"),
@@ -91,7 +109,9 @@ impl Printer<'_> {
             (_, &[a, b]) if op.kind() == OpKind::Binary && function[a].ty == function[b].ty => {
                 format!("{name}{flags} {}, {}", typed[0], self.operand(b))
             }
-            (Op::ICmp, &[_, b]) => format!("icmp {} {}, {}", IntPredicate::from_imm(imm).name(), typed[0], self.operand(b)),
+            (Op::ICmp, &[_, b]) => {
+                format!("icmp {} {}, {}", IntPredicate::from_imm(imm).name(), typed[0], self.operand(b))
+            }
             (Op::FCmp, &[_, b]) => {
                 format!("fcmp{flags} {} {}, {}", FloatPredicate::from_imm(imm).name(), typed[0], self.operand(b))
             }
@@ -100,7 +120,9 @@ impl Printer<'_> {
             (Op::Phi, _) => self.phi(value, &flags),
             (Op::Alloca, _) => self.alloca(value, &list),
             (Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg | Op::Fence, _) => self.access(value, typed),
-            (Op::Call, [callee, ..]) => format!("call{flags} {result} {}({})", self.operand(*callee), typed[1..].join(", ")),
+            (Op::Call, [callee, ..]) => {
+                format!("call{flags} {result} {}({})", self.operand(*callee), typed[1..].join(", "))
+            }
             (Op::InlineAsm, _) => {
                 let asm = &self.context.asms[AsmId::new(imm as usize)];
                 let effects = words([(asm.side_effects, " sideeffect")]);
@@ -150,7 +172,9 @@ impl Printer<'_> {
         match (op, access.ordering) {
             (Op::Fence, _) => {
                 let tag = |space: &str| format!(", !mmra !{{!\"amdgpu-synchronize-as\", !\"{space}\"}}");
-                return start + &order + &words([(access.skips_global, &tag("local")), (access.skips_local, &tag("global"))]);
+                return start
+                    + &order
+                    + &words([(access.skips_global, &tag("local")), (access.skips_local, &tag("global"))]);
             }
             (Op::Load, _) => typed.insert(0, self.type_name(ty)),
             (Op::Store, _) => typed.reverse(),
@@ -233,8 +257,15 @@ impl Printer<'_> {
             Op::MemCopy | Op::MemMove | Op::MemSet => {
                 let access = function.access(value);
                 let pointers = function.args(value).take(if op == Op::MemSet { 1 } else { 2 });
-                for ((text, pointer), log2) in typed.iter_mut().zip(pointers).zip([access.align_log2, access.source_align_log2]) {
-                    *text = format!("{} align {} {}", self.type_name(function[pointer].ty), 1u64 << log2, self.operand(pointer));
+                for ((text, pointer), log2) in
+                    typed.iter_mut().zip(pointers).zip([access.align_log2, access.source_align_log2])
+                {
+                    *text = format!(
+                        "{} align {} {}",
+                        self.type_name(function[pointer].ty),
+                        1u64 << log2,
+                        self.operand(pointer)
+                    );
                 }
                 typed.push(format!("i1 {}", access.volatile));
             }

@@ -8,8 +8,8 @@ use std::fmt::Write;
 
 use self::operands::{Printer, identifier, quoted};
 use crate::{
-    Context, Function, FunctionFlags, Initializer, Linkage, Module, Parameter, ParameterFlags, Symbol, SymbolKind, Value,
-    Variable, Visibility,
+    Context, Function, FunctionFlags, Initializer, Linkage, Module, Parameter, ParameterFlags, Symbol, SymbolKind,
+    Value, Variable, Visibility,
 };
 
 pub fn print_module(module: &Module) -> String {
@@ -82,7 +82,9 @@ fn print_variable(context: &Context, symbol: &Symbol, variable: &Variable) -> St
     let contents = match &variable.initializer {
         None => ty,
         Some(Initializer { is_undefined: true, .. }) => format!("{ty} undef"),
-        Some(initializer) if initializer.bytes.is_empty() && initializer.addresses.is_empty() => format!("{ty} zeroinitializer"),
+        Some(initializer) if initializer.bytes.is_empty() && initializer.addresses.is_empty() => {
+            format!("{ty} zeroinitializer")
+        }
         Some(initializer) => print_bytes(context, initializer, context.types.alloc_size(variable.ty)),
     };
     let is_declaration = variable.initializer.is_none();
@@ -169,7 +171,8 @@ impl Printer<'_> {
 
     fn parameter(&self, index: usize, parameter: &Parameter) -> String {
         let is_untouched = parameter.flags.contains(ParameterFlags::READ_ONLY | ParameterFlags::WRITE_ONLY);
-        let pointee = |word: &str| parameter.pointee.map_or(String::new(), |ty| format!(" {word}({})", self.type_name(ty)));
+        let pointee =
+            |word: &str| parameter.pointee.map_or(String::new(), |ty| format!(" {word}({})", self.type_name(ty)));
         let flags = [
             (ParameterFlags::IN_REGISTER, " inreg"),
             (ParameterFlags::NO_ALIAS, " noalias"),

@@ -48,7 +48,8 @@ impl<'a> Printer<'a> {
             identifier(&name)
         };
         let params = function.params.iter().enumerate();
-        let parameter_names = params.map(|(index, param)| claim(param.name.as_deref(), format!("arg{index}"))).collect();
+        let parameter_names =
+            params.map(|(index, param)| claim(param.name.as_deref(), format!("arg{index}"))).collect();
         let given = |value: Value| {
             let (source, offset) = context.sources.find(function[value].loc)?;
             let rest = source.text()[offset..].strip_prefix(b"%")?;
@@ -118,8 +119,12 @@ impl<'a> Printer<'a> {
             }
             TypeData::Vector(element, count) if bits != 0 => {
                 let width = types.bits(element).min(64);
-                let member = |index: u32| self.bits(element, bits.unbounded_shr(index * width) & u64::MAX >> (64 - width));
-                self.listed(ty, (0..count).map(|index| format!("{} {}", self.type_name(element), member(index))).collect())
+                let member =
+                    |index: u32| self.bits(element, bits.unbounded_shr(index * width) & u64::MAX >> (64 - width));
+                self.listed(
+                    ty,
+                    (0..count).map(|index| format!("{} {}", self.type_name(element), member(index))).collect(),
+                )
             }
             _ => "zeroinitializer".into(),
         }

@@ -47,7 +47,8 @@ pub(crate) fn verify_parsed(context: &Context, function: &Function) -> Result<()
             is_among_phis &= is_phi;
             if is_phi && !is_among_phis {
                 return fail("phis must come first in their block");
-            } else if is_phi && (block == function.entry() || function.arg_count(value) != function[block].preds.len()) {
+            } else if is_phi && (block == function.entry() || function.arg_count(value) != function[block].preds.len())
+            {
                 return fail("a phi needs one value for each predecessor of its block");
             }
             for (index, operand) in function.args(value).enumerate() {
@@ -138,7 +139,11 @@ pub(crate) fn verify_calls(module: &Module) -> Result<()> {
             } else if callee.result != caller[call].ty || !arguments.eq(callee.params.iter().map(|param| param.ty)) {
                 let types = &module.context.types;
                 let params: Vec<String> = callee.params.iter().map(|param| types.name(param.ty)).collect();
-                return fail(&format!("has type '{} ({})', unlike this call", types.name(callee.result), params.join(", ")));
+                return fail(&format!(
+                    "has type '{} ({})', unlike this call",
+                    types.name(callee.result),
+                    params.join(", ")
+                ));
             }
         }
     }

@@ -43,10 +43,13 @@ fn constant_fault(context: &Context, function: &Function, value: Value) -> Optio
     let (types, data) = (&context.types, &function[value]);
     let is_constant = |index: usize| function[function.arg(value, index)].op == Op::Const;
     match data.op {
-        Op::Intrinsic if data.imm >= context.intrinsics.iter().len() as u64 => Some("there is no such intrinsic".into()),
+        Op::Intrinsic if data.imm >= context.intrinsics.iter().len() as u64 => {
+            Some("there is no such intrinsic".into())
+        }
         Op::Intrinsic => {
             let info = &context.intrinsics[IntrinsicId::new(data.imm as usize)];
-            let wanted = (0..function.arg_count(value).min(32)).filter(|index| info.constant_operands >> index & 1 != 0);
+            let wanted =
+                (0..function.arg_count(value).min(32)).filter(|index| info.constant_operands >> index & 1 != 0);
             let index = { wanted }.find(|&index| !is_constant(index))?;
             Some(format!("argument {} of 'llvm.{}' must be a constant", index + 1, info.name))
         }
@@ -150,21 +153,34 @@ impl Typing<'_> {
             (Phi, _) => uniform(operands.len()) && ty != Type::VOID,
             (PowI, &[a, n]) => a == ty && self.floats(ty) && types.is_int(n),
             (Ldexp, &[a, n]) => a == ty && self.floats(ty) && self.ints(n) && self.same_shape(n, ty),
-            (UCmp | SCmp, &[a, b]) => a == b && self.ints(a) && self.ints(ty) && self.width(ty) > 1 && self.same_shape(a, ty),
+            (UCmp | SCmp, &[a, b]) => {
+                a == b && self.ints(a) && self.ints(ty) && self.width(ty) > 1 && self.same_shape(a, ty)
+            }
             (UAddOverflow | SAddOverflow | USubOverflow | SSubOverflow | UMulOverflow | SMulOverflow, &[a, b]) => {
                 a == b && self.ints(a) && self.is_mask_for(ty, a)
             }
             (ICmp, &[a, b]) => {
-                a == b && (self.ints(a) || self.pointers(a)) && self.is_mask_for(ty, a) && imm < IntPredicate::ALL.len() as u64
+                a == b
+                    && (self.ints(a) || self.pointers(a))
+                    && self.is_mask_for(ty, a)
+                    && imm < IntPredicate::ALL.len() as u64
             }
-            (FCmp, &[a, b]) => a == b && self.floats(a) && self.is_mask_for(ty, a) && imm < FloatPredicate::ALL.len() as u64,
+            (FCmp, &[a, b]) => {
+                a == b && self.floats(a) && self.is_mask_for(ty, a) && imm < FloatPredicate::ALL.len() as u64
+            }
             (IsFpClass, &[a, Type::I32]) => self.floats(a) && self.is_mask_for(ty, a),
-            (Select, &[condition, a, b]) => a == ty && b == ty && (condition == Type::I1 || self.is_mask_for(condition, ty)),
+            (Select, &[condition, a, b]) => {
+                a == ty && b == ty && (condition == Type::I1 || self.is_mask_for(condition, ty))
+            }
             (PtrAdd, &[pointer, offset]) => {
                 pointer == ty && types.address_space(ty).is_some_and(|space| space.index_type() == offset)
             }
-            (PtrMask, &[pointer, mask]) => pointer == ty && self.pointers(ty) && self.ints(mask) && self.same_shape(mask, ty),
-            (ExtractElement, &[vector, index]) => types.is_vector(vector) && types.scalar(vector) == ty && types.is_int(index),
+            (PtrMask, &[pointer, mask]) => {
+                pointer == ty && self.pointers(ty) && self.ints(mask) && self.same_shape(mask, ty)
+            }
+            (ExtractElement, &[vector, index]) => {
+                types.is_vector(vector) && types.scalar(vector) == ty && types.is_int(index)
+            }
             (InsertElement, &[vector, element, index]) => {
                 vector == ty && types.is_vector(ty) && types.scalar(ty) == element && types.is_int(index)
             }
@@ -183,13 +199,20 @@ impl Typing<'_> {
                 let end = imm.saturating_add(types.dwords(ty).into());
                 self.is_plain(whole) && self.is_plain(ty) && end <= types.dwords(whole).into()
             }
-            (Reinterpret, &[from]) => self.is_plain(from) && self.is_plain(ty) && types.dwords(from) == types.dwords(ty),
+            (Reinterpret, &[from]) => {
+                self.is_plain(from) && self.is_plain(ty) && types.dwords(from) == types.dwords(ty)
+            }
             (Reduce, [start @ .., vector]) => Op::ALL.get(imm as usize).is_some_and(|&op| {
                 let has_start = matches!(op, FAdd | FMul);
                 let fits = if reduces_floats(op) { self.floats(ty) } else { self.ints(ty) };
-                can_reduce(op) && fits && types.as_vector(*vector).is_some_and(|(element, _)| element == ty) && *start == [ty][..has_start.into()]
+                can_reduce(op)
+                    && fits
+                    && types.as_vector(*vector).is_some_and(|(element, _)| element == ty)
+                    && *start == [ty][..has_start.into()]
             }),
-            (Alloca, &[count]) => types.is_int(count) && matches!(types.address_space(ty).map(|space| space.0), Some(0 | 5 | 13)),
+            (Alloca, &[count]) => {
+                types.is_int(count) && matches!(types.address_space(ty).map(|space| space.0), Some(0 | 5 | 13))
+            }
             (Load | Store | AtomicRmw | CmpXchg | Fence, _) => self.allows_access(function, value, operands),
             (MemCopy | MemMove, &[to, from, length]) => {
                 ty == Type::VOID && types.is_pointer(to) && types.is_pointer(from) && types.is_int(length)
@@ -239,17 +262,24 @@ impl Typing<'_> {
             }
             (Op::AtomicRmw | Op::CmpXchg, _, NotAtomic | Unordered) => return false,
             (Op::AtomicRmw, &[_, operand], _) if operand == ty && self.can_update(access.rmw, ty) => ty,
-            (Op::CmpXchg, &[_, old, new], _) if old == ty && new == ty && (types.is_int(ty) || types.is_pointer(ty)) => ty,
+            (Op::CmpXchg, &[_, old, new], _)
+                if old == ty && new == ty && (types.is_int(ty) || types.is_pointer(ty)) =>
+            {
+                ty
+            }
             _ => return false,
         };
-        let can_be_atomic = || self.is_plain(accessed) && types.bits(accessed) >= 8 && types.bits(accessed).is_power_of_two();
+        let can_be_atomic =
+            || self.is_plain(accessed) && types.bits(accessed) >= 8 && types.bits(accessed).is_power_of_two();
         accessed != Type::VOID && types.is_pointer(operands[0]) && (access.ordering == NotAtomic || can_be_atomic())
     }
 
     fn can_update(self, rmw: RmwOp, ty: Type) -> bool {
         match rmw {
             RmwOp::Xchg => true,
-            RmwOp::FAdd | RmwOp::FSub | RmwOp::FMax | RmwOp::FMin | RmwOp::FMaximum | RmwOp::FMinimum => self.floats(ty),
+            RmwOp::FAdd | RmwOp::FSub | RmwOp::FMax | RmwOp::FMin | RmwOp::FMaximum | RmwOp::FMinimum => {
+                self.floats(ty)
+            }
             _ => self.0.is_int(ty),
         }
     }
