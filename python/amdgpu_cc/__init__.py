@@ -1,1 +1,28 @@
 """LLVM IR in, a loadable AMD GPU code object out."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ._core import Module, __version__
+from .driver import compile, optimize
+from .errors import CompileError
+from .inputs import parse
+from .passes.sequence import Pipeline
+from .results import CompiledCode, Diagnostic, Kernel
+
+__all__ = [
+    "CompileError", "CompiledCode", "Diagnostic", "Kernel", "Module", "Pipeline", "__version__", "compile", "optimize",
+    "parse",
+]  # fmt: skip
+
+_LAZY_MODULES = ("emulator", "ir", "runtime")
+
+
+def __getattr__(name: str) -> Any:
+    """Imports the slow parts when they are first used."""
+    from importlib import import_module
+
+    if name in _LAZY_MODULES:
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module '{__name__}' has no attribute '{name}'")

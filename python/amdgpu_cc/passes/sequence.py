@@ -16,9 +16,19 @@ class Pipeline:
 
     def __init__(self, passes: Iterable[Pass]) -> None:
         self._passes = tuple(passes)
+        self._hash = hash(self._passes)
+        for each in self._passes:
+            if not isinstance(each, Pass):
+                raise CompileError(f"a pipeline holds passes, not {each!r}")
 
     def __iter__(self) -> Iterator[Pass]:
         return iter(self._passes)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pipeline) and self._passes == other._passes
+
+    def __hash__(self) -> int:
+        return self._hash
 
     def __len__(self) -> int:
         return len(self._passes)

@@ -1,15 +1,21 @@
 //! A module on its way through the pipeline.
 
-use std::time::Instant;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use amdgpu_codegen::finalize::Output;
+use amdgpu_codegen::finalize::{FinalizeError, Output};
 use amdgpu_codegen::mir;
-use amdgpu_ir::{self as ir, Result, Severity};
+use amdgpu_ir::{self as ir, DebugLines, Error, Loc, Place, Result, Severity};
+use amdgpu_isa::Isa;
 use pyo3::prelude::*;
+use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 
-use crate::errors::{compile_error, guarded};
-use crate::plan::{Flow, Plan};
+use crate::errors::{compile_error, guarded, internal_error};
+use crate::plan::{Flow, Plan, Step};
 use crate::tables::Intrinsics;
+
+/// Looking for Ctrl-C takes the GIL, so a short compile never does.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// A module in each form that it has reached.
 pub struct Unit {
@@ -21,58 +27,193 @@ pub struct Unit {
     pub binary: Option<Vec<u8>>,
 }
 
+impl Unit {
+    fn new(ir: ir::Module) -> Unit {
+        Unit { ir, machine: None, output: None, binary: None }
+    }
+
+    fn is_ir(&self) -> bool {
+        self.machine.is_none() && self.output.is_none()
+    }
+
+    pub fn machine(&mut self) -> Result<&mut mir::Module> {
+        let misplaced = || Error::new(Loc::NONE, "a pass over machine code must run between selection and finalisation");
+        self.machine.as_mut().ok_or_else(misplaced)
+    }
+
+    pub fn finish(&mut self, output: std::result::Result<Output, FinalizeError>) -> Result<()> {
+        let output = output.map_err(finalize_error)?;
+        self.binary = Some(output.binary().map_err(finalize_error)?);
+        self.output = Some(output);
+        Ok(())
+    }
+}
+
+fn finalize_error(error: FinalizeError) -> Error {
+    let within = error.function.map_or(String::new(), |name| format!(" (in '{name}')"));
+    Error::new(Loc(error.location), error.message + &within)
+}
+
+#[derive(FromPyObject)]
+enum Text {
+    Str(PyBackedStr),
+    Bytes(PyBackedBytes),
+}
+
 #[pyclass(module = "amdgpu_cc._core")]
 pub struct Module {
     pub unit: Unit,
     /// Each step that ran, with its seconds.
     #[pyo3(get)]
     timings: Vec<(String, f64)>,
+    /// Of the last plan that ran.
+    isa: Option<Arc<Isa>>,
 }
 
 impl Module {
-    fn run_steps(&mut self, plan: &Plan, start: usize, timed: bool) -> Result<Option<usize>> {
+    fn run_step(&mut self, step: &Step, plan: &Plan) -> Result<Flow> {
+        let flow = guarded(&step.name, || (step.action)(&mut self.unit, plan.job()))?;
+        if plan.options.verify && self.unit.is_ir() {
+            guarded("the verifier", || ir::verify_module(&self.unit.ir))
+                .map_err(|error| internal_error(&step.name, error.loc, &error.message))?;
+        }
+        Ok(flow)
+    }
+
+    fn run_steps(&mut self, plan: &Plan, start: usize, timed: bool) -> PyResult<Option<usize>> {
+        let mut began = Instant::now();
+        let mut next_signal_check = began + SIGNAL_INTERVAL;
         for (index, step) in plan.steps.iter().enumerate().skip(start) {
-            let began = timed.then(Instant::now);
-            let flow = guarded(&step.name, || (step.action)(&mut self.unit, plan.job()))?;
-            self.timings.extend(began.map(|began| (step.name.clone(), began.elapsed().as_secs_f64())));
+            let flow = self.run_step(step, plan).map_err(|error| self.error(error))?;
+            let now = Instant::now();
+            if timed {
+                self.timings.push((step.name.clone(), (now - began).as_secs_f64()));
+            }
             if flow == Flow::EnterPython {
                 return Ok(Some(index));
             }
+            if now > next_signal_check {
+                Python::attach(|py| py.check_signals())?;
+                next_signal_check = now + SIGNAL_INTERVAL;
+            }
+            began = now;
         }
         Ok(None)
     }
+
+    fn error(&self, error: Error) -> PyErr {
+        compile_error(error, &self.unit.ir.context.sources)
+    }
+
+    fn attempt<T>(&self, stage: &str, work: impl FnOnce() -> Result<T>) -> PyResult<T> {
+        guarded(stage, work).map_err(|error| self.error(error))
+    }
 }
+
+type PlaceRow = (String, u32, u32);
 
 #[pymethods]
 impl Module {
     #[new]
     fn new(intrinsics: &Intrinsics) -> Module {
-        Module {
-            unit: Unit { ir: ir::Module::new(intrinsics.table.clone()), machine: None, output: None, binary: None },
-            timings: Vec::new(),
+        Module { unit: Unit::new(ir::Module::new(intrinsics.table.clone())), timings: Vec::new(), isa: None }
+    }
+
+    /// Parses a text and links it in. After an error the module is of no use.
+    fn add(&mut self, py: Python, name: &str, text: Text) -> PyResult<()> {
+        let text = match &text {
+            Text::Str(text) => text.as_bytes(),
+            Text::Bytes(text) => text,
+        };
+        py.detach(|| guarded("the parser", || ir::parse(&mut self.unit.ir, name, text))).map_err(|error| self.error(error))
+    }
+
+    fn copy(&self) -> PyResult<Module> {
+        if !self.unit.is_ir() {
+            return Err(self.error(Error::new(Loc::NONE, "this module is machine code already")));
         }
+        Ok(Module { unit: Unit::new(self.unit.ir.clone()), timings: Vec::new(), isa: None })
+    }
+
+    #[getter]
+    fn name(&self) -> Option<&str> {
+        self.unit.ir.context.sources.iter().next().map(|source| &*source.name)
+    }
+
+    #[getter]
+    fn triple(&self) -> Option<&str> {
+        self.unit.ir.context.triple.as_deref()
+    }
+
+    /// The distinct `target-cpu` and `target-features` of the kernels, or of all definitions if there is no kernel.
+    fn target_attributes(&self) -> Vec<(&str, &str)> {
+        let defined = || self.unit.ir.functions.values().filter(|function| !function.is_declaration());
+        let has_kernel = defined().any(ir::Function::is_kernel);
+        let mut found = Vec::new();
+        for function in defined().filter(|function| function.is_kernel() || !has_kernel) {
+            let text = |key| function.attributes.get(key).unwrap_or_default();
+            found.push((text("target-cpu"), text("target-features")));
+        }
+        found.sort_unstable();
+        found.dedup();
+        found
     }
 
     /// Runs the steps from `start` on. Stops early, with its index, after one that wants Python.
     #[pyo3(signature = (plan, start = 0, timed = false))]
     fn run(&mut self, py: Python, plan: &Plan, start: usize, timed: bool) -> PyResult<Option<usize>> {
+        self.isa = Some(plan.tables.get().isa.clone());
         py.detach(|| self.run_steps(plan, start, timed))
-            .map_err(|error| compile_error(error, &self.unit.ir.context.sources))
+    }
+
+    /// The latest form as text: IR, machine IR or assembly.
+    fn __str__(&self) -> PyResult<String> {
+        self.attempt("the printer", || {
+            Ok(match (&self.unit.output, &self.unit.machine, &self.isa) {
+                (Some(output), ..) => output.assembly(),
+                (_, Some(machine), Some(isa)) => machine.print(isa),
+                _ => ir::print_module(&self.unit.ir),
+            })
+        })
     }
 
     fn binary(&self) -> Option<&[u8]> {
         self.unit.binary.as_deref()
     }
 
-    /// Each as its severity, pass, message, file, line and column.
-    fn diagnostics(&self) -> Vec<(&str, &str, &str, String, u32, u32)> {
-        let context = &self.unit.ir.context;
-        (context.diagnostics.iter())
-            .map(|diagnostic| {
-                let severity = if diagnostic.severity == Severity::Warning { "warning" } else { "remark" };
-                let place = context.sources.place(diagnostic.loc).unwrap_or_default();
-                (severity, &*diagnostic.pass, &*diagnostic.message, place.file, place.line, place.column)
+    fn relocatable(&self) -> PyResult<Option<Vec<u8>>> {
+        self.attempt("the object writer", || {
+            self.unit.output.as_ref().map(Output::relocatable).transpose().map_err(finalize_error)
+        })
+    }
+
+    /// For each kernel: its metadata as JSON, its occupancy, what limits that, and its bytes of code.
+    fn kernels(&self) -> Vec<(String, u32, &str, u32)> {
+        (self.unit.output.iter().flat_map(|output| &output.kernels))
+            .map(|kernel| {
+                let metadata = serde_json::to_string(&kernel.metadata).expect("metadata is plain data");
+                (metadata, kernel.occupancy, kernel.limited_by.name(), kernel.code_size)
             })
             .collect()
     }
+
+    /// Each as its severity, pass and message, its place in the IR, and its place in the IR's own source.
+    fn diagnostics(&self) -> Vec<(&str, &str, &str, PlaceRow, Option<PlaceRow>)> {
+        let context = &self.unit.ir.context;
+        let lines = std::cell::LazyCell::new(|| DebugLines::new(&context.sources));
+        (context.diagnostics.iter())
+            .map(|diagnostic| {
+                let severity = if diagnostic.severity == Severity::Warning { "warning" } else { "remark" };
+                let Place { file, line, column } = context.sources.place(diagnostic.loc).unwrap_or_default();
+                let origin = lines.find(diagnostic.loc).map(|origin| (origin.file, origin.line, origin.column));
+                (severity, &*diagnostic.pass, &*diagnostic.message, (file, line, column), origin)
+            })
+            .collect()
+    }
+}
+
+/// Refuses the triple of another target.
+#[pyfunction]
+pub fn check_triple(triple: &str) -> PyResult<()> {
+    ir::check_triple(triple).map_err(|message| compile_error(Error::new(Loc::NONE, message), &<_>::default()))
 }

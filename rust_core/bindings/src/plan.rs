@@ -1,12 +1,13 @@
 //! A pipeline made ready for one target and one set of options.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use amdgpu_ir::{Options, Result};
+use amdgpu_ir::{OptionValue, Options, Result};
 use pyo3::prelude::*;
 
 use crate::module::Unit;
-use crate::tables::{Tables, thaw};
+use crate::tables::Tables;
 
 /// What a pass may read beside the unit that it changes.
 #[derive(Clone, Copy)]
@@ -64,7 +65,20 @@ impl Plan {
 #[pymethods]
 impl Plan {
     #[new]
-    fn new(tables: Py<Tables>, steps: Vec<Step>, options: &[u8]) -> PyResult<Plan> {
-        Ok(Plan { tables, steps, options: thaw("options", options)? })
+    fn new(
+        tables: Py<Tables>,
+        steps: Vec<Step>,
+        opt_level: u8,
+        verify: bool,
+        debug_lines: bool,
+        options: HashMap<String, Bound<PyAny>>,
+    ) -> PyResult<Plan> {
+        let convert = |(name, value): (String, Bound<PyAny>)| {
+            let flag = value.extract().map(OptionValue::Flag);
+            let number = flag.or_else(|_| value.extract().map(OptionValue::Number));
+            Ok((name, number.or_else(|_| value.extract().map(OptionValue::Text))?))
+        };
+        let named = options.into_iter().map(convert).collect::<PyResult<_>>()?;
+        Ok(Plan { tables, steps, options: Options { opt_level, verify, debug_lines, named } })
     }
 }

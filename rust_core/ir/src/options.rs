@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(untagged)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum OptionValue {
     Flag(bool),
     Number(i64),
@@ -13,7 +10,7 @@ pub enum OptionValue {
 }
 
 /// Python declares each named option with its default, and passes all of them on.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     pub opt_level: u8,
     /// Run every checker.

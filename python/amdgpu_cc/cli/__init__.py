@@ -1,0 +1,54 @@
+"""The ``amdgpu-cc`` command. Each subcommand is a module with ``add_arguments(parser)`` and ``run(args) -> int``."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from .. import __version__
+from ..errors import CompileError
+
+#: Only the module of the subcommand that runs is imported.
+COMMANDS = {
+    "compile": "compile LLVM IR to a code object, an object file or assembly",
+    "opt": "run passes over LLVM IR and print the result",
+    "run": "launch a kernel on the emulator",
+    "check": "check the waits, hazards and descriptors of any code object",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+        return status
+    except CompileError as error:
+        print(error if error.file else f"amdgpu-cc: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+
+
+def _dispatch(words: list[str]) -> int:
+    name = words[0] if words and words[0] in COMMANDS else _overview().parse_args(words).command
+    command = __import__(name, globals(), level=1)
+    parser = argparse.ArgumentParser(prog=f"amdgpu-cc {name}", description=command.__doc__, allow_abbrev=False)
+    command.add_arguments(parser)
+    respell = getattr(command, "respell", list)
+    status: int = command.run(parser.parse_args(respell(words[1:])))
+    return status
+
+
+def _overview() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="amdgpu-cc", description="LLVM IR in, a loadable AMD GPU code object out.")
+    parser.add_argument("--version", action="version", version=f"amdgpu-cc {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    return parser

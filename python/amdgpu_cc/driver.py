@@ -1,0 +1,94 @@
+"""``compile`` and ``optimize``: from the user's input and settings through a pipeline."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from . import _core
+from .errors import CompileError
+from .inputs import Inputs, parse
+from .passes.base import OptionValue, Pass
+from .passes.sequence import Pipeline
+from .pipeline import DEFAULT, MIDDLE_END
+from .plans import Plan, make_plan
+from .results import CompiledCode
+from .target_choice import choose_target
+
+_OPTIMIZER = Pipeline(MIDDLE_END)
+
+
+def compile(
+    ir: Inputs | _core.Module,
+    cpu: str | None = None,
+    *,
+    features: str = "",
+    opt_level: int = 3,
+    disable: Iterable[str] = (),
+    options: Mapping[str, OptionValue] | None = None,
+    pipeline: Pipeline | Iterable[Pass | str] = DEFAULT,
+    verify: bool = False,
+    debug_lines: bool = False,
+) -> CompiledCode:
+    """Compiles LLVM IR to a code object, or raises ``CompileError``. Nothing is cached, and the GIL is released.
+
+    ``ir`` is text, bitcode, a ``Path``, a list of those to link, or a ``Module``, which is left as it is. ``cpu``
+    defaults to the IR's own. ``verify`` runs every checker, and ``debug_lines`` emits line tables.
+    """
+    module = _module_of(ir)
+    plan = prepare(module, cpu, features, opt_level, disable, options, pipeline, verify, debug_lines)
+    plan.run(module)
+    return finish(module, plan, verify)
+
+
+def optimize(
+    ir: Inputs | _core.Module,
+    cpu: str | None = None,
+    *,
+    features: str = "",
+    opt_level: int = 3,
+    disable: Iterable[str] = (),
+    options: Mapping[str, OptionValue] | None = None,
+    pipeline: Pipeline | Iterable[Pass | str] = _OPTIMIZER,
+    verify: bool = False,
+) -> _core.Module:
+    """Runs some passes, by default the middle end, and gives a new module, whose ``str`` is its text."""
+    module = _module_of(ir)
+    prepare(module, cpu, features, opt_level, disable, options, pipeline, verify, False).run(module)
+    return module
+
+
+def _module_of(ir: Inputs | _core.Module) -> _core.Module:
+    return ir.copy() if isinstance(ir, _core.Module) else parse(ir)
+
+
+def prepare(
+    module: _core.Module,
+    cpu: str | None,
+    features: str,
+    opt_level: int,
+    disable: Iterable[str],
+    options: Mapping[str, OptionValue] | None,
+    pipeline: Pipeline | Iterable[Pass | str],
+    verify: bool,
+    debug_lines: bool,
+) -> Plan:
+    target = choose_target(module, cpu, features)
+    if not isinstance(pipeline, Pipeline):
+        pipeline = Pipeline(DEFAULT[each] if isinstance(each, str) else each for each in pipeline)
+    disabled = (disable,) if isinstance(disable, str) else tuple(disable)
+    given = tuple(options.items()) if options else ()
+    for name, value in given:
+        if not isinstance(value, bool | int | str):
+            raise CompileError(f"the option '{name}' cannot be {value!r}")
+    return make_plan(target, pipeline, DEFAULT, opt_level, disabled, given, bool(verify), bool(debug_lines))
+
+
+def finish(module: _core.Module, plan: Plan, verify: bool) -> CompiledCode:
+    code = CompiledCode(module, plan.context.target.id)
+    if verify:
+        from .checker import check
+
+        if findings := check(code.binary):
+            advice = "This is a fault in amdgpu_cc, unless inline assembly is the cause: please report it"
+            raise CompileError(f"internal error: the code fails its check: {findings[0]}. {advice}", module.name)
+    return code
