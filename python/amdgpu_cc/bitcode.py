@@ -23,7 +23,7 @@ sys.stdout.buffer.write(str(module).encode())
 def disassemble(bitcode: bytes, name: str) -> bytes:
     """In a process of its own, because LLVM's reader aborts on some damaged files."""
     if find_spec("llvmlite") is None:
-        advice = "pip install 'amdgpu_cc[llvmlite]', or turn the file into text with llvm-dis"
+        advice = "pip install llvmlite, or turn the file into text with llvm-dis"
         raise CompileError(f"reading bitcode needs llvmlite: {advice}", name)
     command = [sys.executable, "-c", f"import sys; sys.path[:] = {[each for each in sys.path if each]!r}{_PROGRAM}"]
     try:

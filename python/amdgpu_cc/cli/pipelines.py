@@ -99,7 +99,9 @@ def _pipeline(args: argparse.Namespace, until_code: bool) -> Pipeline:
     elif not until_code and not args.stop_after:
         first_lowering = list(DEFAULT)[len(MIDDLE_END) : len(MIDDLE_END) + 1]
         passes = list(whole)
-        pipeline = Pipeline(passes[: min((passes.index(each) for each in first_lowering if each in passes), default=None)])
+        pipeline = Pipeline(
+            passes[: min((passes.index(each) for each in first_lowering if each in passes), default=None)]
+        )
     if args.stop_after:
         pipeline = pipeline.until(args.stop_after)
     whole.without(*args.disable)  # A pass that exists may be disabled though it would not run.

@@ -18,7 +18,7 @@ pub fn select(unit: &mut Unit, job: Job) -> Result<()> {
     Ok(())
 }
 
-fn located(error: FinalizeError) -> Error {
+pub fn located(error: FinalizeError) -> Error {
     let message = match error.function {
         Some(function) => format!("in '{function}': {}", error.message),
         None => error.message,

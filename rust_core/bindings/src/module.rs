@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use amdgpu_codegen::finalize::{FinalizeError, Output};
+use amdgpu_codegen::finalize::Output;
 use amdgpu_codegen::mir;
 use amdgpu_ir::{self as ir, DebugLines, Error, Loc, Place, Result, Severity};
 use amdgpu_isa::Isa;
@@ -35,23 +35,6 @@ impl Unit {
     fn is_ir(&self) -> bool {
         self.machine.is_none() && self.output.is_none()
     }
-
-    pub fn machine(&mut self) -> Result<&mut mir::Module> {
-        let misplaced = || Error::new(Loc::NONE, "a pass over machine code must run between selection and finalisation");
-        self.machine.as_mut().ok_or_else(misplaced)
-    }
-
-    pub fn finish(&mut self, output: std::result::Result<Output, FinalizeError>) -> Result<()> {
-        let output = output.map_err(finalize_error)?;
-        self.binary = Some(output.binary().map_err(finalize_error)?);
-        self.output = Some(output);
-        Ok(())
-    }
-}
-
-fn finalize_error(error: FinalizeError) -> Error {
-    let within = error.function.map_or(String::new(), |name| format!(" (in '{name}')"));
-    Error::new(Loc(error.location), error.message + &within)
 }
 
 #[derive(FromPyObject)]
@@ -125,7 +108,8 @@ impl Module {
             Text::Str(text) => text.as_bytes(),
             Text::Bytes(text) => text,
         };
-        py.detach(|| guarded("the parser", || ir::parse(&mut self.unit.ir, name, text))).map_err(|error| self.error(error))
+        py.detach(|| guarded("the parser", || ir::parse(&mut self.unit.ir, name, text)))
+            .map_err(|error| self.error(error))
     }
 
     fn copy(&self) -> PyResult<Module> {
@@ -183,7 +167,7 @@ impl Module {
 
     fn relocatable(&self) -> PyResult<Option<Vec<u8>>> {
         self.attempt("the object writer", || {
-            self.unit.output.as_ref().map(Output::relocatable).transpose().map_err(finalize_error)
+            self.unit.output.as_ref().map(Output::relocatable).transpose().map_err(crate::back_end::located)
         })
     }
 

@@ -34,7 +34,7 @@ impl Parser<'_> {
             return Err(self.fail("a kernel cannot be called"));
         }
         self.attributed(Type::VOID)?;
-        self.address_space()?;
+        let space = self.address_space()?;
         let ty = self.ty()?;
         self.check_value_size(ty)?;
         let mut is_variadic = false;
@@ -49,7 +49,11 @@ impl Parser<'_> {
         } else if self.text.eat_word("asm") {
             self.inline_assembly(&mut call)?
         } else {
-            let callee = self.operand(Type::FLAT_PTR)?;
+            let pointer = self.pointer_type(space);
+            let mut callee = self.operand(pointer)?;
+            if pointer != Type::FLAT_PTR {
+                callee = self.op(Op::AddrSpaceCast, Type::FLAT_PTR, &[callee]);
+            }
             if is_variadic {
                 let name = self.function.as_global(callee).map(|symbol| &self.module.context.symbols[symbol].name);
                 let name = name.map_or(String::new(), |name| format!(" of '@{name}'"));
