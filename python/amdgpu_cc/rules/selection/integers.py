@@ -121,9 +121,6 @@ def _bit_fields() -> Iterator[Selection]:
 
 
 def _vector_pairs() -> Iterator[Selection]:
-    yield from _fused(or_, shl(a, n), c, M.v_lshl_or_b32(a, n, c))
-    yield from _fused(or_, and_(a, b), c, M.v_and_or_b32(a, b, c))
-    yield from _fused(or_, or_(a, b), c, M.v_or3_b32(a, b, c))
     yield from _fused(xor, xor(a, b), c, M.v_xor3_b32(a, b, c))
     for fits, kind in ((fits_unsigned, "u"), (fits_signed, "i")):
         multiply_add = instruction(f"v_mad_{kind}32_{kind}24")(a, b, c)
@@ -137,6 +134,9 @@ def _vector_pairs() -> Iterator[Selection]:
     yield from _fused(add, ops.ctpop(a), c, M.v_bcnt_u32_b32(a, c))
     yield from _fused(shl, add(a, b), n, M.v_add_lshl_u32(a, b, n))
     yield from _fused(shl, or_(a, b, flags=Flag.DISJOINT), n, M.v_add_lshl_u32(a, b, n))
+    yield from _fused(or_, shl(a, n), c, M.v_lshl_or_b32(a, n, c))
+    yield from _fused(or_, and_(a, b), c, M.v_and_or_b32(a, b, c))
+    yield from _fused(or_, or_(a, b), c, M.v_or3_b32(a, b, c))
     inner = ptradd(a, b, one_use=True)
     yield _word(ptradd(inner, c), M.v_add3_u32(a, b, c), fact("in_vgprs", inner))
     for lesser, greater, kind, value in ((smin, smax, "i", signed), (umin, umax, "u", lambda constant: constant)):

@@ -73,7 +73,7 @@ class _Instructions:
 
         Keywords that are not modifiers: ``form`` ("sdwa", "full_dpp"...); ``test``, a uniform condition of the pattern
         for SCC; ``m0`` and ``vcc``, what goes there; ``dwords``, the width of a variable def, else that of the root;
-        ``volatile`` and ``asynchronous``. An old value of the destination may be left out.
+        ``volatile`` and ``asynchronous``. A DPP form may have one more use: the destination's old value.
         """
         return lambda *uses, **options: Machine(name, uses, options)
 

@@ -103,7 +103,8 @@ class _Recipe:
         row, options = self.catalogue.rows[opcode], dict(inst.options)
         defs, uses = row["operands"][: row["defs"]], row["operands"][row["defs"] :]
         sources = [*inst.uses, OFF] if len(inst.uses) == len(uses) - 1 and uses[-1]["role"] == "old" else inst.uses
-        if len(sources) != len(uses):
+        keeps_old = "dpp" in options.get("form", "") and len(sources) == len(uses) + 1
+        if len(sources) != len(uses) + keeps_old:
             raise RuleError(f"{inst.name} takes {len(uses)} operands, not {len(inst.uses)}")
         self.units.add(row["unit"])
         dwords = options.pop("dwords", 0)

@@ -78,6 +78,7 @@ impl Operand {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// Operands as its row lists them. A tied use may differ from its def: allocation makes them one register.
+    /// A DPP form may have one more use, tied to its first def, for the lanes that it does not write.
     Real(Opcode),
     /// One def, and one use as wide. Never from a vector register to a scalar one. The def may be a part.
     /// A constant fills the def, zero-extended from 64 bits. It leaves SCC alone, and a vector copy writes active lanes.

@@ -197,6 +197,10 @@ impl Selector<'_> {
             inst.operands.push(operand);
         }
         self.fit(&mut inst);
+        if let Some(old) = step.uses.get(info.use_operands().len()) {
+            let old = self.source(old, bindings);
+            inst.operands.push(self.copied(old, RegClass::Vgpr, inst.defs()[0].dwords()));
+        }
         if info.flags.intersects(Flags::LOADS | Flags::STORES) {
             let volatile = step.volatile.as_ref().is_some_and(|expr| self.evaluate(expr, bindings) != 0);
             let access = Access { volatile, asynchronous: step.asynchronous, ..Access::default() };
