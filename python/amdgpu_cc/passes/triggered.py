@@ -14,6 +14,7 @@ from ..targets.processors import Target
 from .base import OptionValue, Pass, PassContext
 
 if TYPE_CHECKING:
+    from ..machine import MachineFunction, MachineInstruction
     from ..rules import Expr, Leaf, Node, Rule
 
 
@@ -37,6 +38,7 @@ class Match:
 
 
 Body: TypeAlias = Callable[[_core.Function, Sequence[Match]], None]
+MachineBody: TypeAlias = "Callable[[MachineFunction, Sequence[MachineInstruction]], None]"
 
 
 @contextmanager
@@ -90,6 +92,11 @@ def triggered_pass(
     return lambda body: TriggeredPass(name, body, rules, level=level, options=options)
 
 
+def _load(name: str) -> Any:
+    module, _, function = name.partition(".")
+    return getattr(__import__(module, globals(), level=1), function)
+
+
 @cache
 def _built_in_triggers() -> _core.Triggers:
     return _core.Triggers(frozen_section("triggers", "rules.triggers"))
@@ -103,13 +110,43 @@ class BuiltInPass(Pass):
 
     def __init__(self, name: str, body: str, **settings: Any) -> None:
         super().__init__(name, **settings)
-        self._module, _, self._function = body.partition(".")
+        self._body = body
 
     def step(self, target: Target, tables: _core.Tables) -> _core.Step:
         return _built_in_triggers().step(self.name)
 
     def enter(self, module: _core.Module, context: PassContext) -> None:
-        body: Body = getattr(__import__(self._module, globals(), level=1), self._function)
+        body: Body = _load(self._body)
         with running(self.name, module, context):
             for function, found in _core.take_matches(module):
                 body(function, [Match(values, None) for _, values in found])
+
+
+class MachinePass(Pass):
+    """A pass over machine IR, entered for each function that has one of the instructions named in ``on``.
+
+    For a pass of this package, ``body`` may be a name, as for ``BuiltInPass``.
+    """
+
+    def __init__(self, name: str, body: MachineBody | str, on: Sequence[str], **settings: Any) -> None:
+        super().__init__(name, **settings)
+        self._body, self._on = body, [on] if isinstance(on, str) else on
+
+    def step(self, target: Target, tables: _core.Tables) -> _core.Step:
+        return _core.machine_trigger(self.name, tables, self._on)
+
+    def enter(self, module: _core.Module, context: PassContext) -> None:
+        from ..machine import MachineFunction, MachineInstruction
+
+        body = _load(self._body) if isinstance(self._body, str) else self._body
+        with running(self.name, module, context):
+            for code, numbers in _core.take_machine_matches(module, context.tables):
+                function = MachineFunction(code, context)
+                body(function, [MachineInstruction(function, number) for number in numbers])
+
+
+def machine_pass(
+    name: str, *, on: Sequence[str], level: int = 1, options: Mapping[str, OptionValue] | None = None
+) -> Callable[[MachineBody], MachinePass]:
+    """Makes a pass of ``body(function, instructions)``. It belongs between selection and allocation."""
+    return lambda body: MachinePass(name, body, on, level=level, options=options)

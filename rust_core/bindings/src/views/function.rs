@@ -62,6 +62,7 @@ pub fn enter_pass(module: &mut Module, name: String, context: Py<PyAny>) {
 /// Verifies what the pass has changed, and makes its handles stale.
 #[pyfunction]
 pub fn leave_pass(module: &mut Module) -> PyResult<()> {
+    let machine = super::machine::verify_viewed(&module.unit);
     let (ir, state) = (&mut module.unit.ir, &mut module.unit.views);
     let edited: Vec<FunctionId> = ir.functions.keys().filter(|&id| state.is_edited(id)).collect();
     state.invalidate();
@@ -70,7 +71,7 @@ pub fn leave_pass(module: &mut Module) -> PyResult<()> {
         ir.functions[id].remove_unreachable_blocks();
         ir::verify_function(&ir.context, &ir.functions[id])
     };
-    guarded("the verifier", || edited.into_iter().try_for_each(verify))
+    guarded("the verifier", || edited.into_iter().try_for_each(verify).and(machine))
         .map_err(|error| compile_error(error, &ir.context.sources))
 }
 

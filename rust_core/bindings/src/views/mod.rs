@@ -5,9 +5,13 @@ mod block;
 mod edit;
 mod function;
 mod instruction;
+mod machine;
+mod machine_checks;
 mod trigger;
 mod types;
 mod value;
+
+use std::collections::BTreeMap;
 
 use amdgpu_ir::{self as ir, Context, EntityRef, FunctionId};
 use pyo3::prelude::*;
@@ -26,6 +30,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<function::Function>()?;
     module.add_class::<function::Location>()?;
     module.add_class::<instruction::Instruction>()?;
+    module.add_class::<machine::MachineCode>()?;
+    module.add_function(wrap_pyfunction!(machine::machine_trigger, module)?)?;
+    module.add_function(wrap_pyfunction!(machine::take_machine_matches, module)?)?;
     module.add_class::<trigger::Triggers>()?;
     module.add_class::<types::Type>()?;
     module.add_class::<value::Value>()?;
@@ -44,6 +51,9 @@ pub struct State {
     pass: Option<(String, Py<PyAny>)>,
     analyses: Vec<Analyses>,
     matches: Vec<trigger::Found>,
+    /// These two are by the index of a machine function.
+    numberings: BTreeMap<usize, machine::Numbering>,
+    machine_matches: Vec<(usize, Vec<u32>)>,
 }
 
 impl State {
@@ -51,6 +61,7 @@ impl State {
     pub fn invalidate(&mut self) {
         self.generation += 1;
         self.analyses.clear();
+        self.numberings.clear();
     }
 
     /// Whether a view has changed the function since it was last verified.
