@@ -130,6 +130,10 @@ class Builder:
         values = [self._value(operand, I32) for operand in operands]
         return self.function.create(self.before, "intrinsic", type, values, intrinsic=name)
 
+    def assembly(self, template: str, constraints: str, type: Type, *operands: Value) -> Instruction:
+        """Inline assembly with no effect but its result, unless it has none or clobbers ``~{memory}``."""
+        return self.function.create(self.before, "asm", type, operands, assembly=(template, constraints))
+
     def copy(self, instruction: Instruction, operands: Sequence[Value] | None = None) -> Instruction:
         """The same operation with all its attributes, perhaps on other operands."""
         return instruction.copy(self.before, instruction.operands if operands is None else operands)

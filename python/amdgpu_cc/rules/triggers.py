@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..targets.intrinsics import INTRINSIC_IDS
-from .ops import addrspacecast, alloca, intrinsic, memcpy, ptradd, select
-from .patterns import Flag, Node, any_value
+from .expressions import is_constant, is_uniform, unless
+from .ops import addrspacecast, alloca, extractelement, insertelement, intrinsic, memcpy, ptradd, select
+from .patterns import Flag, Node, any_value, variable
 from .rule_sets import Rule, freeze_rules
-from .types import PRIVATE, pointer
+from .types import F32, I32, PRIVATE, Type, pointer, vector
 
 
 def _copies_through_selects() -> list[Node]:
@@ -24,19 +26,27 @@ def _raw_buffer_accesses() -> list[Node]:
     return [intrinsic(name).any() for name in names if not name.endswith(".lds")]
 
 
+def _uniform_indexes() -> list[Rule[int]]:
+    index = variable("index")
+    long = variable("long", Type(*(name for count in range(8, 33) for name in vector(count, I32 | F32).names)))
+    accesses = extractelement(long, index), insertelement(long, any_value, index)
+    return [Rule(access, 0, when=[unless(is_constant(index)), is_uniform(index)]) for access in accesses]
+
+
 _VGPR_OBJECTS = [alloca(any_value, type=pointer(13)), alloca(any_value, flags=Flag.IN_VGPRS)]
 
-TRIGGERS: dict[str, list[Node]] = {
+TRIGGERS: dict[str, Sequence[Node | Rule[int]]] = {
     "amdgpu-vgpr-allocate": _VGPR_OBJECTS,
     "amdgpu-vgpr-frame": _VGPR_OBJECTS,
     "amdgpu-vector-idiom": _copies_through_selects(),
     "amdgpu-promote-alloca": [alloca(any_value, type=PRIVATE)],
     "amdgpu-sink-buffer-offsets": _raw_buffer_accesses(),
+    "amdgpu-index-registers": _uniform_indexes(),
 }
 
 
 def describe() -> dict[str, Any]:
     return {
-        name: freeze_rules(Rule(pattern, number) for number, pattern in enumerate(patterns))
+        name: freeze_rules(each if isinstance(each, Rule) else Rule(each, 0) for each in patterns)
         for name, patterns in TRIGGERS.items()
     }

@@ -84,6 +84,8 @@ struct Details<'a> {
     source_align: Option<u32>,
     index: Option<u32>,
     allocates: Option<Type>,
+    /// The template and the constraints.
+    assembly: Option<(String, String)>,
 }
 
 impl Scope<'_> {
@@ -107,12 +109,16 @@ impl Scope<'_> {
                 let element = details.allocates.map(|ty| ty.import(&mut self.context.types));
                 needs("a type to allocate", element.map(|element| ir::Function::alloca_imm(element, align)))
             }
+            Op::InlineAsm => {
+                let add = |(template, constraints)| self.context.asms.push(ir::InlineAsm { template, constraints, side_effects: false });
+                needs("a template and constraints", details.assembly.map(add).map(|id| id.index() as u64))
+            }
             Op::Load | Op::Store | Op::MemSet => Ok(Access::aligned(alignment(details.align)?).to_imm()),
             Op::MemCopy | Op::MemMove => {
                 let source_align_log2 = alignment(details.source_align)?.trailing_zeros() as u8;
                 Ok(Access { source_align_log2, ..Access::aligned(alignment(details.align)?) }.to_imm())
             }
-            Op::AtomicRmw | Op::CmpXchg | Op::Fence | Op::InlineAsm | Op::Reduce => {
+            Op::AtomicRmw | Op::CmpXchg | Op::Fence | Op::Reduce => {
                 refuse(format!("'{}' can only be made as a copy of another", op.name()))
             }
             _ => Ok(0),
@@ -269,7 +275,8 @@ impl Function {
 
     #[pyo3(signature = (
         before, opcode, r#type, operands, flags = "", *,
-        predicate = None, intrinsic = None, align = None, source_align = None, index = None, allocates = None
+        predicate = None, intrinsic = None, align = None, source_align = None, index = None, allocates = None,
+        assembly = None
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn create(
@@ -285,10 +292,11 @@ impl Function {
         source_align: Option<u32>,
         index: Option<u32>,
         allocates: Option<Type>,
+        assembly: Option<(String, String)>,
     ) -> PyResult<Py<PyAny>> {
         Function::with(this, |scope| {
             let Some(op) = Op::from_name(opcode) else { return refuse(format!("unknown opcode '{opcode}'")) };
-            let imm = scope.immediate(op, Details { predicate, intrinsic, align, source_align, index, allocates })?;
+            let imm = scope.immediate(op, Details { predicate, intrinsic, align, source_align, index, allocates, assembly })?;
             let (ty, flags) = (r#type.import(&mut scope.context.types), parse_flags(flags.split_whitespace())?);
             let inst = scope.create(scope.instruction(before)?, op, ty, &scope.values(&operands)?, imm, flags)?;
             scope.wrap(inst)

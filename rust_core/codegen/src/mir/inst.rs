@@ -204,4 +204,6 @@ pub enum Piece {
     Text(String),
     /// The name of the register that this operand gets.
     Operand(u8),
+    /// That of its first dword, as `${N:first}` asks.
+    FirstDword(u8),
 }

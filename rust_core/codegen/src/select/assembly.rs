@@ -174,7 +174,8 @@ impl Selector<'_> {
             let (number, modifier) = reference.split_once(':').unwrap_or((reference, ""));
             match (number.parse().ok().and_then(|index: usize| bindings.get(index)), number, modifier) {
                 (Some(&Binding::Operand(index)), ..) => {
-                    pieces.extend([Piece::Text(std::mem::take(&mut text)), Piece::Operand(index)])
+                    let name = if modifier == "first" { Piece::FirstDword(index) } else { Piece::Operand(index) };
+                    pieces.extend([Piece::Text(std::mem::take(&mut text)), name])
                 }
                 (Some(Binding::Number(number)), _, "n") => text += &number.wrapping_neg().to_string(),
                 (Some(Binding::Number(number)), ..) => text += &number.to_string(),
