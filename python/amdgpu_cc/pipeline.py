@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from .passes import NativePass, Pass
 from .passes import middle_end as middle
+from .passes import optimizations as amdgpu
 from .passes.sequence import Pipeline
 
 #: From any IR to better IR.
 MIDDLE_END: list[Pass] = [
     middle.INLINE,
     middle.DEAD_SYMBOLS,
+    amdgpu.VGPR_ALLOCATE,
+    amdgpu.VGPR_FRAME,
+    amdgpu.LOWER_VGPR_POINTERS,
+    amdgpu.VECTOR_IDIOM,
     middle.FP_CONTRACT,
     middle.SROA,
     middle.INFER_ADDRESS_SPACES,
@@ -17,11 +22,14 @@ MIDDLE_END: list[Pass] = [
     middle.SIMPLIFY_CFG,
     middle.ROTATE_LOOPS,
     middle.UNROLL,
+    amdgpu.PROMOTE_ALLOCA,
     middle.HOIST,
     middle.SPLIT_ADDRESSES,
     middle.NUMBER_VALUES,
     middle.MARK_MEMORY,
     middle.MERGE_ACCESSES,
+    amdgpu.INDEX_REGISTERS,
+    amdgpu.SINK_BUFFER_OFFSETS,
 ]
 
 #: To the legal IR that selection takes.

@@ -60,7 +60,9 @@ KERNELS = {
     "proved by ranges": loading(SMALL, lane_plus(256), SUNK),
     "soffset in use": loading(SMALL, lane_plus(256), SUNK, soffset=64),
     "and a constant": loading(
-        LANE + "%sum = add nuw i32 %lane, %u\n%offset = add nuw i32 %sum, 12", lane_plus(268), "and 12 to the instruction"
+        LANE + "%sum = add nuw i32 %lane, %u\n%offset = add nuw i32 %sum, 12",
+        lane_plus(268),
+        "and 12 to the instruction",
     ),
     "shifted": loading(
         "%block = shl i32 %u, 6\n%sum = or disjoint i32 %block, %tid\n%offset = shl i32 %sum, 2",
@@ -81,14 +83,18 @@ KERNELS = {
     "scalar load past the end": loading("%offset = and i32 %u, -4", lambda lane, x: 2048, "s_buffer_load", u=2048),
     "size ends inside a dword": loading("%offset = and i32 %u, -4", lambda lane, x: 256, "wholly uniform", records=258),
     "negative addend": loading(
-        LANE + "%some = or i32 %lane, %x0\n%big = and i32 %some, 1020\n%least = call i32 @llvm.umax.i32(i32 %big, i32 4)\n"
+        LANE
+        + "%some = or i32 %lane, %x0\n%big = and i32 %some, 1020\n%least = call i32 @llvm.umax.i32(i32 %big, i32 4)\n"
         "%offset = add nsw i32 %least, %u",
         lambda lane, x: max((16 * lane | x[0]) & 1020, 4) - 4,
         WRAPS,
         u=-4,
     ),
     "negative lane part": loading(
-        "%lane = mul nsw i32 %tid, -16\n%offset = add nsw i32 %lane, %u", lambda lane, x: 1024 - 16 * lane, WRAPS, u=1024
+        "%lane = mul nsw i32 %tid, -16\n%offset = add nsw i32 %lane, %u",
+        lambda lane, x: 1024 - 16 * lane,
+        WRAPS,
+        u=1024,
     ),
     "wraps once shifted": loading(
         "%sum = add nuw i32 %tid, %u\n%offset = shl i32 %sum, 2", lambda lane, x: 4 * lane - 4, WRAPS, u=(1 << 30) - 1
@@ -148,7 +154,9 @@ def random_offset(seed):
         lines.append(f"%t{i + 1} = {opcode} {flag} i32 %t{i}, {text}")
         values = [value % (1 << 32) for value in exact]
     unused = choose.choice([None, 1 << 31, 2048, 2044, -4])
-    lines.append(condition("c", 0) + f"%offset = select i1 {'%c' if unused else 'true'}, i32 %t{i + 1}, i32 {unused or 0}")
+    lines.append(
+        condition("c", 0) + f"%offset = select i1 {'%c' if unused else 'true'}, i32 %t{i + 1}, i32 {unused or 0}"
+    )
     return loading(
         "\n".join(lines),
         lambda lane, x: values[lane] if x[0] & 1 or not unused else unused,

@@ -84,7 +84,9 @@ REWRITTEN = {
 
 LEFT = {
     "volatile": copying(A_OR_B + copy("%t", "%p", volatile="true"), t, a_or_b, "it is volatile"),
-    "overlapping memmove": copying(A_OR_B + copy("%a.1", "%p", 12, 4, kind="memmove"), lambda c, d: 4, a_or_b, None, 12),
+    "overlapping memmove": copying(
+        A_OR_B + copy("%a.1", "%p", 12, 4, kind="memmove"), lambda c, d: 4, a_or_b, None, 12
+    ),
 }
 
 

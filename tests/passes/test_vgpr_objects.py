@@ -2,10 +2,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import amdgpu_cc
 import pytest
 from optimization_kernels import Kernel, condition, filled, pack, scratch_and_lds, written_out
-
-import amdgpu_cc
 
 PASS = "amdgpu-vgpr-allocate"
 KEPT = "in vector registers, at byte"
@@ -52,7 +51,9 @@ def moved(type, source, target):
 
 
 IN_REGISTERS = {
-    "divergent write": using(guarded(f"store i32 %x14, {VGPR} %a.2"), with_dword(lambda x: 2 if x[15] & 1 else -1), KEPT),
+    "divergent write": using(
+        guarded(f"store i32 %x14, {VGPR} %a.2"), with_dword(lambda x: 2 if x[15] & 1 else -1), KEPT
+    ),
     "divergent loop": using(LOOP, fibonacci, KEPT, 2),
     "overlapping wide accesses": using(moved("<3 x float>", 0, 1), lambda x: [x[0], *x[:3]], KEPT),
     "pointer": using(moved("ptr addrspace(1)", 1, 2), lambda x: [*x[:2], *x[1:3]], KEPT),

@@ -36,7 +36,15 @@ def find_uses(*objects: Instruction) -> Uses:
 def sources(pointer: Instruction) -> list[Value]:
     """The pointers that a derived pointer is made from."""
     opcode, operands = pointer.opcode, pointer.operands
-    return [] if opcode == "alloca" else operands if opcode == "phi" else operands[1:] if opcode == "select" else operands[:1]
+    return (
+        []
+        if opcode == "alloca"
+        else operands
+        if opcode == "phi"
+        else operands[1:]
+        if opcode == "select"
+        else operands[:1]
+    )
 
 
 def access_obstacle(user: Instruction, uses: Uses) -> str | None:

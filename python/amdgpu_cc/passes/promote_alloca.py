@@ -11,13 +11,11 @@ from math import gcd
 from typing import NamedTuple
 
 from ..ir import I8, I32, Builder, Function, Instruction, Match, Type, Value
-from . import private_objects as objects
-from .register_array import Place, RegisterArray
 from ..targets.processors import limits
+from . import private_objects as objects
+from .optimizations import LIMIT, MAX_REGS, VGPR_RATIO
+from .register_array import Place, RegisterArray
 
-LIMIT = "amdgpu-promote-alloca-to-vector-limit"
-MAX_REGS = "amdgpu-promote-alloca-to-vector-max-regs"
-VGPR_RATIO = "amdgpu-promote-alloca-to-vector-vgpr-ratio"
 #: A callee saves the registers past these, which costs the scratch traffic that promotion avoids.
 _CALLEE_VGPRS = 32
 _LOOP_WEIGHT = 4
@@ -205,7 +203,9 @@ def _available_vgprs(function: Function) -> int:
     limit = limits(target.processor, target.wave_size)
     simds = 2 if target.cumode and target.processor.has("cumode") else 4
     asked = (function.attribute("amdgpu-waves-per-eu") or "").partition(",")[0]
-    waves = max(-(-function.max_workgroup_size // (target.wave_size * simds)), int(asked) if asked.isdecimal() else 1, 1)
+    waves = max(
+        -(-function.max_workgroup_size // (target.wave_size * simds)), int(asked) if asked.isdecimal() else 1, 1
+    )
     granule = limit["vgpr_granule"]
     return int(min(limit["vgpr_file"] // waves // granule * granule, limit["vgprs"] + limit["agprs"]))
 

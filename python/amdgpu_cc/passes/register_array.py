@@ -67,7 +67,9 @@ class RegisterArray:
 
     def load(self, builder: Builder, place: Place, type: Type) -> Value:
         def load_part(part: Type, start: int) -> Value:
-            slots = [(self._slot(builder, place, byte), byte, length) for byte, length in self._pieces(start, part.size)]
+            slots = [
+                (self._slot(builder, place, byte), byte, length) for byte, length in self._pieces(start, part.size)
+            ]
             if start % 4 == 0 and part.bits % 32 == 0:
                 return objects.from_dwords(builder, [self._read(builder, slot) for slot, _, _ in slots], part)
             integer, pieces = Type.integer(8 * part.size), []

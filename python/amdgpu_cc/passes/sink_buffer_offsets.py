@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from ..ir import I32, Builder, Function, Instruction, Match, Value
 from .buffer_descriptors import Descriptor, describe
+from .optimizations import ASSUME_NO_WRAP
 
-ASSUME_NO_WRAP = "amdgpu-assume-buffer-offsets-no-wrap"
 _LIMIT = 1 << 32
 _MAX_DEPTH = 8
 _SCALAR_LOADS = ("amdgcn.raw.buffer.load", "amdgcn.raw.ptr.buffer.load")
@@ -86,13 +86,19 @@ class Planner:
                 keeps_bits = (keeps_bits and "nuw" in rest.flags) or left.unsigned_range[1] << shift < _LIMIT
                 rest = left
                 continue
-            if opcode == "or" and "disjoint" not in rest.flags and ~left.known_bits[0] & ~right.known_bits[0] & _LIMIT - 1:
+            if (
+                opcode == "or"
+                and "disjoint" not in rest.flags
+                and ~left.known_bits[0] & ~right.known_bits[0] & _LIMIT - 1
+            ):
                 break
             if count is None and not right.is_uniform_at(access):
                 left, right = right, left
                 if not right.is_uniform_at(access):
                     leaves_loop = left.is_uniform or right.is_uniform
-                    return found or ("its addend is uniform only inside a loop" if leaves_loop else "both addends are divergent")
+                    return found or (
+                        "its addend is uniform only inside a loop" if leaves_loop else "both addends are divergent"
+                    )
             if opcode == "add" and not self._cannot_wrap(rest, left, right, shift, keeps_bits):
                 return found or _MAY_WRAP
             if (number := right.constant) is None:
@@ -138,7 +144,9 @@ class Planner:
         if index < 1 or operands[index].type != I32 or operands[index + 1].type != I32:
             return None  # Lowering refuses it.
         resource, voffset, soffset, cache_bits = operands[-4:]
-        descriptor = self.descriptors.get(resource) or self.descriptors.setdefault(resource, describe(resource, self.processor))
+        descriptor = self.descriptors.get(resource) or self.descriptors.setdefault(
+            resource, describe(resource, self.processor)
+        )
         if descriptor.is_swizzled or (cache_bits.constant or 0) & self.swizzle_bit:
             return "the buffer is swizzled"
         mask = None
@@ -226,11 +234,15 @@ def _sink(plan: Plan, max_immediate: int) -> str:
             voffset = builder.add(voffset, immediate, "nuw")
     addends = [_shifted(*term, access) for term in terms.uniform]
     access.set_operand(index, voffset)
-    access.set_operand(index + 1, _total(builder, [*addends, soffset, function.constant(I32, terms.constant - immediate)]))
+    access.set_operand(
+        index + 1, _total(builder, [*addends, soffset, function.constant(I32, terms.constant - immediate)])
+    )
     if not terms.divergent:
         return "moved a wholly uniform offset to soffset"
     moved = ["a uniform addend to soffset"] if addends or terms.constant > immediate else []
-    return "moved " + " and ".join([*moved, f"{immediate} to the instruction's offset"] if immediate or not moved else moved)
+    return "moved " + " and ".join(
+        [*moved, f"{immediate} to the instruction's offset"] if immediate or not moved else moved
+    )
 
 
 def _load_as_scalar(load: Instruction) -> None:

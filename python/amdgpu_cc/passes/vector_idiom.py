@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..ir import Builder, Function, Instruction, Match, Type, Value
+from .optimizations import MAX_BYTES
 
-MAX_BYTES = "amdgpu-vector-idiom-max-bytes"
 #: Each pair of a destination and a source may become a block, so nested selects need a bound.
 MAX_PAIRS = 16
 _MAX_STEPS = 4

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from ..ir import I32, VOID, Builder, Function, Instruction, Match, Type, Value
-from . import private_objects as objects
 from ..targets.processors import Processor
+from . import private_objects as objects
 
 PRIVATE, VGPR = Type.pointer(5), Type.pointer(13)
 FRAME_LOAD, FRAME_STORE = "internal.frame.load", "internal.frame.store"

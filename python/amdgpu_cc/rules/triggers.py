@@ -16,7 +16,13 @@ from .types import F32, I32, PRIVATE, Type, pointer, vector
 def _copies_through_selects() -> list[Node]:
     selected = select.any()
     offset = ptradd(selected, any_value)
-    pointers = (selected, offset, addrspacecast(selected), addrspacecast(offset), ptradd(addrspacecast(selected), any_value))
+    pointers = (
+        selected,
+        offset,
+        addrspacecast(selected),
+        addrspacecast(offset),
+        ptradd(addrspacecast(selected), any_value),
+    )
     return [memcpy(*sides, any_value) for each in pointers for sides in ((each, any_value), (any_value, each))]
 
 

@@ -9,6 +9,7 @@ mod module;
 mod passes;
 mod plan;
 mod tables;
+mod views;
 
 use pyo3::prelude::*;
 
@@ -19,6 +20,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     errors::record_panics();
     emulator::register(module)?;
+    views::register(module)?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<module::Module>()?;
     module.add_class::<plan::Plan>()?;

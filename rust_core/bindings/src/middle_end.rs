@@ -14,6 +14,10 @@ pub const PASSES: &[(&str, NativePass)] = &[
         opt::remove_dead_symbols(&mut unit.ir);
         Ok(())
     }),
+    ("amdgpu-lower-vgpr-pointers", |unit, _| {
+        opt::lower_vgpr_pointers(&mut unit.ir);
+        Ok(())
+    }),
     ("fp-contract", |unit, job| match job.options.text("fp-contract") {
         Some(mode @ ("fast" | "off")) => each_function(&mut unit.ir, |f, _| opt::set_contraction(f, mode == "fast")),
         _ => Ok(()),

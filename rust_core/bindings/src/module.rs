@@ -13,6 +13,7 @@ use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use crate::errors::{compile_error, guarded, internal_error};
 use crate::plan::{Flow, Plan, Step};
 use crate::tables::Intrinsics;
+use crate::views;
 
 /// Looking for Ctrl-C takes the GIL, so a short compile never does.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
@@ -25,14 +26,15 @@ pub struct Unit {
     pub output: Option<Output>,
     /// The linked code object.
     pub binary: Option<Vec<u8>>,
+    pub views: views::State,
 }
 
 impl Unit {
     fn new(ir: ir::Module) -> Unit {
-        Unit { ir, machine: None, output: None, binary: None }
+        Unit { ir, machine: None, output: None, binary: None, views: views::State::default() }
     }
 
-    fn is_ir(&self) -> bool {
+    pub fn is_ir(&self) -> bool {
         self.machine.is_none() && self.output.is_none()
     }
 }
@@ -108,6 +110,7 @@ impl Module {
             Text::Str(text) => text.as_bytes(),
             Text::Bytes(text) => text,
         };
+        views::leave_pass(self)?;
         py.detach(|| guarded("the parser", || ir::parse(&mut self.unit.ir, name, text)))
             .map_err(|error| self.error(error))
     }
@@ -116,7 +119,15 @@ impl Module {
         if !self.unit.is_ir() {
             return Err(self.error(Error::new(Loc::NONE, "this module is machine code already")));
         }
-        Ok(Module { unit: Unit::new(self.unit.ir.clone()), timings: Vec::new(), isa: None })
+        let mut unit = Unit::new(self.unit.ir.clone());
+        unit.views = self.unit.views.for_copy();
+        Ok(Module { unit, timings: Vec::new(), isa: None })
+    }
+
+    /// Views of the functions that have a body.
+    #[getter]
+    fn functions(this: &Bound<Self>) -> PyResult<Vec<Py<views::Function>>> {
+        views::functions(this)
     }
 
     #[getter]
@@ -146,6 +157,7 @@ impl Module {
     /// Runs the steps from `start` on. Stops early, with its index, after one that wants Python.
     #[pyo3(signature = (plan, start = 0, timed = false))]
     fn run(&mut self, py: Python, plan: &Plan, start: usize, timed: bool) -> PyResult<Option<usize>> {
+        views::leave_pass(self)?;
         self.isa = Some(plan.tables.get().isa.clone());
         py.detach(|| self.run_steps(plan, start, timed))
     }

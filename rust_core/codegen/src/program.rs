@@ -52,6 +52,7 @@ fn convert(inst: &Inst, function: &Function) -> Result<Option<ItemKind>> {
                     Operand::Const(bits) => Ok((bits as i64).to_string()),
                     operand => register(operand).map(register_name),
                 },
+                Piece::FirstDword(index) => register(inst.operands[usize::from(index)].slice(0, 1)).map(register_name),
             };
             let text: Result<String> = function.assemblies[index as usize].pieces.iter().map(spell).collect();
             ItemKind::Assembly(text?.into())

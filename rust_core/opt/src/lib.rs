@@ -15,6 +15,7 @@ mod simplify;
 mod simplify_cfg;
 mod sink;
 mod sroa;
+mod vgpr_pointers;
 
 pub use address_spaces::infer_address_spaces;
 pub use addresses::{OffsetLimits, split_addresses};
@@ -30,3 +31,4 @@ pub use simplify::{Stage, simplify};
 pub use simplify_cfg::simplify_cfg;
 pub use sink::sink_instructions;
 pub use sroa::{promote, replace_allocas};
+pub use vgpr_pointers::lower_vgpr_pointers;

@@ -1,6 +1,8 @@
 //! The analyses behind the views: each is computed on first use, and kept for as long as edits leave it true.
 
-use amdgpu_ir::{AddressSpace, Effect, Object, Type, Block, Dominators, EntityRef, Known, KnownBits, Loops, Op, Uniformity, Value};
+use amdgpu_ir::{
+    AddressSpace, Block, Dominators, Effect, EntityRef, Known, KnownBits, Loops, Object, Op, Type, Uniformity, Value,
+};
 
 use amdgpu_opt::Clobbers;
 
@@ -18,6 +20,10 @@ pub struct Analyses {
 }
 
 impl Analyses {
+    pub fn for_copy(&self) -> Analyses {
+        Analyses { is_edited: self.is_edited, ..Analyses::default() }
+    }
+
     /// After an edit that may change what some value is.
     pub fn values_changed(&mut self) {
         (self.is_edited, self.uniformity, self.known_bits, self.clobbers) = (true, None, None, None);
@@ -56,7 +62,8 @@ impl Scope<'_> {
         }
         self.control_flow();
         let Analyses { control_flow: Some((dominators, loops)), uniformity, .. } = self.analyses else { return false };
-        let uniformity = uniformity.get_or_insert_with(|| Uniformity::new(self.function, self.context, dominators, loops));
+        let uniformity =
+            uniformity.get_or_insert_with(|| Uniformity::new(self.function, self.context, dominators, loops));
         match at {
             Some(block) => dominators.rank(block).is_some() && uniformity.is_uniform_at(self.function, value, block),
             None => uniformity.is_uniform(value),
@@ -109,7 +116,11 @@ impl Scope<'_> {
         let (function, context) = (&*self.function, &*self.context);
         let object = match Effect::of(function, context, inst) {
             Effect::Reads(location) if location.is_invariant => return true,
-            Effect::Reads(location) if location.space != AddressSpace::FLAT && location.space.may_overlap(AddressSpace::GLOBAL) => location.object,
+            Effect::Reads(location)
+                if location.space != AddressSpace::FLAT && location.space.may_overlap(AddressSpace::GLOBAL) =>
+            {
+                location.object
+            }
             Effect::ReadsAnything if function.args(inst).any(|arg| function[arg].ty == Type::V4I32) => Object::Unknown,
             _ => return false,
         };

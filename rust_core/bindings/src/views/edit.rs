@@ -34,7 +34,15 @@ impl Scope<'_> {
             .or_else(|error| refuse(format!("ill-typed '{}': {}", self.function[inst].op.name(), error.message)))
     }
 
-    pub fn create(&mut self, before: Value, op: Op, ty: ir::Type, args: &[Value], imm: u64, flags: Flags) -> Outcome<Value> {
+    pub fn create(
+        &mut self,
+        before: Value,
+        op: Op,
+        ty: ir::Type,
+        args: &[Value],
+        imm: u64,
+        flags: Flags,
+    ) -> Outcome<Value> {
         if op.kind() == ir::OpKind::Leaf || op.is_terminator() {
             return refuse(format!("'{}' cannot stand in the middle of a block", op.name()));
         }
@@ -67,7 +75,9 @@ impl Scope<'_> {
     pub fn operand(&self, inst: Value, index: usize) -> Outcome<Value> {
         match self.function.arg_count(inst) {
             count if index < count => Ok(self.function.arg(inst, index)),
-            count => refuse(format!("'{}' has {count} operands, so none is number {index}", self.function[inst].op.name())),
+            count => {
+                refuse(format!("'{}' has {count} operands, so none is number {index}", self.function[inst].op.name()))
+            }
         }
     }
 

@@ -46,8 +46,6 @@ pub fn view(module: &Bound<Module>, id: FunctionId) -> PyResult<Py<Function>> {
     Py::new(module.py(), Function { module: module.clone().unbind(), generation, id })
 }
 
-/// The functions that have a body.
-#[pyfunction]
 pub fn functions(module: &Bound<Module>) -> PyResult<Vec<Py<Function>>> {
     let borrowed = module.try_borrow()?;
     let defined = borrowed.unit.ir.functions.iter().filter(|(_, function)| !function.is_declaration());
@@ -59,20 +57,22 @@ pub fn enter_pass(module: &mut Module, name: String, context: Py<PyAny>) {
     module.unit.views.pass = Some((name, context));
 }
 
-/// Verifies what the pass has changed, and makes its handles stale.
+/// Verifies what views have changed, and makes them stale.
 #[pyfunction]
 pub fn leave_pass(module: &mut Module) -> PyResult<()> {
-    let machine = super::machine::verify_viewed(&module.unit);
+    super::machine::verify_viewed(&module.unit)
+        .map_err(|error| compile_error(error, &module.unit.ir.context.sources))?;
     let (ir, state) = (&mut module.unit.ir, &mut module.unit.views);
     let edited: Vec<FunctionId> = ir.functions.keys().filter(|&id| state.is_edited(id)).collect();
-    state.invalidate();
-    state.pass = None;
     let verify = |id| {
         ir.functions[id].remove_unreachable_blocks();
         ir::verify_function(&ir.context, &ir.functions[id])
     };
-    guarded("the verifier", || edited.into_iter().try_for_each(verify).and(machine))
-        .map_err(|error| compile_error(error, &ir.context.sources))
+    guarded("the verifier", || edited.into_iter().try_for_each(verify))
+        .map_err(|error| compile_error(error, &ir.context.sources))?;
+    state.invalidate();
+    state.pass = None;
+    Ok(())
 }
 
 /// What an instruction has beside its operands. Each operation reads its own.
@@ -90,7 +90,8 @@ struct Details<'a> {
 
 impl Scope<'_> {
     fn immediate(&mut self, op: Op, details: Details) -> Outcome<u64> {
-        let needs = |what: &str, imm: Option<u64>| imm.map_or_else(|| refuse(format!("'{}' needs {what}", op.name())), Ok);
+        let needs =
+            |what: &str, imm: Option<u64>| imm.map_or_else(|| refuse(format!("'{}' needs {what}", op.name())), Ok);
         let alignment = |align: Option<u32>| {
             needs("an alignment that is a power of two", align.filter(|align| align.is_power_of_two()).map(u64::from))
         };
@@ -110,7 +111,9 @@ impl Scope<'_> {
                 needs("a type to allocate", element.map(|element| ir::Function::alloca_imm(element, align)))
             }
             Op::InlineAsm => {
-                let add = |(template, constraints)| self.context.asms.push(ir::InlineAsm { template, constraints, side_effects: false });
+                let add = |(template, constraints)| {
+                    self.context.asms.push(ir::InlineAsm { template, constraints, side_effects: false })
+                };
                 needs("a template and constraints", details.assembly.map(add).map(|id| id.index() as u64))
             }
             Op::Load | Op::Store | Op::MemSet => Ok(Access::aligned(alignment(details.align)?).to_imm()),
@@ -296,7 +299,8 @@ impl Function {
     ) -> PyResult<Py<PyAny>> {
         Function::with(this, |scope| {
             let Some(op) = Op::from_name(opcode) else { return refuse(format!("unknown opcode '{opcode}'")) };
-            let imm = scope.immediate(op, Details { predicate, intrinsic, align, source_align, index, allocates, assembly })?;
+            let imm = scope
+                .immediate(op, Details { predicate, intrinsic, align, source_align, index, allocates, assembly })?;
             let (ty, flags) = (r#type.import(&mut scope.context.types), parse_flags(flags.split_whitespace())?);
             let inst = scope.create(scope.instruction(before)?, op, ty, &scope.values(&operands)?, imm, flags)?;
             scope.wrap(inst)
@@ -324,7 +328,9 @@ impl Function {
 
     /// A `CompileError` with the subject's place, for the pass to raise.
     fn error(this: &Bound<Self>, about: Subject, message: String) -> PyResult<Py<PyAny>> {
-        let error = Function::with(this, |scope| Ok(compile_error(ir::Error::new(scope.place(about)?, message), &scope.context.sources)))?;
+        let error = Function::with(this, |scope| {
+            Ok(compile_error(ir::Error::new(scope.place(about)?, message), &scope.context.sources))
+        })?;
         Ok(error.into_value(this.py()).into_any())
     }
 

@@ -95,7 +95,11 @@ impl Instruction {
     #[getter]
     fn index(this: &Bound<Self>) -> PyResult<u64> {
         with(this, |scope, inst| {
-            scope.expect(inst, |op| matches!(op, Op::ExtractValue | Op::InsertValue | Op::Slice), "access to a member")?;
+            scope.expect(
+                inst,
+                |op| matches!(op, Op::ExtractValue | Op::InsertValue | Op::Slice),
+                "access to a member",
+            )?;
             Ok(scope.function[inst].imm)
         })
     }
@@ -150,7 +154,9 @@ impl Instruction {
 
     #[getter]
     fn allocated_size(this: &Bound<Self>) -> PyResult<Option<u64>> {
-        with(this, |scope, inst| scope.expect_alloca(inst).map(|()| scope.function.alloca_size(&scope.context.types, inst)))
+        with(this, |scope, inst| {
+            scope.expect_alloca(inst).map(|()| scope.function.alloca_size(&scope.context.types, inst))
+        })
     }
 
     #[getter]

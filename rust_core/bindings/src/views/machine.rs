@@ -80,7 +80,9 @@ fn parse_class(name: &str) -> Outcome<RegClass> {
 fn export(isa: &Isa, inst: &Inst) -> PlainInst {
     let name = match inst.kind {
         Kind::Real(opcode) => isa.info(opcode).name.clone(),
-        pseudo => format!("{pseudo:?}").chars().take_while(char::is_ascii_alphabetic).collect::<String>().to_lowercase(),
+        pseudo => {
+            format!("{pseudo:?}").chars().take_while(char::is_ascii_alphabetic).collect::<String>().to_lowercase()
+        }
     };
     let operands = inst.operands.iter().map(|&operand| match operand {
         Operand::Off => ("off".into(), 0, 0, 1),
@@ -136,8 +138,12 @@ pub struct MachineCode {
 impl MachineCode {
     fn with<T>(&self, py: Python, work: impl FnOnce(&mut mir::Function, &mut Numbering) -> Outcome<T>) -> PyResult<T> {
         with_module(py, &self.module, self.generation, |module| {
-            let function = &mut module.unit.machine.functions[self.index];
-            work(function, module.unit.views.numberings.entry(self.index).or_insert_with(|| Numbering::new(function)))
+            let Unit { machine: Some(machine), views, .. } = &mut module.unit else {
+                return refuse("there is no machine code");
+            };
+            let function = &mut machine.functions[self.index];
+            let numbering = views.numberings.entry(self.index).or_insert_with(|| Numbering::new(function));
+            work(function, numbering)
         })
     }
 }
@@ -191,7 +197,8 @@ impl MachineCode {
     fn mentions(&self, py: Python, register: usize) -> PyResult<Vec<u32>> {
         self.with(py, |function, numbering| {
             let numbers = numbering.mentions.get(register).cloned().unwrap_or_default();
-            let mut placed: Vec<_> = numbers.into_iter().filter_map(|it| Some((numbering.place(it).ok()?, it))).collect();
+            let mut placed: Vec<_> =
+                numbers.into_iter().filter_map(|it| Some((numbering.place(it).ok()?, it))).collect();
             let is_named = |operand: &Operand| operand.part().is_some_and(|part| part.reg.index() == register);
             placed.retain(|&((block, index), _)| function.blocks[block].insts[index].operands.iter().any(is_named));
             placed.sort_unstable();
@@ -234,10 +241,11 @@ impl MachineCode {
     }
 
     fn report(&self, py: Python, number: u32, is_warning: bool, message: String) -> PyResult<()> {
-        let (block, index) = self.place(py, number)?;
+        let loc = self.with(py, |function, numbering| {
+            numbering.place(number).map(|(block, index)| function.blocks[block].insts[index].loc)
+        })?;
         with_module(py, &self.module, self.generation, |module| {
-            let Unit { ir, machine, views, .. } = &mut module.unit;
-            let loc = machine.functions[self.index].blocks[block].insts[index].loc;
+            let Unit { ir, views, .. } = &mut module.unit;
             let severity = if is_warning { Severity::Warning } else { Severity::Remark };
             let pass = views.pass.as_ref().map(|(name, _)| name.clone()).unwrap_or_default();
             ir.context.diagnostics.push(Diagnostic { severity, pass, loc, message });
@@ -248,7 +256,8 @@ impl MachineCode {
 
 /// Checks each function that a pass has looked at.
 pub fn verify_viewed(unit: &Unit) -> amdgpu_ir::Result<()> {
-    unit.views.numberings.keys().try_for_each(|&index| check_definitions(&unit.machine.functions[index]))
+    let Some(machine) = &unit.machine else { return Ok(()) };
+    unit.views.numberings.keys().try_for_each(|&index| check_definitions(&machine.functions[index]))
 }
 
 /// A step that enters Python if the code has one of these instructions. The processor may lack some or all.
@@ -261,7 +270,7 @@ pub fn machine_trigger(name: &str, tables: &Tables, instructions: Vec<String>) -
             let found: Vec<u32> = insts.filter(|(inst, _)| kinds.contains(&inst.kind)).map(|(_, it)| it).collect();
             (!found.is_empty()).then_some((index, found))
         };
-        let functions = unit.machine.functions.iter().filter(|_| !kinds.is_empty());
+        let functions = unit.machine()?.functions.iter().filter(|_| !kinds.is_empty());
         unit.views.machine_matches = functions.enumerate().filter_map(scan).collect();
         Ok(if unit.views.machine_matches.is_empty() { Flow::Continue } else { Flow::EnterPython })
     })

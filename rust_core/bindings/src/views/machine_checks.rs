@@ -21,7 +21,9 @@ fn fits(function: &Function, operand: Operand, info: &OperandInfo) -> bool {
 pub fn check_instruction(isa: &Isa, function: &Function, inst: &Inst) -> Result<(), String> {
     for part in inst.operands.iter().filter_map(|operand| operand.part()) {
         let (end, dwords) = (u32::from(part.first) + u32::from(part.dwords), function.registers[part.reg].dwords);
-        require(part.dwords > 0 && end <= dwords.into(), || format!("a part lies outside a register of {dwords} dwords"))?;
+        require(part.dwords > 0 && end <= dwords.into(), || {
+            format!("a part lies outside a register of {dwords} dwords")
+        })?;
     }
     let Kind::Real(opcode) = inst.kind else { return check_pseudo(function, inst) };
     let row = isa.info(opcode);
@@ -29,7 +31,9 @@ pub fn check_instruction(isa: &Isa, function: &Function, inst: &Inst) -> Result<
         format!("it has {} defs and {} uses", row.defs, row.use_operands().len())
     })?;
     for (index, (&operand, info)) in inst.operands.iter().zip(&row.operands).enumerate() {
-        require(fits(function, operand, info), || format!("operand {index} must be {} dwords of {:?}", info.dwords, info.kinds))?;
+        require(fits(function, operand, info), || {
+            format!("operand {index} must be {} dwords of {:?}", info.dwords, info.kinds)
+        })?;
     }
     let is_refused = |field: &&Field| !row.accepts(**field) && inst.mods.get(**field) != Modifiers::NONE.get(**field);
     match Field::ALL.iter().find(is_refused) {
@@ -42,12 +46,14 @@ fn check_pseudo(function: &Function, inst: &Inst) -> Result<(), String> {
     let def = inst.operands.first().filter(|def| inst.def_count == 1 && def.is_register());
     let def = *def.ok_or("it defines one register")?;
     let is_vector = |operand: &Operand| function.class_of(*operand).is_some_and(|class| class != RegClass::Sgpr);
-    require(is_vector(&def) || !inst.uses().iter().any(is_vector), || "it cannot copy a vector register to a scalar one".into())?;
+    require(is_vector(&def) || !inst.uses().iter().any(is_vector), || {
+        "it cannot copy a vector register to a scalar one".into()
+    })?;
     let dwords: u32 = inst.uses().iter().map(|operand| u32::from(operand.dwords())).sum();
     let is_right = match (inst.kind, inst.uses()) {
         (Kind::Undef, uses) => uses.is_empty(),
-        (Kind::Copy, [source]) => !source.is_register() || dwords == def.dwords().into(),
-        (kind, _) => kind == Kind::Concat && dwords == def.dwords().into(),
+        (Kind::Copy, [source]) => !source.is_register() || dwords == u32::from(def.dwords()),
+        (kind, _) => kind == Kind::Concat && dwords == u32::from(def.dwords()),
     };
     require(is_right, || "its uses do not add up to its def".into())
 }

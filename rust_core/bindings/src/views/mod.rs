@@ -19,7 +19,7 @@ use pyo3::prelude::*;
 use crate::errors::guarded;
 use crate::module::Module;
 use analyses::Analyses;
-pub use function::Function;
+pub use function::{Function, functions, leave_pass};
 
 pyo3::import_exception!(amdgpu_cc.errors, EditError);
 pyo3::import_exception!(amdgpu_cc.errors, StaleHandleError);
@@ -36,7 +36,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<trigger::Triggers>()?;
     module.add_class::<types::Type>()?;
     module.add_class::<value::Value>()?;
-    module.add_function(wrap_pyfunction!(function::functions, module)?)?;
     module.add_function(wrap_pyfunction!(function::enter_pass, module)?)?;
     module.add_function(wrap_pyfunction!(function::leave_pass, module)?)?;
     module.add_function(wrap_pyfunction!(trigger::take_matches, module)?)
@@ -58,14 +57,19 @@ pub struct State {
 
 impl State {
     /// Call this before anything but a view changes the module.
-    pub fn invalidate(&mut self) {
+    fn invalidate(&mut self) {
         self.generation += 1;
         self.analyses.clear();
         self.numberings.clear();
     }
 
+    /// A copy of the module has no views, but must verify the same edits.
+    pub fn for_copy(&self) -> State {
+        State { analyses: self.analyses.iter().map(Analyses::for_copy).collect(), ..State::default() }
+    }
+
     /// Whether a view has changed the function since it was last verified.
-    pub fn is_edited(&self, id: FunctionId) -> bool {
+    fn is_edited(&self, id: FunctionId) -> bool {
         self.analyses.get(id.index()).is_some_and(|analyses| analyses.is_edited)
     }
 }

@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use amdgpu_ir::{Context, Dominators, EntityRef, Function, FunctionId, KnownBits, Loops, Uniformity, Value, ValueList};
+use amdgpu_ir::{
+    Context, Dominators, EntityRef, Error, Function, FunctionId, KnownBits, Loc, Loops, Result, Uniformity, Value,
+    ValueList,
+};
 use amdgpu_rewrite::{Facts, RuleSet};
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
@@ -50,11 +53,15 @@ impl Facts for LazyFacts<'_> {
     }
 }
 
-fn scan(patterns: &RuleSet<u32>, unit: &mut Unit) -> Flow {
+fn scan(name: &str, patterns: &RuleSet<u32>, unit: &mut Unit) -> Result<Flow> {
+    if !unit.is_ir() {
+        return Err(Error::new(Loc::NONE, format!("the pass '{name}' works on IR, so it must run before selection")));
+    }
     let context = &unit.ir.context;
     unit.views.matches.clear();
     for (id, function) in unit.ir.functions.iter() {
-        let mut facts = LazyFacts { function, context, use_counts: None, uniformity: None, known_bits: KnownBits::new() };
+        let mut facts =
+            LazyFacts { function, context, use_counts: None, uniformity: None, known_bits: KnownBits::new() };
         let mut matches = Vec::new();
         for inst in function.all_insts() {
             if patterns.has_rules_for(function[inst].op, function[inst].imm)
@@ -67,7 +74,7 @@ fn scan(patterns: &RuleSet<u32>, unit: &mut Unit) -> Flow {
             unit.views.matches.push(Found { function: id, matches });
         }
     }
-    if unit.views.matches.is_empty() { Flow::Continue } else { Flow::EnterPython }
+    Ok(if unit.views.matches.is_empty() { Flow::Continue } else { Flow::EnterPython })
 }
 
 /// Frozen patterns, by the name of the pass that they trigger.
@@ -84,7 +91,8 @@ impl Triggers {
 
     fn step(&self, name: &str) -> PyResult<Step> {
         let patterns = self.0.get(name).ok_or_else(|| PyKeyError::new_err(format!("'{name}' has no trigger")))?.clone();
-        Ok(Step::new(name, move |unit, _| Ok(scan(&patterns, unit))))
+        let owned = name.to_owned();
+        Ok(Step::new(name, move |unit, _| scan(&owned, &patterns, unit)))
     }
 }
 

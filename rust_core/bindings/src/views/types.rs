@@ -24,9 +24,10 @@ fn translate(from: &Types, to: &mut Types, ty: ir::Type) -> ir::Type {
     let data = match from.data(ty) {
         &TypeData::Vector(element, count) => TypeData::Vector(translate(from, to, element), count),
         &TypeData::Array(element, count) => TypeData::Array(translate(from, to, element), count),
-        TypeData::Struct { fields, packed } => {
-            TypeData::Struct { fields: fields.iter().map(|&field| translate(from, to, field)).collect(), packed: *packed }
-        }
+        TypeData::Struct { fields, packed } => TypeData::Struct {
+            fields: fields.iter().map(|&field| translate(from, to, field)).collect(),
+            packed: *packed,
+        },
         scalar => scalar.clone(),
     };
     to.intern(data)

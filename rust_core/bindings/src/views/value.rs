@@ -167,7 +167,10 @@ impl Value {
                 }
                 let size = size.unwrap_or(ir::Location::UNBOUNDED);
                 // Constant memory overlaps no write, but two pointers into it may still be the same.
-                Ok(ir::Location { is_invariant: false, ..ir::Location::behind(scope.function, scope.context, pointer, size) })
+                Ok(ir::Location {
+                    is_invariant: false,
+                    ..ir::Location::behind(scope.function, scope.context, pointer, size)
+                })
             };
             Ok(behind(id, size)?.may_overlap(&behind(scope.value(other)?, other_size)?))
         })
