@@ -26,7 +26,8 @@ class Kernel(NamedTuple):
     @property
     def text(self):
         row = "\n".join(
-            f"%at{i} = getelementptr inbounds i32, ptr addrspace(1) %row, i32 {i}\n%x{i} = load i32, ptr addrspace(1) %at{i}"
+            f"%at{i} = getelementptr inbounds i32, ptr addrspace(1) %row, i32 {i}\n"
+            f"%x{i} = load i32, ptr addrspace(1) %at{i}"
             for i in range(16)
             if f"%x{i}" in self.body
         )

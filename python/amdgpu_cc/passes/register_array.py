@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from ..ir import I32, Builder, Instruction, Type, Value
@@ -63,7 +64,7 @@ class RegisterArray:
     def _pieces(start: int, size: int) -> list[tuple[int, int]]:
         """The first byte and the length of what lies in each dword."""
         edges = [start, *range(start // 4 * 4 + 4, start + size, 4), start + size]
-        return [(edge, following - edge) for edge, following in zip(edges, edges[1:], strict=False)]
+        return [(edge, following - edge) for edge, following in pairwise(edges)]
 
     def load(self, builder: Builder, place: Place, type: Type) -> Value:
         def load_part(part: Type, start: int) -> Value:

@@ -16,6 +16,7 @@ from .optimizations import ASSUME_NO_WRAP
 _LIMIT = 1 << 32
 _MAX_DEPTH = 8
 _SCALAR_LOADS = ("amdgcn.raw.buffer.load", "amdgcn.raw.ptr.buffer.load")
+_LEAVES_LOOP = "its addend is uniform only inside a loop"
 _MAY_WRAP = "its add may wrap as an unsigned number"
 
 
@@ -47,7 +48,18 @@ class Plan(NamedTuple):
 def _bound(value: Value, shift: int) -> int:
     """The most that a value can be once it is shifted and cut to 32 bits."""
     exact = value.unsigned_range[1] << shift
-    return exact if exact < _LIMIT else (~value.known_bits[0] << shift) % _LIMIT
+    return exact if exact < _LIMIT else (_bits(value) << shift) % _LIMIT
+
+
+def _bits(value: Value) -> int:
+    """Those that may be set."""
+    return ~value.known_bits[0] % _LIMIT
+
+
+def _only_makes_offsets(add: Instruction) -> bool:
+    """Whether an add may go once the offsets no longer need it. A comparison, or a sum of its own, would keep it."""
+    users = add.users
+    return len(users) == 1 or all(user.opcode == "shl" for user in users)
 
 
 class Planner:
@@ -67,47 +79,45 @@ class Planner:
             return (left.signed_constant or 0) >= 0 and (right.signed_constant or 0) >= 0
         return _bound(left, shift) + _bound(right, shift) < _LIMIT
 
-    def _split(self, offset: Value, access: Instruction) -> Sum | str | None:
-        """Peels uniform addends off a divergent offset. A string says why none could go, and None that there is none."""
+    def _split(self, offset: Value, access: Instruction) -> tuple[list[Sum], str | None]:
+        """Peels uniform addends off a divergent offset. Gives the sum after each, and what stopped it."""
         rest, shift, keeps_bits = offset, 0, True
+        sums: list[Sum] = []
         uniform: list[tuple[Value, int]] = []
-        constant, found = 0, None
+        constant = 0
         for _ in range(_MAX_DEPTH):
             opcode = rest.opcode
             if opcode not in ("add", "or", "shl"):
                 break
             assert isinstance(rest, Instruction)
             left, right = rest.operands
-            count = right.constant
+            number, flags = right.constant, rest.flags
             if opcode == "shl":
-                if count is None or shift + count >= 32:
+                if number is None or shift + number >= 32:
                     break
-                shift += count
-                keeps_bits = (keeps_bits and "nuw" in rest.flags) or left.unsigned_range[1] << shift < _LIMIT
+                shift += number
+                keeps_bits = (keeps_bits and "nuw" in flags) or left.unsigned_range[1] << shift < _LIMIT
                 rest = left
                 continue
-            if (
-                opcode == "or"
-                and "disjoint" not in rest.flags
-                and ~left.known_bits[0] & ~right.known_bits[0] & _LIMIT - 1
-            ):
+            if opcode == "or" and "disjoint" not in flags and _bits(left) & _bits(right):
                 break
-            if count is None and not right.is_uniform_at(access):
+            if number is None and not right.is_uniform_at(access):
                 left, right = right, left
                 if not right.is_uniform_at(access):
-                    leaves_loop = left.is_uniform or right.is_uniform
-                    return found or (
-                        "its addend is uniform only inside a loop" if leaves_loop else "both addends are divergent"
-                    )
+                    return sums, _LEAVES_LOOP if left.is_uniform or right.is_uniform else "both addends are divergent"
+                number = right.constant
             if opcode == "add" and not self._cannot_wrap(rest, left, right, shift, keeps_bits):
-                return found or _MAY_WRAP
-            if (number := right.constant) is None:
-                uniform = [*uniform, (right, shift)]
-            else:
+                return sums, _MAY_WRAP
+            if number is not None:
                 constant += (number << shift) % _LIMIT
-            keeps_bits = keeps_bits and (opcode == "or" or not shift or "nuw" in rest.flags)
-            rest, found = left, Sum((left, shift), uniform, constant)
-        return found
+            elif (uniform or shift) and not _only_makes_offsets(rest):
+                return sums, "its add is needed anyway"
+            else:
+                uniform = [*uniform, (right, shift)]
+            keeps_bits = keeps_bits and (opcode == "or" or not shift or "nuw" in flags)
+            rest = left
+            sums.append(Sum((rest, shift), uniform, constant))
+        return sums, None
 
     def _split_uniform(self, offset: Value) -> Sum:
         if (number := offset.constant) is not None:
@@ -149,25 +159,24 @@ class Planner:
         )
         if descriptor.is_swizzled or (cache_bits.constant or 0) & self.swizzle_bit:
             return "the buffer is swizzled"
-        mask = None
-        terms: Sum | str | None
-        if voffset.is_uniform_at(access):
-            if self._can_load_as_scalar(access, operands, descriptor):
-                return Plan(access, index, Sum(None, [], 0), is_scalar_load=True)
-            terms = self._split_uniform(voffset)
-        else:
+        mask, reason = None, None
+        if not voffset.is_uniform_at(access):
             mask = _find_mask(voffset)
-            terms = self._split(mask.select.operand(mask.live) if mask else voffset, access)
-        if not isinstance(terms, Sum):
-            return terms
-        if not terms.uniform and terms.constant <= self.max_immediate:
-            if not mask and not (terms.divergent and terms.divergent[1]):
-                return None  # Selection folds a plain constant by itself.
-        elif obstacle := self._soffset_obstacle(access, soffset, terms, descriptor):
-            return obstacle
-        if mask and not self._stays_out_of_range(mask, terms, descriptor):
-            return "its masked lanes are not proved to stay out of range"
-        return Plan(access, index, terms, mask) if terms.constant < _LIMIT else _MAY_WRAP
+            sums, reason = self._split(mask.select.operand(mask.live) if mask else voffset, access)
+        elif self._can_load_as_scalar(access, operands, descriptor):
+            return Plan(access, index, Sum(None, [], 0), is_scalar_load=True)
+        else:
+            sums = [self._split_uniform(voffset)]
+        for terms in reversed(sums):
+            needs_soffset = terms.uniform or terms.constant > self.max_immediate
+            if not (needs_soffset or mask or (terms.divergent and terms.divergent[1])):
+                break  # Selection folds a plain constant by itself.
+            reason = self._soffset_obstacle(access, soffset, terms, descriptor) if needs_soffset else None
+            if not reason and mask and not self._stays_out_of_range(mask, terms, descriptor):
+                reason = "its masked lanes are not proved to stay out of range"
+            if not reason and terms.constant < _LIMIT:
+                return Plan(access, index, terms, mask)
+        return reason
 
     def _soffset_obstacle(self, access: Instruction, soffset: Value, terms: Sum, descriptor: Descriptor) -> str | None:
         if not (descriptor.checks_all_offsets_alike or self.assumes_no_wrap):
