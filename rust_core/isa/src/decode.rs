@@ -154,19 +154,21 @@ impl Isa {
         let dwords = self.operand_dwords(inst, index);
         let value = extract(reader.bits, slot.first, slot.width) as u16;
         let flag = reader.is_set(slot.flag);
+        let takes_off = slot.kinds.contains(Kinds::OFF);
         let code = match slot.coding {
             Coding::Immediate => return Some(Operand::Const(value.into())),
             Coding::Literal if ty.constant_bits() == 64 => return reader.two_dwords().map(Operand::Literal),
             Coding::Literal => LITERAL,
-            Coding::SplitSource if flag == Some(true) => value,
-            Coding::SplitSource => FIRST_VECTOR + value,
+            Coding::SplitSource if flag == Some(false) => FIRST_VECTOR + value,
             Coding::PairedVector => FIRST_VECTOR + 2 * value + u16::from(flag == Some(false)),
             Coding::Vector | Coding::Source if dwords == 0 || flag == Some(false) => return Some(Operand::Off),
             Coding::Vector => FIRST_VECTOR + value,
-            Coding::Source if flag.is_none() && slot.kinds.contains(Kinds::OFF) && value << slot.shift == slot.off => {
-                return Some(Operand::Off);
+            Coding::Source | Coding::SplitSource
+                if value << slot.shift == slot.off && (takes_off || slot.spells_off) =>
+            {
+                return takes_off.then_some(Operand::Off);
             }
-            Coding::Source => value << slot.shift,
+            Coding::Source | Coding::SplitSource => value << slot.shift,
             _ => return self.implied_operand(slot),
         };
         let takes = |kind| slot.kinds.contains(kind).then_some(());

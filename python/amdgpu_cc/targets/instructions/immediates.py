@@ -106,4 +106,8 @@ def hardware_registers(processor: Processor) -> list[tuple[str, int]]:
         gfx10={"TRAPSTS": 3, "SH_MEM_BASES": 15, "FLAT_SCR_LO": 20, "FLAT_SCR_HI": 21, "SHADER_CYCLES": 29},
         gfx12={"SHADER_CYCLES_LO": 29, "SHADER_CYCLES_HI": 30, "WAVE_MODE": 1, "WAVE_STATUS": 2, "WAVE_HW_ID1": 23},
     )
+    if processor.descends_from("gfx12"):
+        registers |= {"WAVE_SCHED_MODE": 26}
+    if processor.descends_from("gfx125"):
+        registers |= {"IB_STS2": 28}
     return [(f"HW_REG_{name}", number) for name, number in registers.items()]

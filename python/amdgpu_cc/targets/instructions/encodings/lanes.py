@@ -53,8 +53,10 @@ def with_dpp(
         layout.hold(name, at + first, 4)
         layout.syntax.append(Syntax(name, name, "hexadecimal", absent=15, required=True))
     layout.hold("bound_ctrl", at + 19)
-    # For historical reasons, both spellings set the bit.
-    layout.choice("bound_ctrl", [("bound_ctrl:1", 1, 1), ("bound_ctrl:0", 1, 1)])
+    # Before gfx11, both spellings set the bit.
+    layout.choice(
+        "bound_ctrl", [("bound_ctrl:1", 1, 1), ("bound_ctrl:0", int(not processor.descends_from("gfx11")), 1)]
+    )
     for position in signed:
         layout.hold("neg", at + 20 + 2 * position, start=position)
         layout.hold("abs", at + 21 + 2 * position, start=position)

@@ -57,6 +57,8 @@ def mfma(spec: Spec) -> Family:
     for index, bit in enumerate((result_bit, at + 59, at + 60, None if spec.has("sparse") else result_bit)):
         slots[index] = slots[index]._replace(accumulator=bit)
     layout.place(slots)
+    # The hardware takes a constant as a scale, but LLVM 22's assembler does not.
+    uses[3:] = [use._replace(kinds=use.kinds & ~Kinds.INLINE) for use in uses[3:]]
 
     if at:
         layout.fixed |= 1 << at + 11
@@ -84,7 +86,7 @@ def wmma(spec: Spec) -> Family:
         uses[2] = uses[2]._replace(kinds=Kinds.VGPR | Kinds.INLINE)
     layout, at = _layout(spec)
     layout.place(_slots(spec, product, uses, at))
-    has_reuse = processor.descends_from("gfx125") and bool(at or not spec.has("formats") and not spec.has("no_reuse"))
+    has_reuse = processor.descends_from("gfx125") and bool(at or (not spec.has("formats") and not spec.has("no_reuse")))
 
     if spec.has("formats"):
         layout.hold("cbsz", at + 11, 3)

@@ -136,6 +136,9 @@ def buffer(spec: Spec) -> Family:
     if spec.has("no_address"):
         if processor.descends_from("gfx942"):
             _add_buffer_cache(layout, spec)
+        elif processor.descends_from("gfx90a"):
+            # Compilers set these two cache bits, though they mean nothing before gfx942.
+            layout.ignored = 3 << 14
         return _family(spec, [], [], [layout], OffsetRange())
 
     address = Operand(2, "i32", Kinds.VGPR | Kinds.OFF, "address", variable=True)

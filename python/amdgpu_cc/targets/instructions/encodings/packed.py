@@ -8,7 +8,7 @@ from ...processors import Processor
 from ..model import Kinds
 from ..notation import Spec
 from .layout import Family, Layout, ones, vector
-from .vector import VectorRow, source_slots
+from .vector import SOURCE_BITS, VectorRow, source_slots
 
 #: Where ``op_sel_hi`` has the bit of each source.
 HIGH_SELECTORS = (59, 60, 14)
@@ -39,8 +39,11 @@ def alu(spec: Spec) -> Family:
     layout = start(spec.processor)
     layout.place([vector(row.defs[0], 0), *source_slots(row, layout)])
     sources = range(len(row.sources))
+    if spec.has("splats_sgpr") and len(sources) == 2:
+        # The assemblers that know these instructions put the constant zero in a source field with no use.
+        layout.fixed |= 128 << SOURCE_BITS[2]
     is_mix = spec.has("mix")
-    has_halves = is_mix or spec.has("packed") and not spec.has("splats_sgpr")
+    has_halves = is_mix or (spec.has("packed") and not spec.has("splats_sgpr"))
     if spec.has("dot") and row.sources[0].ty.startswith("pk_"):
         has_halves = not spec.processor.descends_from("gfx942")
     if has_halves:
@@ -62,5 +65,8 @@ def alu(spec: Spec) -> Family:
         add_negations(layout, floats, floats, len(sources))
     if not spec.has("plain"):
         layout.flag("clamp", 15)
-    has_dpp = is_mix or spec.has("dot") and row.defs[0].is_float
+    if row.defs[0].ty == "pk_f32" and spec.processor.descends_from("gfx12"):
+        # Both halves would get the first SGPR of a pair.
+        row.uses = [use._replace(kinds=use.kinds & ~Kinds.SGPR) for use in row.uses]
+    has_dpp = is_mix or (spec.has("dot") and row.defs[0].is_float)
     return row.family([layout, *(row.full_dpp(layout) if has_dpp else ())])

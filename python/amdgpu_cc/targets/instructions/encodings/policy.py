@@ -17,7 +17,10 @@ def add_bits(layout: Layout, spec: Spec, **bits: int | None) -> None:
     renames = spec.processor.descends_from("gfx942") and spec.encoding != "smem"
     for name, bit in bits.items():
         text = _RENAMED.get(name, name) if renames else name
-        if bit is None:
+        is_lacking = name == "slc" and spec.has("no_address")
+        is_lacking |= name == "scc" and not renames and spec.has("atomic") and "f" in spec.signature
+        is_lacking |= name == "dlc" and spec.has("atomic") and not spec.processor.descends_from("gfx11")
+        if bit is None or is_lacking:
             continue
         if name != "glc" or not spec.has("atomic"):
             layout.flag("cache", bit, text, start=_POSITIONS[name])
@@ -37,7 +40,7 @@ def add_hints(layout: Layout, spec: Spec, hint: int, scope: int, non_volatile: i
     else:
         layout.hold("cache", hint, hint_width)
         kind, last = (
-            ("STORE", "WB") if spec.has("stores") and not spec.has("loads") or spec.has("from_lds") else ("LOAD", "LU")
+            ("STORE", "WB") if (spec.has("stores") and not spec.has("loads")) or spec.has("from_lds") else ("LOAD", "LU")
         )
         names = ("RT", "NT", "HT", last, "NT_RT", "RT_NT", "NT_HT", *(("NT_WB",) if kind == "STORE" else ()))
         bypass = (f"th:TH_{kind}_BYPASS", 3 | 3 << _SCOPE_START, 31)

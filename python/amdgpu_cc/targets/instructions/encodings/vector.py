@@ -32,7 +32,7 @@ class VectorRow:
         elif not processor.has("vop3_literal"):
             uses = [use._replace(kinds=use.kinds & ~Kinds.LITERAL) for use in uses]
         self.uses = uses
-        if spec.has("early_clobber") or spec.has("overlap_bug") and processor.has("mad_u64_overlap_bug"):
+        if spec.has("early_clobber") or (spec.has("overlap_bug") and processor.has("mad_u64_overlap_bug")):
             self.defs[0] = self.defs[0]._replace(early_clobber=True)
         if spec.has("writes_exec") and processor.descends_from("gfx10"):
             self.defs[0] = self.defs[0]._replace(kinds=Kinds.OFF)
@@ -40,7 +40,7 @@ class VectorRow:
         self.sources = [use for use in uses if use.tied is None]
         self.data = [operand for operand in (*self.defs, *uses) if operand.role != "lane_mask"]
         self.is_wide = any(operand.dwords > 1 for operand in self.data)
-        self.has_halves = any(operand.is_half for operand in self.data)
+        self.has_halves = any(operand.is_half and Kinds.VGPR in operand.kinds for operand in self.data)
         self.is_true16 = self.has_halves and processor.has("true16") and spec.encoding != "vop3p"
         self.result = self.defs[0] if self.defs and self.defs[0].role != "lane_mask" else None
 
@@ -80,12 +80,12 @@ class VectorRow:
             return "never"
         if self.spec.has("only_halves") or not self.processor.descends_from("gfx12"):
             return "always"
-        return "if_any_is_high" if self.spec.encoding in _SHORT else "never"
+        return "if_any_is_high" if self.spec.encoding in _SHORT or self.spec.has("named_halves") else "never"
 
     def family(self, layouts: list[Layout]) -> Family:
         spec, flags = self.spec, Flags.TRUE16 if self.is_true16 else Flags(0)
         if self.result is not None and self.result.is_half and self.result.kinds == Kinds.VGPR:
-            if self.processor.descends_from("gfx10") or spec.encoding != "vop1" and spec.encoding != "vop2":
+            if self.processor.descends_from("gfx10") or (spec.encoding != "vop1" and spec.encoding != "vop2"):
                 flags |= Flags(0) if spec.has("legacy") else Flags.KEEPS_HIGH
             elif not spec.has("unsure_high"):
                 flags |= Flags.ZEROES_HIGH
@@ -101,12 +101,14 @@ class VectorRow:
             return
         second = len(self.defs) + 1
         for layout in lanes.with_dpp(self.processor, full, len(self.defs), (), self.is_wide):
-            if len(self.sources) > 1 and not self.processor.descends_from("gfx115"):
+            if len(self.sources) > 1 and (self.spec.encoding == "vop3p" or not self.processor.descends_from("gfx115")):
                 layout.slots[second] = layout.slots[second]._replace(kinds=Kinds.VGPR)
             yield layout
 
     def takes_dpp(self) -> bool:
         is_refused = self.spec.has("no_dpp") or self.spec.has("cross_lane") or not self.sources
+        # LLVM's assembler has no comparisons with DPP before gfx11.
+        is_refused |= self.spec.encoding == "vopc" and not self.processor.descends_from("gfx11")
         is_usual = all(Kinds.VGPR in operand.kinds for operand in self.data)
         if self.is_wide:
             is_usual &= self.processor.has("dpp64") and self.spec.encoding in ("vop1", "vop2")
@@ -226,9 +228,6 @@ def _add_selections(row: VectorRow, layout: Layout) -> None:
         for start, bit in enumerate(bits):
             layout.hold("byte_sel", bit, start=start)
         layout.syntax.append(Syntax("byte_sel", "byte_sel", "decimal"))
-    elif spec.has("source_half") and row.processor.descends_from("gfx12"):
-        layout.hold("op_sel", 11)
-        layout.bit_list("op_sel", (0, _DESTINATION))
     elif spec.value("op_sel"):
         listed = [int(digit) for digit in spec.value("op_sel")]
         layout.hold_each("op_sel", 11, listed)
@@ -238,13 +237,14 @@ def _add_selections(row: VectorRow, layout: Layout) -> None:
         layout.hold_each("op_sel", 11, [*halves, *([_DESTINATION] if row.result and row.result.is_half else [])])
         # An accumulator is listed too, and is the half that the result is.
         listed = [_DESTINATION if use.tied is not None else position for position, use in enumerate(row.uses)]
-        layout.bit_list("op_sel", [*listed[:3], _DESTINATION])
+        if all(use.role != "lane_mask" for use in row.uses):
+            layout.bit_list("op_sel", [*listed[:3], _DESTINATION])
 
 
 def _sdwa(row: VectorRow, short: Layout) -> Iterator[Layout]:
     spec, processor = row.spec, row.processor
     is_refused = spec.has("no_sdwa") or not row.has_full or len(row.sources) < len(row.uses) or not row.sources
-    if is_refused or spec.has("cross_lane") or row.is_wide and not spec.has("source_only_sdwa"):
+    if is_refused or spec.has("cross_lane") or (row.is_wide and not spec.has("source_only_sdwa")):
         return
     floats = [position in row.signed() for position, use in enumerate(row.sources) if use.role == "data"]
 
@@ -260,6 +260,7 @@ def _sdwa(row: VectorRow, short: Layout) -> Iterator[Layout]:
         has_result = spec.encoding != "vopc" and not spec.has("source_only_sdwa")
         if spec.has("source_only_sdwa"):
             lanes.keep_whole_result(layout)
+            del layout.fields["sext"]
         if has_result:
             layout.flag("clamp", 45)
         if has_result and row.result is not None and row.result.ty in ("f16", "f32"):

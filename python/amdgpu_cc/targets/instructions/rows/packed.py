@@ -1,5 +1,4 @@
 """VOP3P, less the matrix instructions."""
-# ruff: noqa: E501
 # fmt: off
 
 from ..notation import row, vop3p
@@ -61,15 +60,15 @@ row("v_pk_sub_nc_u64", "i64*4 = i64*4 i64*4", "packed splats_sgpr", gfx1251=vop3
 row("v_pk_lshl_add_u64", "i64*4 = i64*4 i32*2 i64*4", "packed splats_sgpr plain", gfx1251=vop3p(0x7E))
 
 # Mixed precision: op_sel_hi says which sources are 16 bits wide
-row("v_mad_mix_f32", "f32 = f32 f32 f32", "mix commutes", gfx9=vop3p(0x20), gfx906=None, gfx10=None)
-row("v_fma_mix_f32", "f32 = f32 f32 f32", "mix commutes", gfx906=vop3p(0x20), gfx10=vop3p(0x20))
-row("v_fma_mix_f32_bf16", "f32 = f32 f32 f32", "mix commutes", gfx125=vop3p(0x3D))
-row("v_mad_mixlo_f16", "f16 = f32 f32 f32 old", "mix commutes", gfx9=vop3p(0x21), gfx906=None, gfx10=None)
-row("v_mad_mixhi_f16", "f16 = f32 f32 f32 old", "mix commutes", gfx9=vop3p(0x22), gfx906=None, gfx10=None)
-row("v_fma_mixlo_f16", "f16 = f32 f32 f32 old", "mix commutes", gfx906=vop3p(0x21), gfx10=vop3p(0x21))
-row("v_fma_mixhi_f16", "f16 = f32 f32 f32 old", "mix commutes", gfx906=vop3p(0x22), gfx10=vop3p(0x22))
-row("v_fma_mixlo_bf16", "bf16 = f32 f32 f32 old", "mix commutes", gfx125=vop3p(0x3E))
-row("v_fma_mixhi_bf16", "bf16 = f32 f32 f32 old", "mix commutes", gfx125=vop3p(0x3F))
+row("v_mad_mix_f32", "f32 = r:f32 r:f32 r:f32", "mix commutes", gfx9=vop3p(0x20), gfx906=None, gfx10=None)
+row("v_fma_mix_f32", "f32 = r:f32 r:f32 r:f32", "mix commutes", gfx906=vop3p(0x20), gfx10=vop3p(0x20))
+row("v_fma_mix_f32_bf16", "f32 = r:f32 r:f32 r:f32", "mix commutes", gfx125=vop3p(0x3D))
+row("v_mad_mixlo_f16", "f16 = r:f32 r:f32 r:f32 old", "mix commutes", gfx9=vop3p(0x21), gfx906=None, gfx10=None)
+row("v_mad_mixhi_f16", "f16 = r:f32 r:f32 r:f32 old", "mix commutes", gfx9=vop3p(0x22), gfx906=None, gfx10=None)
+row("v_fma_mixlo_f16", "f16 = r:f32 r:f32 r:f32 old", "mix commutes", gfx906=vop3p(0x21), gfx10=vop3p(0x21))
+row("v_fma_mixhi_f16", "f16 = r:f32 r:f32 r:f32 old", "mix commutes", gfx906=vop3p(0x22), gfx10=vop3p(0x22))
+row("v_fma_mixlo_bf16", "bf16 = r:f32 r:f32 r:f32 old", "mix commutes", gfx125=vop3p(0x3E))
+row("v_fma_mixhi_bf16", "bf16 = r:f32 r:f32 r:f32 old", "mix commutes", gfx125=vop3p(0x3F))
 
 # Dot products
 row("v_dot2_f32_f16", "f32 = pk_f16 pk_f16 f32", "dot commutes", gfx906=vop3p(0x23), gfx10=vop3p(0x13), gfx125=None)
@@ -82,10 +81,10 @@ row("v_dot8_i32_i4", "i32 = i32 i32 i32", "dot commutes", gfx906=vop3p(0x2A), gf
 row("v_dot8_u32_u4", "i32 = i32 i32 i32", "dot commutes", gfx906=vop3p(0x2B), gfx10=vop3p(0x19))
 row("v_dot4_i32_iu8", "i32 = i32 i32 i32", "dot signs commutes", gfx11=vop3p(0x16))
 row("v_dot8_i32_iu4", "i32 = i32 i32 i32", "dot signs commutes", gfx11=vop3p(0x18))
-row("v_dot4_f32_fp8_fp8", "f32 = i32 i32 f32", "dot plain", gfx12=vop3p(0x26), gfx125=None)
-row("v_dot4_f32_fp8_bf8", "f32 = i32 i32 f32", "dot plain", gfx12=vop3p(0x24), gfx125=None)
-row("v_dot4_f32_bf8_fp8", "f32 = i32 i32 f32", "dot plain", gfx12=vop3p(0x25), gfx125=None)
-row("v_dot4_f32_bf8_bf8", "f32 = i32 i32 f32", "dot plain", gfx12=vop3p(0x27), gfx125=None)
+row("v_dot4_f32_fp8_fp8", "f32 = i32 i32 f32", "dot plain no_dpp", gfx12=vop3p(0x26), gfx125=None)
+row("v_dot4_f32_fp8_bf8", "f32 = i32 i32 f32", "dot plain no_dpp", gfx12=vop3p(0x24), gfx125=None)
+row("v_dot4_f32_bf8_fp8", "f32 = i32 i32 f32", "dot plain no_dpp", gfx12=vop3p(0x25), gfx125=None)
+row("v_dot4_f32_bf8_bf8", "f32 = i32 i32 f32", "dot plain no_dpp", gfx12=vop3p(0x27), gfx125=None)
 
 # Accumulation registers
 row("v_accvgpr_read_b32", "i32 = a:i32", "plain", gfx908=vop3p(0x58))
