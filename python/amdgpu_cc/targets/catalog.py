@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from .instructions import Flags, Instruction, instructions
@@ -96,10 +96,11 @@ class Classes:
         for opcode in opcodes:
             self._properties[opcode].update(properties)
 
-    def number(self, distinct: set[Opcodes]) -> tuple[list[int], list[Data]]:
+    def number(self, distinct: Collection[Opcodes]) -> tuple[list[int], list[Data]]:
         """Each opcode's class, and the classes. No class lies partly in one of the ``distinct`` sets."""
         numbers: dict[object, int] = {}
-        class_of, classes = [], []
+        class_of: list[int] = []
+        classes: list[Data] = []
         for opcode, properties in enumerate(self._properties):
             key = repr(sorted(properties.items())), tuple(opcode in opcodes for opcodes in distinct)
             if key not in numbers:

@@ -106,7 +106,7 @@ def _barrier(catalog: Catalog) -> list[Data]:
     if processor.has("split_barriers"):
         return [catalog.step("s_barrier_signal", _WORKGROUP_BARRIER), catalog.step("s_barrier_wait", 0xFFFF)]
     # The oldest processors cannot take a memory fault while a wave waits at a barrier.
-    is_old = processor.pick(gfx9=True, gfx90a=False, gfx10=False)
+    is_old = bool(processor.pick(gfx9=True, gfx90a=False, gfx10=False))
     return waits.drain(processor, Count.LOADS, Count.LDS) * is_old + [catalog.step("s_barrier")]
 
 

@@ -200,7 +200,8 @@ def _atomic(caches: Caches, operation: Operation, ordering: Ordering, scope: Sco
 def describe_memory_model(catalog: Catalog) -> Data:
     caches = Caches(catalog)
     numbers: dict[str, int] = {}
-    table, recipes = [], []
+    table: list[int] = []
+    recipes: list[Data] = []
     for operation, ordering, scope, space, across in itertools.product(Operation, Ordering, Scope, Space, (0, 1)):
         if ordering is Ordering.MONOTONIC or ordering in _ACQUIRING + _RELEASING:
             recipe = _atomic(caches, operation, ordering, scope, space, bool(across))
