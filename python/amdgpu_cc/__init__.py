@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ._core import Module, __version__
 from .driver import compile, optimize
@@ -11,9 +11,12 @@ from .inputs import parse
 from .passes.sequence import Pipeline
 from .results import CompiledCode, Diagnostic, Kernel
 
+if TYPE_CHECKING:
+    from .batch.many import compile_many
+
 __all__ = [
-    "CompileError", "CompiledCode", "Diagnostic", "Kernel", "Module", "Pipeline", "__version__", "compile", "optimize",
-    "parse",
+    "CompileError", "CompiledCode", "Diagnostic", "Kernel", "Module", "Pipeline", "__version__", "compile",
+    "compile_many", "optimize", "parse",
 ]  # fmt: skip
 
 _LAZY_MODULES = ("emulator", "ir", "runtime")
@@ -23,6 +26,8 @@ def __getattr__(name: str) -> Any:
     """Imports the slow parts when they are first used."""
     from importlib import import_module
 
+    if name == "compile_many":
+        return import_module(f"{__name__}.batch.many").compile_many
     if name in _LAZY_MODULES:
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module '{__name__}' has no attribute '{name}'")

@@ -57,12 +57,12 @@ def make_plan(
     """``known`` has further passes whose options may be given."""
     if opt_level not in range(4):
         raise CompileError(f"the optimisation level is 0, 1, 2 or 3, not {opt_level!r}")
-    values = _resolve_options([*known, *pipeline], dict(options))
+    values = resolve_options([*known, *pipeline], dict(options))
     passes = [each for each in pipeline.without(*disable) if each.level <= opt_level]
     return Plan(passes, PassContext(target, tables(target), int(opt_level), values), verify, debug_lines)
 
 
-def _resolve_options(passes: Iterable[Pass], given: Mapping[str, OptionValue]) -> dict[str, OptionValue]:
+def resolve_options(passes: Iterable[Pass], given: Mapping[str, OptionValue]) -> dict[str, OptionValue]:
     values: dict[str, OptionValue] = {name: choices[0] for name, choices in GENERAL_OPTIONS.items()}
     for each in passes:
         values |= each.options

@@ -14,8 +14,11 @@ from ..errors import CompileError
 COMMANDS = {
     "compile": "compile LLVM IR to a code object, an object file or assembly",
     "opt": "run passes over LLVM IR and print the result",
+    "batch": "compile many files, in parallel and with a cache",
+    "compare": "show what got better or worse between two sets of code objects",
     "run": "launch a kernel on the emulator",
     "check": "check the waits, hazards and descriptors of any code object",
+    "selftest": "run built-in kernels on a GPU and compare with the emulator",
 }
 
 

@@ -19,29 +19,45 @@ from ..results import diagnostics_of
 from ..target_choice import processor_of_triple
 
 
-def add_arguments(parser: argparse.ArgumentParser, output_default: str) -> None:
-    def names(text: str) -> list[str]:
-        return [name.strip() for name in text.split(",") if name.strip()]
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
 
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    """Those that ``batch`` has too."""
     add = parser.add_argument
-    add("inputs", nargs="*", default=["-"], metavar="FILE", help="IR text or bitcode; - is standard input")
-    add("-o", dest="output", metavar="FILE", help=f"- is standard output; default: {output_default}")
-    add("-mcpu", "--cpu", dest="cpu", help="a processor or target ID; default: the IR's")
     add("-mattr", "--features", dest="features", action="append", default=[], help="such as +wavefrontsize64,-xnack")
-    add("-mtriple", dest="triple", help="such as amdgcn-amd-amdhsa or amdgpu9.42-amd-amdhsa")
     add("-O", dest="opt_level", type=int, choices=range(4), default=3, help="default: 3")
     add("--option", action="append", default=[], metavar="NAME=VALUE", help="also as -fp-contract=fast, -amdgpu-...=")
     add("-verify", "--verify", action="store_true", help="run every checker")
+    add("-disable", "--disable", type=names, action="extend", default=[], metavar="PASS,...")
+    add("--load", action="append", default=[], metavar="FILE.py", help="add the passes that a Python file defines")
+
+
+def options(args: argparse.Namespace) -> dict[str, str | bool]:
+    return {name: value if equals else True for name, equals, value in (each.partition("=") for each in args.option)}
+
+
+def add_arguments(parser: argparse.ArgumentParser, output_default: str) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="*", default=["-"], metavar="FILE", help="IR text, bitcode, .hip or .cl; - is standard input")
+    add("-o", dest="output", metavar="FILE", help=f"- is standard output; default: {output_default}")
+    add("-mcpu", "--cpu", dest="cpu", help="a processor or target ID; default: the IR's")
+    add("-mtriple", dest="triple", help="such as amdgcn-amd-amdhsa or amdgpu9.42-amd-amdhsa")
+    add_settings(parser)
+
+    add = parser.add_argument_group("HIP and OpenCL sources").add_argument
+    add("-I", dest="includes", action="append", default=[], metavar="DIR")
+    add("-D", dest="macros", action="append", default=[], metavar="NAME[=VALUE]")
+    add("--clang", dest="clang_flags", action="append", default=[], metavar="FLAG", help="such as --clang=-ffast-math")
 
     add = parser.add_argument_group("the pipeline").add_argument
     add("-passes", "--passes", type=names, metavar="PASS,...", help="run only these, in this order")
-    add("-disable", "--disable", type=names, action="extend", default=[], metavar="PASS,...")
     add("-stop-after", "--stop-after", metavar="PASS", help="write the module as text there; PASS#2 is its second run")
     add("-print-after", "--print-after", type=names, action="extend", default=[], metavar="PASS,...")
     add("-print-after-all", "--print-after-all", action="store_true")
     add("-time-passes", "--time-passes", action="store_true")
     add("--list-passes", action=_ListPasses, nargs=0, help="show the pipeline and its options, and exit")
-    add("--load", action="append", default=[], metavar="FILE.py", help="add the passes that a Python file defines")
     add("--remarks", choices=["text", "json"], help="report what passes did and why not, on standard error")
 
 
@@ -69,12 +85,13 @@ def run_passes(args: argparse.Namespace, *, until_code: bool, debug_lines: bool)
     for path in args.inputs:
         if path == "-":
             add_input(module, sys.stdin.buffer.read(MAX_INPUT_BYTES + 1), "<stdin>")
+        elif path.endswith((".hip", ".cl")):
+            add_input(module, _through_clang(path, cpu, args, debug_lines), f"{display_name(path)} (as IR)")
         else:
             add_input(module, read_file(path), display_name(path))
     parsing = time.perf_counter() - began
-    options = {name: value if equals else True for name, equals, value in (each.partition("=") for each in args.option)}
     features = ",".join(args.features)
-    plan = prepare(module, cpu, features, args.opt_level, (), options, pipeline, args.verify, debug_lines)
+    plan = prepare(module, cpu, features, args.opt_level, (), options(args), pipeline, args.verify, debug_lines)
     try:
         if args.time_passes:
             from .inspection import describe_timings
@@ -87,12 +104,20 @@ def run_passes(args: argparse.Namespace, *, until_code: bool, debug_lines: bool)
     return module, plan
 
 
+def _through_clang(path: str, cpu: str | None, args: argparse.Namespace, debug_lines: bool) -> bytes:
+    from ..integrations.clang import to_ir
+
+    flags = [f"-I{folder}" for folder in args.includes] + [f"-D{macro}" for macro in args.macros]
+    flags += ["-gline-tables-only"] * debug_lines
+    return to_ir(path, cpu, ",".join(args.features), [f"-O{args.opt_level}", *flags, *args.clang_flags])
+
+
 def _pipeline(args: argparse.Namespace, until_code: bool) -> Pipeline:
     whole = DEFAULT
     if args.load:
-        from .plugins import load_passes
+        from ..passes.plugins import Plugin, load_passes
 
-        whole = load_passes(args.load, whole)
+        whole = load_passes([Plugin.read(path) for path in args.load], whole)
     pipeline = whole
     if args.passes is not None:
         pipeline = Pipeline(whole[name] for name in args.passes)

@@ -8,6 +8,7 @@ mod middle_end;
 mod module;
 mod passes;
 mod plan;
+mod survey;
 mod tables;
 mod views;
 
@@ -21,6 +22,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     errors::record_panics();
     emulator::register(module)?;
     views::register(module)?;
+    survey::register(module)?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<module::Module>()?;
     module.add_class::<plan::Plan>()?;

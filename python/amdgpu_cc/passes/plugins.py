@@ -2,21 +2,39 @@
 
 from __future__ import annotations
 
-import runpy
 import traceback
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ..errors import CompileError
-from ..passes.base import Pass
-from ..passes.sequence import Pipeline
+from ..inputs import read_file
 from ..pipeline import MIDDLE_END
+from .base import Pass
+from .sequence import Pipeline
 
 
-def load_passes(paths: Sequence[str], pipeline: Pipeline) -> Pipeline:
+class Plugin(NamedTuple):
+    """A file with its contents, which can be hashed or sent to another machine."""
+
+    path: str
+    source: bytes
+
+    @classmethod
+    def read(cls, path: str) -> Plugin:
+        return cls(path, read_file(path))
+
+    def run(self) -> dict[str, object]:
+        names: dict[str, object] = {"__name__": __name__, "__file__": self.path}
+        exec(compile(self.source, self.path, "exec", dont_inherit=True), names)
+        return names
+
+
+def load_passes(plugins: Sequence[Plugin], pipeline: Pipeline) -> Pipeline:
     """A file's ``extend(pipeline)`` places its passes. Without one, they run at the end of the middle end."""
-    for path in paths:
+    for plugin in plugins:
+        path = plugin.path
         try:
-            pipeline = _extended(pipeline, runpy.run_path(path))
+            pipeline = _extended(pipeline, plugin.run())
         except CompileError as error:
             raise CompileError(error.message, path) from None
         except SyntaxError as error:
