@@ -1,0 +1,79 @@
+import pickle
+import struct
+import sys
+import types
+
+import numpy as np
+import pytest
+from amdgpu_cc import _core, emulator
+
+pytest.importorskip("tinygrad")
+
+from amdgpu_cc.integrations import tinygrad as integration
+from tinygrad import Tensor, device
+from tinygrad.renderer.llvmir import AMDLLVMRenderer
+from tinygrad.runtime.ops_python import PythonAllocator
+from tinygrad.runtime.support.elf import elf_loader
+
+binaries = []
+
+
+class EmulatedProgram(device.Program):
+    def __init__(self, dev, obj):
+        self.binary = obj.lib
+        [(self.name, _, _)] = _core.summarise_code_object(obj.lib)[1]
+        binaries.append(obj.lib)
+
+    def __call__(self, *buffers, global_size=(1, 1, 1), local_size=None, vals=(), **_):
+        arguments = [np.frombuffer(buffer, np.uint8) for buffer in buffers] + [np.int32(value) for value in vals]
+        emulator.launch(self.binary, self.name, grid=global_size, block=local_size or 1, args=arguments)
+
+
+@pytest.fixture(params=["gfx942", "gfx1100"])
+def emulated(request, monkeypatch):
+    """The name of a tinygrad device that renders for an AMD GPU and runs on the emulator."""
+    integration.enable()
+    name = f"EMULATED{request.param.upper()}"
+
+    def initialise(self, label):
+        device.Compiled.__init__(
+            self, label, PythonAllocator(self), [AMDLLVMRenderer], EmulatedProgram, arch=request.param
+        )
+
+    module = types.ModuleType(f"tinygrad.runtime.ops_{name.lower()}")
+    setattr(module, f"{name}Device", type(f"{name}Device", (device.Compiled,), {"__init__": initialise}))
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    return name
+
+
+def train_step(where):
+    """The loss and the gradients of a convolution, a pooling and a dense layer."""
+    random = np.random.default_rng(0)
+    shapes = (4, 1, 8, 8), (3, 1, 3, 3), (27, 5)
+    images, filters, weights = (Tensor(random.standard_normal(s, np.float32), device=where) for s in shapes)
+    logits = images.conv2d(filters).relu().max_pool2d().flatten(1) @ weights
+    loss = logits.sparse_categorical_crossentropy(Tensor([0, 3, 1, 4], device=where))
+    return [tensor.numpy() for tensor in (loss, *loss.gradient(filters, weights))]
+
+
+def test_a_model_forward_and_backward(emulated):
+    binaries.clear()
+    for ours, reference in zip(train_step(emulated), train_step("PYTHON"), strict=True):
+        np.testing.assert_allclose(ours, reference, rtol=1e-4, atol=1e-5)
+    assert len(binaries) > 5
+    assert isinstance(pickle.loads(pickle.dumps(device.Device[emulated].renderer)).compiler, integration.Compiler)
+
+
+def test_tinygrads_loader_finds_the_descriptor_and_the_code():
+    binary = integration.Compiler("gfx1100").compile("define amdgpu_kernel void @k(ptr %p) {\n ret void\n}")
+    image, sections, relocations = elf_loader(binary)
+    [descriptor] = [section.header.sh_addr for section in sections if section.name == ".rodata"]
+    [distance] = struct.unpack_from("<q", image, descriptor + 16)
+    assert not relocations
+    assert (descriptor + distance) % 256 == 0
+    assert struct.unpack_from("<I", image, descriptor + distance) == (0xBFB00000,), "s_endpgm"
+
+
+def test_errors_are_tinygrads():
+    with pytest.raises(device.CompileError, match="1:1"):
+        integration.Compiler("gfx1100").compile("bogus")
