@@ -198,7 +198,8 @@ class MachineFunction:
         """In the order of their layout."""
         described = self.code.blocks()
         blocks = [MachineBlock(self, index) for index in range(len(described))]
-        for block, (lanes, waves, block.loop_depth) in zip(blocks, described, strict=True):
+        for block, (lanes, waves, depth) in zip(blocks, described, strict=True):
+            block.loop_depth = depth
             for index in lanes:
                 block.lane_successors.append(blocks[index])
                 blocks[index].lane_predecessors.append(block)

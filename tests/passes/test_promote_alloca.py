@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from optimization_kernels import Kernel, condition, filled, pack, scratch_and_lds, written_out
+from support.optimization_kernels import Kernel, condition, filled, pack, scratch_and_lds, written_out
 
 PASS = "amdgpu-promote-alloca"
 PROMOTED, INSIDE = "promoted", "may fall inside an element"

@@ -2,7 +2,7 @@ import random
 import re
 
 import pytest
-from optimization_kernels import INPUT, Kernel, condition
+from support.optimization_kernels import INPUT, Kernel, condition
 
 PASS = "amdgpu-sink-buffer-offsets"
 ASSUME = {"amdgpu-assume-buffer-offsets-no-wrap": True}

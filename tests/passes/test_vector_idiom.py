@@ -1,5 +1,5 @@
 import pytest
-from optimization_kernels import Kernel, condition, filled, pack, scratch_and_lds, written_out
+from support.optimization_kernels import Kernel, condition, filled, pack, scratch_and_lds, written_out
 
 PASS = "amdgpu-vector-idiom"
 LOADS, BRANCH = "into a select of loaded values", "into a copy in each arm of a branch"

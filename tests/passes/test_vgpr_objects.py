@@ -4,7 +4,7 @@ from pathlib import Path
 
 import amdgpu_cc
 import pytest
-from optimization_kernels import Kernel, condition, filled, pack, scratch_and_lds, written_out
+from support.optimization_kernels import Kernel, condition, filled, pack, scratch_and_lds, written_out
 
 PASS = "amdgpu-vgpr-allocate"
 KEPT = "in vector registers, at byte"

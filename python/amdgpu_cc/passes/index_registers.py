@@ -16,8 +16,7 @@ class Indexing(NamedTuple):
 
     read: str
     write: str
-    #: The constraint of the index, and what else changes.
-    index: str
+    index_constraint: str
     clobbers: str
     #: Selects are no longer for shorter vectors.
     min_elements: int
@@ -52,6 +51,6 @@ def index_registers(function: Function, matches: Sequence[Match]) -> None:
         if index.opcode != "and" or (index.operand(1).constant or last + 1) > last:
             index = builder.binary("umin", index, last)
         template, constraints = (indexing.write, "=v,0,{},v") if element else (indexing.read, "=v,v,{}")
-        constraints = constraints.format(indexing.index) + indexing.clobbers
+        constraints = constraints.format(indexing.index_constraint) + indexing.clobbers
         function.remark(access, f"indexed {vector.type.count} registers by a uniform value")
         access.replace(builder.assembly(template, constraints, access.type, vector, index, *element))

@@ -78,7 +78,7 @@ def _find_accesses(uses: objects.Uses, size: int) -> list[Access] | str:
     for pointer in uses.pointers:
         if any(source not in uses.pointers and source.opcode != "undef" for source in objects.sources(pointer)):
             return f"a {pointer.opcode} mixes its address with another"
-    accesses = []
+    accesses: list[Access] = []
     for user in uses.users:
         opcode, operands = user.opcode, user.operands
         if opcode == "icmp" and all(operand in uses.pointers for operand in operands):

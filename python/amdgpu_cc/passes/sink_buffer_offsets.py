@@ -39,7 +39,7 @@ class Mask(NamedTuple):
 class Plan(NamedTuple):
     access: Instruction
     #: Which operand is ``voffset``. The descriptor comes before it, and ``soffset`` and the cache bits after it.
-    index: int
+    position: int
     sum: Sum
     mask: Mask | None = None
     is_scalar_load: bool = False
