@@ -192,7 +192,7 @@ def test_edits_outside_a_pass_are_verified_before_compiling():
     module = amdgpu_cc.parse(TEXT)
     k = Named(module.functions[0])
     k.small.move_before(k.store)
-    with pytest.raises(amdgpu_cc.CompileError, match="dominate|before"):
+    with pytest.raises(amdgpu_cc.CompileError, match=r"dominate|before"):
         amdgpu_cc.compile(module, "gfx942")
 
 
