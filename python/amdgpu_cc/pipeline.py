@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .passes import NativePass, Pass
+from .passes import NativePass, Pass, lowering
 from .passes import middle_end as middle
 from .passes import optimizations as amdgpu
 from .passes.sequence import Pipeline
@@ -34,10 +34,18 @@ MIDDLE_END: list[Pass] = [
 
 #: To the legal IR that selection takes.
 LOWERING: list[Pass] = [
+    lowering.LAY_OUT_LDS,
+    lowering.CALLS,
+    lowering.KERNEL_ARGUMENTS,
+    lowering.CONTROL_FLOW,
+    lowering.TYPES,
+    lowering.EXPAND,
     middle.MERGE_ARGUMENTS,
     middle.CLEAN_UP,
+    lowering.JOIN_PHIS,
     middle.HOIST,
     middle.SINK,
+    lowering.WATERFALL,
 ]
 
 #: From legal IR to a code object.

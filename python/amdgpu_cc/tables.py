@@ -19,6 +19,7 @@ TARGET_SECTIONS: dict[str, str] = {
     "registers": "targets.registers",
     "finalize": "targets.finalize",
     "middle_end": "targets.middle_end",
+    "lowering": "targets.lowering",
 }
 
 _PACKAGE = os.path.dirname(os.path.abspath(__file__))

@@ -5,7 +5,7 @@
 
 from .expressions import Expr
 from .patterns import Constant, Flag, Leaf, Node, Operand, any_value, constants, literal, undef, variable, variables
-from .rewrites import Rewrite, freeze_rewrites, refuse, rewrite
+from .rewrites import Rewrite, freeze_rewrites, keep, refuse, rewrite
 from .rule_sets import Rule, freeze_rules
 from .types import RuleError, Type
 
@@ -24,6 +24,7 @@ __all__ = [
     "constants",
     "freeze_rewrites",
     "freeze_rules",
+    "keep",
     "literal",
     "refuse",
     "rewrite",

@@ -27,6 +27,11 @@ def rewrite(
     return Rule(pattern, replacement, type=type, when=when, priority=priority)
 
 
+def keep(pattern: Node, *, type: Type = ANY, when: Expr | Iterable[Expr] = ()) -> Rewrite:
+    """What the pattern matches stays as it is, and no later rule sees it."""
+    return rewrite(pattern, pattern, type=type, when=when)
+
+
 def refuse(
     pattern: Node, message: str, *, type: Type = ANY, when: Expr | Iterable[Expr] = (), priority: int = 0
 ) -> Rewrite:

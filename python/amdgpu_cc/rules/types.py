@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-import struct
+from struct import pack
 
 _NAME = re.compile(r"(?:v(\d+))?(i|f|bf|p)(\d+)")
 _POINTER_BITS = {2: 32, 3: 32, 5: 32, 6: 32, 7: 160, 8: 128, 9: 192, 13: 32}
@@ -51,7 +51,9 @@ class Type:
 
     @property
     def is_one(self) -> bool:
-        return len(self.names) == 1 and (self.names[0] == "void" or bool(_NAME.fullmatch(self.names[0])))
+        return len(self.names) == 1 and (
+            self.names[0].startswith(("void", "{")) or bool(_NAME.fullmatch(self.names[0]))
+        )
 
     @property
     def name(self) -> str:
@@ -98,7 +100,7 @@ class Type:
         if found[2] == "bf":
             bits = F32.encode(number) >> 16
         else:
-            bits = int.from_bytes(struct.pack({16: "<e", 32: "<f", 64: "<d"}[width], number), "little")
+            bits = int.from_bytes(pack({16: "<e", 32: "<f", 64: "<d"}[width], number), "little")
         return sum(bits << (width * index) for index in range(count))
 
 
@@ -108,6 +110,10 @@ def int_type(bits: int) -> Type:
 
 def vector(count: int, element: Type) -> Type:
     return Type(*(f"v{count}{name}" for name in element.names))
+
+
+def struct(*fields: Type) -> Type:
+    return Type("{" + ",".join(field.name for field in fields) + "}")
 
 
 def pointer(*spaces: int) -> Type:

@@ -139,7 +139,7 @@ for _kind, _index in (("raw", 0), ("struct", 1)):
     )
     # Accesses of less than a dword, whose data is an i32.
     _define(
-        f"{_kind}.buffer.load.{{u8,u16,i8,i16}}",
+        f"{_kind}.buffer.load.{{u8,u16}}",
         READS,
         constant=(3 + _index,),
         scalar=(0, 2 + _index),
@@ -186,12 +186,6 @@ _define("convert.{to,from}.fp16 fptrunc.round tan", PURE, prefix="")
 _define("round.bf16 round.pk.bf16", PURE, prefix="internal.")
 # The high half of the flat address at which LDS or scratch starts, and the flat address of this lane's scratch.
 _define("{shared,private}.aperture flat.scratch.base", UNIFORM, prefix="internal.")
-# Conversions to i32 that give the nearest integer in range, and 0 for NaN.
-_define("cvt.{i32,u32}.sat", PURE, prefix="internal.")
-# The reciprocal that integer division starts from.
-_define("rcp.iflag", PURE, prefix="internal.")
-# A register that stays the same while the wave runs, by its number as a scalar operand.
-_define("hardware.register", UNIFORM, constant=(0,), prefix="internal.")
 # A dword of the function's register file, at a constant index. A store has the value first.
 _define("frame.load", ORDERED | DIVERGENT, constant=(0,), prefix="internal.")
 _define("frame.store", ORDERED, constant=(1,), prefix="internal.")

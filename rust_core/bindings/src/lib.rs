@@ -1,9 +1,10 @@
 //! The Python extension module, `amdgpu_cc._core`.
 
+mod assembly;
 mod back_end;
 mod emulator;
-mod assembly;
 mod errors;
+mod lowering;
 mod middle_end;
 mod module;
 mod passes;

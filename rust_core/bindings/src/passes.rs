@@ -14,8 +14,6 @@ pub type NativePass = fn(&mut Unit, Job) -> Result<()>;
 
 #[rustfmt::skip]
 const NATIVE_PASSES: &[(&str, NativePass)] = &[
-    // Lowering to legal IR.
-
     // Machine code.
     ("select", back_end::select),
     ("amdgpu-private-object-vgprs", |unit, _| unit.machine().map(assign_private_objects)),
@@ -25,7 +23,11 @@ const NATIVE_PASSES: &[(&str, NativePass)] = &[
 
 #[pyfunction]
 pub fn native_step(name: &str) -> PyResult<Step> {
-    let &(_, run) = (NATIVE_PASSES.iter().chain(crate::middle_end::PASSES).find(|(known, _)| *known == name))
-        .ok_or_else(|| PyKeyError::new_err(format!("no native pass is called '{name}'")))?;
+    let &(_, run) = (NATIVE_PASSES
+        .iter()
+        .chain(crate::middle_end::PASSES)
+        .chain(crate::lowering::PASSES)
+        .find(|(known, _)| *known == name))
+    .ok_or_else(|| PyKeyError::new_err(format!("no native pass is called '{name}'")))?;
     Ok(Step::new(name, move |unit, job| run(unit, job).map(|()| Flow::Continue)))
 }

@@ -55,6 +55,7 @@ pub struct Tables {
     pub intrinsics: Arc<IntrinsicTable>,
     pub codegen: amdgpu_codegen::Target,
     pub middle_end: amdgpu_opt::MiddleEnd,
+    pub lowering: amdgpu_opt::lower::LoweringTarget,
 }
 
 #[pymethods]
@@ -72,7 +73,13 @@ impl Tables {
             selection: thaw("selection", &sections["selection"])?,
             registers: thaw("registers", &sections["registers"])?,
         };
-        Ok(Self { isa, intrinsics, codegen, middle_end: thaw("middle end", &sections["middle_end"])? })
+        Ok(Self {
+            isa,
+            intrinsics,
+            codegen,
+            lowering: thaw("lowering", &sections["lowering"])?,
+            middle_end: thaw("middle end", &sections["middle_end"])?,
+        })
     }
 }
 

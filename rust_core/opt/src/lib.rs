@@ -7,6 +7,7 @@ mod cost;
 mod dead_code;
 mod inline;
 mod loops;
+pub mod lower;
 mod mark_memory;
 mod merge_accesses;
 mod merge_arguments;

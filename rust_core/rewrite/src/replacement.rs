@@ -41,7 +41,7 @@ struct Step {
 #[derive(Clone, Debug, Deserialize)]
 pub struct Replacement {
     steps: Box<[Step]>,
-    /// None if the root has no result.
+    /// None if the root has no result. The root itself means that it stays, whatever later rules say.
     result: Option<Slot>,
     /// The rule refuses what it matches, with this message.
     #[serde(default)]
@@ -122,7 +122,8 @@ pub fn rewrite(
             if Some(value) == resume_at {
                 (resume_at, rewrites) = (cursor, 0);
             }
-            let Some(found) = rules.find(function, context, value, facts) else { continue };
+            let found = rules.find(function, context, value, facts);
+            let Some(found) = found.filter(|found| found.payload.result != Some(0)) else { continue };
             rewrites += 1;
             if rewrites > MAX_REWRITES_OF_ONE {
                 let message = format!("rules keep rewriting '{}' without end", function[value].op.name());

@@ -12,6 +12,8 @@ static COMMON: LazyLock<Types> = LazyLock::new(Types::default);
 enum Class {
     Scalar(TypeData),
     Vector(TypeData, u32),
+    /// `{f32,i1}`.
+    Struct(Vec<TypeData>),
     /// `b32`: any type of this size.
     Bits(u32),
     AnyInt,
@@ -43,12 +45,18 @@ impl Class {
             Some(Class::Vector(parse_scalar(element)?, count.parse().ok()?))
         };
         let bits = || Some(Class::Bits(name.strip_prefix('b')?.parse().ok()?));
+        let fields =
+            || -> Option<Vec<_>> { name.strip_prefix('{')?.strip_suffix('}')?.split(',').map(parse_scalar).collect() };
         match name {
             "int" => Some(Class::AnyInt),
             "pointer" => Some(Class::AnyPointer),
             "vector" => Some(Class::AnyVector),
             "struct" => Some(Class::AnyStruct),
-            _ => parse_scalar(name).map(Class::Scalar).or_else(vector).or_else(bits),
+            _ => parse_scalar(name)
+                .map(Class::Scalar)
+                .or_else(vector)
+                .or_else(bits)
+                .or_else(|| fields().map(Class::Struct)),
         }
         .ok_or_else(|| format!("unknown type '{name}' in a rule"))
     }
@@ -58,6 +66,9 @@ impl Class {
             Class::Scalar(data) => types.data(ty) == data,
             Class::Vector(element, count) => {
                 types.as_vector(ty).is_some_and(|found| found.1 == *count && types.data(found.0) == element)
+            }
+            Class::Struct(wanted) => {
+                matches!(types.data(ty), TypeData::Struct { fields, .. } if fields.iter().map(|&it| types.data(it)).eq(wanted))
             }
             Class::Bits(bits) => types.bits(ty) == *bits && !types.is_aggregate(ty),
             Class::AnyInt => types.is_int(ty),
@@ -109,8 +120,7 @@ impl TypeSet {
 #[serde(try_from = "String")]
 pub struct TypeName {
     common: Option<Type>,
-    element: TypeData,
-    count: Option<u32>,
+    class: Class,
 }
 
 impl TryFrom<String> for TypeName {
@@ -118,22 +128,28 @@ impl TryFrom<String> for TypeName {
 
     fn try_from(name: String) -> Result<TypeName, String> {
         let class = Class::parse(&name)?;
-        let members = class.common_members();
-        let common = (members != 0).then(|| Type(members.trailing_zeros()));
-        match class {
-            Class::Scalar(element) => Ok(TypeName { common, element, count: None }),
-            Class::Vector(element, count) => Ok(TypeName { common, element, count: Some(count) }),
-            _ => Err(format!("'{name}' is not one type")),
+        if !matches!(class, Class::Scalar(_) | Class::Vector(..) | Class::Struct(_)) {
+            return Err(format!("'{name}' is not one type"));
         }
+        let members = class.common_members();
+        Ok(TypeName { common: (members != 0).then(|| Type(members.trailing_zeros())), class })
     }
 }
 
 impl TypeName {
     #[inline]
     pub fn intern(&self, types: &mut Types) -> Type {
-        self.common.unwrap_or_else(|| {
-            let element = types.intern(self.element.clone());
-            self.count.map_or(element, |count| types.vector(element, count))
+        self.common.unwrap_or_else(|| match &self.class {
+            Class::Scalar(data) => types.intern(data.clone()),
+            Class::Vector(element, count) => {
+                let element = types.intern(element.clone());
+                types.vector(element, *count)
+            }
+            Class::Struct(fields) => {
+                let fields: Vec<Type> = fields.iter().map(|field| types.intern(field.clone())).collect();
+                types.structure(&fields)
+            }
+            _ => unreachable!("it is one type"),
         })
     }
 }

@@ -1,0 +1,88 @@
+"""Intrinsics that are other operations under another name, or that the target answers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...targets.processors import Target
+from .. import ops
+from ..expressions import either, fact, width
+from ..ops import intrinsic, zext
+from ..patterns import Node, any_value, constants, literal, undef, variable, variables
+from ..rewrites import Rewrite, refuse, rewrite
+from ..types import F16, F32, F64, I1, I16, I32, I64, bits, int_type
+from .common import high, low
+
+_BALLOT = intrinsic("ballot")
+#: LLVM's number of the first integer predicate.
+_FIRST_INT_PREDICATE = 32
+
+
+def _narrow_buffers() -> Iterator[Rewrite]:
+    """Once types are legal, nothing would tell these from accesses of a dword."""
+    message = "a buffer access must have 1, 2, 4, 8, 12 or 16 bytes"
+    for kind, operands in (("raw", variables("resource offset scalar aux")), ("struct", variables("r index o s aux"))):
+        for form in (kind, f"{kind}.ptr"):
+            load, store = intrinsic(f"{form}.buffer.load"), intrinsic(f"{form}.buffer.store")
+            for size in (8, 16):
+                root, value = load(*operands, type=bits(size)), variable("value", bits(size))
+                yield rewrite(root, intrinsic(f"internal.{kind}.buffer.load.u{size}")(*operands, like=root))
+                root = store(value, *operands)
+                yield rewrite(root, intrinsic(f"internal.{kind}.buffer.store.b{size}")(value, *operands, like=root))
+            value = variable("value")
+            for root, size_in_bits in ((load(*operands), width()), (store(value, *operands), width(value))):
+                yield refuse(root, message, when=either(size_in_bits % 32 != 0, size_in_bits > 128))
+
+
+def _votes() -> Iterator[Rewrite]:
+    a, b = variables("a b")
+    (predicate,) = constants("predicate")
+    root = intrinsic("icmp")(a, b, predicate)
+    test = ops.any_icmp(a, b, imm=predicate - _FIRST_INT_PREDICATE)
+    yield rewrite(root, _BALLOT(test, like=root), when=(predicate - _FIRST_INT_PREDICATE).between(0, 9))
+    root = intrinsic("fcmp")(a, b, predicate)
+    yield rewrite(root, _BALLOT(ops.any_fcmp(a, b, imm=predicate + 0), like=root), when=predicate < 16)
+
+
+def early_rules(target: Target) -> Iterator[Rewrite]:
+    yield from _narrow_buffers()
+    yield from _votes()
+    x, n = variables("x n")
+    yield rewrite(intrinsic("arithmetic.fence")(x), x)
+    yield rewrite(intrinsic("ldexp")(x, n), ops.ldexp(x, n))
+    root = intrinsic("frexp.exp")(x, type=I16)
+    yield rewrite(root, ops.frexp_exponent(x, like=root))
+    controls = variables("control rows banks bound")
+    yield rewrite(intrinsic("mov.dpp")(x, *controls), intrinsic("update.dpp")(undef(like=x), x, *controls, like=x))
+    yield rewrite(intrinsic("convert.to.fp16")(x), ops.bitcast(ops.fptrunc(x, type=F16), type=I16))
+    root = intrinsic("convert.from.fp16")(stored := variable("stored", I16), type=F32 | F64)
+    yield rewrite(root, ops.fpext(ops.bitcast(stored, type=F16), like=root))
+
+
+def _masks(target: Target) -> Iterator[Rewrite]:
+    mask_type = int_type(target.wave_size)
+    condition, name = variable("condition", I1), variable("name")
+    if target.wave_size == 32:
+        yield rewrite(_BALLOT(condition), zext(_BALLOT(condition, type=I32), type=I64), type=I64)
+        yield rewrite(
+            intrinsic("inverse.ballot")(mask := variable("mask", I64)), intrinsic("inverse.ballot")(low(mask), type=I1)
+        )
+    else:
+        yield rewrite(_BALLOT(condition), low(_BALLOT(condition, type=I64)), type=I32)
+    active = _BALLOT(literal(1, I1), type=I64)
+    for read in (intrinsic("read_register"), intrinsic("read_volatile_register")):
+        yield rewrite(read(name), active, type=I64, when=fact("names:exec", name))
+        for register, half in (("exec", low), ("exec_lo", low), ("exec_hi", high)):
+            yield rewrite(read(name), half(active), type=I32, when=fact(f"names:{register}", name))
+        yield refuse(read(name), "'llvm.read_register' supports only exec, exec_lo and exec_hi")
+
+
+def rules(target: Target) -> Iterator[Rewrite]:
+    yield from _masks(target)
+    yield rewrite(intrinsic("wavefrontsize")(), target.wave_size, type=I32)
+    for name in ("returnaddress", "frameaddress"):
+        yield rewrite(intrinsic(name)(any_value), 0)
+    for kind in ("raw", "struct"):
+        for size in (8, 16):
+            loaded: Node = intrinsic(f"internal.{kind}.buffer.load.u{size}").any(I32)
+            yield rewrite(loaded & (1 << size) - 1, loaded)

@@ -1,0 +1,77 @@
+//! Who calls whom, and which symbols each function names.
+
+use amdgpu_ir::{EntityRef, EntitySet, Function, FunctionId, Module, Op, SecondaryMap, SymbolId, SymbolKind, Value};
+
+#[derive(Default)]
+pub struct CallGraph {
+    /// Each call, with its callee if that is known.
+    pub calls: SecondaryMap<FunctionId, Vec<(Value, Option<FunctionId>)>>,
+    /// The leaves that name variables and are in use.
+    pub variables: SecondaryMap<FunctionId, Vec<(Value, SymbolId)>>,
+    pub address_taken: Vec<FunctionId>,
+}
+
+impl CallGraph {
+    pub fn new(module: &Module) -> CallGraph {
+        let (mut graph, symbols) = (CallGraph::default(), &module.context.symbols);
+        let function_of =
+            |symbol: SymbolId| if let SymbolKind::Function(id) = symbols[symbol].kind { Some(id) } else { None };
+        for symbol in symbols.values() {
+            if let SymbolKind::Variable(variable) = &symbol.kind {
+                let stored = variable.initializer.iter().flat_map(|initializer| &initializer.addresses);
+                graph.address_taken.extend(stored.filter_map(|address| function_of(address.symbol)));
+            }
+        }
+        for (id, function) in &module.functions {
+            let calls = function.insts_with(Op::Call);
+            graph.calls[id] =
+                calls.map(|call| (call, function.as_global(function.arg(call, 0)).and_then(function_of))).collect();
+            for global in used_globals(function) {
+                let symbol = function.as_global(global).expect("the leaf is a global");
+                match function_of(symbol) {
+                    Some(callee) => graph.address_taken.push(callee),
+                    None => graph.variables[id].push((global, symbol)),
+                }
+            }
+        }
+        graph.address_taken.sort();
+        graph.address_taken.dedup();
+        graph
+    }
+
+    /// The functions that may run when this one does, itself first.
+    pub fn reachable_from(&self, root: FunctionId) -> Vec<FunctionId> {
+        let (mut found, mut seen, mut next) = (vec![root], EntitySet::new(), 0);
+        seen.insert(root);
+        while let Some(&caller) = found.get(next) {
+            for (_, callee) in &self.calls[caller] {
+                let callees = callee.as_ref().map_or(&*self.address_taken, std::slice::from_ref);
+                found.extend(callees.iter().filter(|&&callee| seen.insert(callee)));
+            }
+            next += 1;
+        }
+        found
+    }
+}
+
+/// The globals that a function uses as anything but the callee of a call.
+fn used_globals(function: &Function) -> Vec<Value> {
+    let mut found = Vec::new();
+    if !(0..function.value_count()).any(|index| function[Value::new(index)].op == Op::Global) {
+        return found;
+    }
+    let (mut seen, mut constants) = (EntitySet::new(), Vec::new());
+    for inst in function.all_insts() {
+        constants.push(inst);
+        while let Some(user) = constants.pop() {
+            for arg in function.args(user).skip((function[user].op == Op::Call).into()) {
+                match function[arg].op {
+                    Op::Global if seen.insert(arg) => found.push(arg),
+                    Op::ConstAggregate if seen.insert(arg) => constants.push(arg),
+                    _ => {}
+                }
+            }
+        }
+    }
+    found
+}

@@ -1,0 +1,57 @@
+//! The passes that turn any IR into the legal IR of `docs/legal-ir.md`.
+
+mod atomics;
+mod call_graph;
+mod calls;
+mod expand;
+mod flow;
+mod kernel_arguments;
+mod lds;
+mod long_arithmetic;
+mod memory_intrinsics;
+mod switches;
+mod target;
+mod tuples;
+mod types;
+mod waterfall;
+mod wave;
+
+use amdgpu_ir::{Builder, Context, Function, Op, Result, Value};
+pub use calls::lower_calls;
+pub use expand::{expand_before_types, expand_operations};
+pub use kernel_arguments::lower_kernel_arguments;
+pub use lds::lay_out_lds;
+pub use target::LoweringTarget;
+pub use tuples::join_phis;
+pub use types::legalize_types;
+pub use waterfall::make_operands_uniform;
+
+/// Expands what needs new blocks: switches, memory intrinsics, atomics that the processor lacks, and long arithmetic.
+pub fn expand_to_control_flow(function: &mut Function, context: &mut Context, target: &LoweringTarget) -> Result<()> {
+    use Op::*;
+    let is_candidate = |&inst: &Value| match function[inst].op {
+        Switch | MemCopy | MemMove | MemSet | AtomicRmw | CmpXchg | FRem | PowI => true,
+        UDiv | SDiv | URem | SRem => context.types.bits(context.types.scalar(function[inst].ty)) > 64,
+        Alloca => function.as_constant(function.arg(inst, 0)).is_none(),
+        Intrinsic => target.wave_reduction(function, &context.types, inst).is_some(),
+        _ => false,
+    };
+    let candidates: Vec<Value> = function.all_insts().filter(is_candidate).collect();
+    // Backwards, each split of a block moves only the instructions up to the split before it.
+    for &inst in candidates.iter().rev() {
+        let b = &mut Builder::before(function, context, inst);
+        match b.function[inst].op {
+            Switch => switches::expand(b, inst),
+            MemCopy | MemMove | MemSet => memory_intrinsics::expand(b, inst),
+            AtomicRmw | CmpXchg => atomics::expand(b, inst, target)?,
+            Alloca => wave::size_alloca(b, inst, target),
+            Intrinsic => {
+                let op = target.wave_reduction(b.function, &b.context.types, inst).expect("it is a candidate");
+                let total = wave::reduce(b, op, b.function.arg(inst, 0), target);
+                b.function.replace(inst, total);
+            }
+            _ => long_arithmetic::expand(b, inst),
+        }
+    }
+    Ok(())
+}
