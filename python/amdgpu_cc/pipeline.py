@@ -52,6 +52,7 @@ LOWERING: list[Pass] = [
 BACK_END: list[Pass] = [
     NativePass("select", required=True),
     NativePass("amdgpu-private-object-vgprs", required=True),
+    amdgpu.FOLD_SGPR_SPLAT,
     NativePass("allocate-registers", required=True, options={"max-sgprs": 0, "max-vgprs": 0}),
     NativePass("finalize", required=True),
 ]

@@ -8,7 +8,7 @@ import pytest
 from amdgpu_cc import _core, tables
 from amdgpu_cc.targets.instructions import instructions
 from amdgpu_cc.targets.processors import PROCESSORS, parse_target
-from assembly_samples import single_samples
+from support.assembly_samples import single_samples
 
 
 def isa(cpu):

@@ -1,16 +1,15 @@
 """Every row of every instruction set, against LLVM's assembler."""
 
 import re
-import shutil
 import subprocess
 from contextlib import suppress
 
 import pytest
 from amdgpu_cc import _core, tables
 from amdgpu_cc.targets.processors import PROCESSORS, Target
-from assembly_samples import dual_samples, single_samples
+from support import llvm_tool
+from support.assembly_samples import dual_samples, single_samples
 
-ASSEMBLER = shutil.which("llvm-mc-22")
 #: One processor for each instruction set: the others of its family have the same tables.
 DISTINCT = {processor.lineage: processor for processor in PROCESSORS.values()}.values()
 TARGETS = [Target(processor, size) for processor in DISTINCT for size in processor.wave_sizes]
@@ -21,7 +20,7 @@ HALF = re.compile(r"\d\.[lh]\b")
 
 def llvm_assemble(target, lines, features=""):
     """For each line, its bytes or the reason why it was refused."""
-    command = [ASSEMBLER, "-triple=amdgcn-amd-amdhsa", f"-mcpu={target.id}", "-show-encoding"]
+    command = [llvm_tool("llvm-mc"), "-triple=amdgcn-amd-amdhsa", f"-mcpu={target.id}", "-show-encoding"]
     command.append(f"-mattr=+wavefrontsize{target.wave_size}{features}")
     text = "".join(f"{line}\n.byte 0\n" for line in lines)
     result = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
@@ -53,10 +52,10 @@ def disagreements(target):
         lines = [line for line in cases if bool(HALF.search(line)) == has_halves]
         for line, theirs in zip(lines, llvm_assemble(target, lines, ",+real-true16" * has_halves), strict=True):
             if theirs != cases[line]:
-                yield f"{line}: {cases[line].hex(' ', 4)}, but {theirs if isinstance(theirs, str) else theirs.hex(' ', 4)}"
+                shown = theirs if isinstance(theirs, str) else theirs.hex(" ", 4)
+                yield f"{line}: {cases[line].hex(' ', 4)}, but {shown}"
 
 
-@pytest.mark.skipif(ASSEMBLER is None, reason="needs llvm-mc-22")
 @pytest.mark.parametrize("target", TARGETS, ids=lambda target: f"{target.id}-wave{target.wave_size}")
 def test_rows_encode_and_print_as_llvm_reads_them(target):
     assert list(disagreements(target)) == []

@@ -19,6 +19,7 @@ COMMANDS = {
     "run": "launch a kernel on the emulator",
     "check": "check the waits, hazards and descriptors of any code object",
     "selftest": "run built-in kernels on a GPU and compare with the emulator",
+    "targets": "list the processors with their features and limits",
 }
 
 

@@ -173,15 +173,23 @@ impl Isa {
         }
         self.pack_modifiers(inst, halves, &mut packed)?;
         if scalars > 0 || packed.literal.is_some() {
-            self.check_constant_bus(inst, &packed)?;
+            self.check_scalar_sources(inst, &packed)?;
         }
         Ok(packed)
     }
 
-    fn check_constant_bus(&self, inst: &Inst, packed: &Packed) -> Result<(), Misfit> {
+    fn check_scalar_sources(&self, inst: &Inst, packed: &Packed) -> Result<(), Misfit> {
         let info = self.info(inst.opcode);
         if !info.unit.is_valu() {
             return Ok(());
+        }
+        if info.flags.contains(Flags::SPLATS_SGPR) && info.accepts(Field::OpSelHi) {
+            let mut selected = inst.operands()[1..].iter().enumerate().filter(|(position, _)| {
+                (inst.mods.op_sel | inst.mods.op_sel_hi) >> position & 1 != 0
+            });
+            if selected.any(|(_, source)| source.reg().is_some_and(Reg::is_scalar)) {
+                return Err(Misfit::Modifier(Field::OpSelHi));
+            }
         }
         let mut reads = ScalarReads::default();
         reads.add(self, inst);

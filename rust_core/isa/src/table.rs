@@ -108,7 +108,7 @@ stored_flags! {
         /// Can be the first, or the second, of a VOPD pair.
         const DUAL_X = 1 << 16;
         const DUAL_Y = 1 << 17;
-        /// Reads only the low 64 bits of a scalar source, and gives them to both halves.
+        /// Reads only the low half of a scalar source, and gives it to both halves.
         const SPLATS_SGPR = 1 << 18;
     }
 }

@@ -10,7 +10,7 @@ from .. import ops
 from ..expressions import fact
 from ..ops import and_, build, fabs, fadd, fma, fmul, fneg, fpext, fptrunc, fsub, lshr, maxnum, minnum, reinterpret
 from ..patterns import Node, Operation, variable, variables
-from ..types import F16, F32, F64, I32, V2BF16, V2F16, V2F32, V2I16
+from ..types import F16, F32, F64, I32, V2BF16, V2F16, V2F32, V2F64, V2I16
 from .machine import M, Selection, high, instruction, join, low, select
 
 a, b, c = variables("a b c")
@@ -117,7 +117,7 @@ def _packing() -> Iterator[Selection]:
 
 
 def _packed() -> Iterator[Selection]:
-    for type, suffix in ((V2F16, "f16"), (V2BF16, "bf16"), (V2F32, "f32")):
+    for type, suffix in ((V2F16, "f16"), (V2BF16, "bf16"), (V2F32, "f32"), (V2F64, "f64")):
         for operation, name in (*_BINARY, *_PROPAGATING):
             yield select(operation(a, b), instruction(f"v_pk_{name}_{suffix}")(a, b), type=type)
         yield select(fsub(a, b), instruction(f"v_pk_add_{suffix}")(a, b, neg=2, neg_hi=2), type=type)

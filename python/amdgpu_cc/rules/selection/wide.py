@@ -8,7 +8,7 @@ from ...targets.processors import Target
 from ..expressions import Expr, fact, fits_signed, fits_unsigned, known_zeros, signed
 from ..ops import add, and_, ashr, lshr, mul, or_, ptradd, sext, shl, sub, trunc, xor, zext
 from ..patterns import Constant, Node, constants, variable, variables
-from ..types import B64, I32, I64
+from ..types import B64, I32, I64, V2I64
 from .machine import M, Machine, Result, Selection, Source, high, instruction, join, low, select
 
 a, b, n = variables("a b n")
@@ -105,5 +105,7 @@ def rules(target: Target) -> Iterator[Selection]:
     yield _pair(sext(x), join(x, M.s_ashr_i32(x, 31)))
     yield _pair(sext(x), join(x, M.v_ashrrev_i32(31, x)))
     yield select(trunc(wide), low(wide), type=I32)
+    yield select(add(a, b), M.v_pk_add_nc_u64(a, b), type=V2I64)
+    yield select(sub(a, b), M.v_pk_sub_nc_u64(a, b), type=V2I64)
     yield from _multiplication(target)
     yield from _shifts()

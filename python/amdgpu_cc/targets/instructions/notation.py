@@ -66,6 +66,7 @@ _KINDS = {
     "c": Kinds.SGPR | Kinds.INLINE,
     "r": Kinds.VGPR | Kinds.SGPR | Kinds.INLINE,
     "u": Kinds.SGPR | Kinds.INLINE | Kinds.LITERAL,
+    "w": Kinds.VGPR | Kinds.SGPR,
     "n": Kinds.VGPR | Kinds.INLINE,
     "k": Kinds.LITERAL,
     "i": Kinds.IMMEDIATE,

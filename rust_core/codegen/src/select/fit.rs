@@ -90,6 +90,23 @@ impl Selector<'_> {
         let kinds = kinds_in_form(row, inst.form);
         let dwords = if operand.is_register() { operand.dwords() } else { row.dwords };
         let takes_vector = kinds.intersects(VECTOR);
+        if info.flags.contains(Flags::SPLATS_SGPR) && !self.is_vector(operand) {
+            // Such an instruction reads only the low half of a scalar source.
+            let half = row.dwords / 2;
+            let dword = |index| self.slice(operand, index, 1);
+            if (0..half).any(|index| dword(index) != dword(half + index)) {
+                return self.in_class(operand, RegClass::Vgpr, dwords);
+            }
+            if let (2, Operand::Const(low), Operand::Const(high)) = (half, dword(0), dword(1))
+                && let Some(constant) = self.fit_constant(inst, info, index, (low | high << 32, kinds), bus)
+            {
+                return constant;
+            }
+            if info.accepts(isa::Field::OpSelHi) {
+                inst.mods.op_sel &= !(1 << index);
+                inst.mods.op_sel_hi &= !(1 << index);
+            }
+        }
         match operand {
             Operand::Off if kinds.contains(Kinds::OFF) => return operand,
             Operand::Const(_) if kinds.contains(Kinds::IMMEDIATE) => return operand,

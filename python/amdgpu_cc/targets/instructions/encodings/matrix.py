@@ -39,7 +39,7 @@ def _layout(spec: Spec) -> tuple[Layout, int]:
 
 def _slots(spec: Spec, product: Operand, uses: Sequence[Operand], at: int) -> list[Slot]:
     places = [*(at + first for first in SOURCE_BITS), *SOURCE_BITS]
-    sources = (source(spec.processor, use, first) if use.tied is None else TIED for use, first in zip(uses, places))
+    sources = (source(spec.processor, use, first) if use.tied is None else TIED for use, first in zip(uses, places, strict=False))
     return [vector(product, at), *sources]
 
 
@@ -119,7 +119,7 @@ def wmma(spec: Spec) -> Family:
     negated = [0, 1] if uses[0].is_float else []
     for name, text, first, positions in (
         ("neg", "neg_lo", 61, [*(negated if product.is_float else (0, 1)), *addend]),
-        ("neg_hi", "neg_hi", 8, [*negated, *addend]),
+        ("neg_hi", "neg_hi", 8, [*(negated if uses[0].ty != "f32" else ()), *addend]),
     ):
         if positions:
             layout.hold_each(name, at + first, positions)

@@ -178,7 +178,7 @@ def lds(spec: Spec) -> Family:
         defs, addresses = [defs[0]._replace(kinds=Kinds.VGPR)], [addresses[0]._replace(role="data")]
     # A compare-and-store has the new value first in every operand list, though older encodings have it second.
     is_reversed = spec.has("compares") and not processor.descends_from("gfx11")
-    stored = [_held(operand, first, 25) for operand, first in zip(data, (48, 40) if is_reversed else (40, 48))]
+    stored = [_held(operand, first, 25) for operand, first in zip(data, (48, 40) if is_reversed else (40, 48), strict=False)]
     layout.place([*(_held(result, 56, 25) for result in defs), *(vector(x, 32) for x in addresses), *stored])
     if is_reversed:
         layout.order[-2:] = reversed(layout.order[-2:])
@@ -194,7 +194,7 @@ def tensor(spec: Spec) -> Family:
     """Four groups of SGPRs describe the copy. One of up to two dimensions needs only the first two."""
     processor, null = spec.processor, null_code(spec.processor)
     kinds = (Kinds.SGPR, Kinds.SGPR, Kinds.SGPR | Kinds.OFF, Kinds.SGPR | Kinds.OFF)
-    groups = [Operand(dwords, "i32", kind, "resource") for dwords, kind in zip((4, 8, 4, 4), kinds)]
+    groups = [Operand(dwords, "i32", kind, "resource") for dwords, kind in zip((4, 8, 4, 4), kinds, strict=True)]
     layouts = []
     for count in (2, 4):
         layout = Layout(3, 0xD0000001 | null << 56, 14)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ...processors import Processor
-from ..model import Kinds
+from ..model import Flags, Kinds
 from ..notation import Spec
 from .layout import Family, Layout, ones, vector
 from .vector import SOURCE_BITS, VectorRow, source_slots
@@ -65,8 +65,7 @@ def alu(spec: Spec) -> Family:
         add_negations(layout, floats, floats, len(sources))
     if not spec.has("plain"):
         layout.flag("clamp", 15)
-    if row.defs[0].ty == "pk_f32" and spec.processor.descends_from("gfx12"):
-        # Both halves would get the first SGPR of a pair.
-        row.uses = [use._replace(kinds=use.kinds & ~Kinds.SGPR) for use in row.uses]
     has_dpp = is_mix or (spec.has("dot") and row.defs[0].is_float)
-    return row.family([layout, *(row.full_dpp(layout) if has_dpp else ())])
+    family = row.family([layout, *(row.full_dpp(layout) if has_dpp else ())])
+    is_splatting = row.defs[0].ty == "pk_f32" and spec.processor.descends_from("gfx12")
+    return family._replace(flags=family.flags | Flags.SPLATS_SGPR) if is_splatting else family

@@ -39,9 +39,8 @@ def add_hints(layout: Layout, spec: Spec, hint: int, scope: int, non_volatile: i
         layout.choice("cache", choices, required=spec.has("returns"))
     else:
         layout.hold("cache", hint, hint_width)
-        kind, last = (
-            ("STORE", "WB") if (spec.has("stores") and not spec.has("loads")) or spec.has("from_lds") else ("LOAD", "LU")
-        )
+        is_store = spec.has("from_lds") or (spec.has("stores") and not spec.has("loads"))
+        kind, last = ("STORE", "WB") if is_store else ("LOAD", "LU")
         names = ("RT", "NT", "HT", last, "NT_RT", "RT_NT", "NT_HT", *(("NT_WB",) if kind == "STORE" else ()))
         bypass = (f"th:TH_{kind}_BYPASS", 3 | 3 << _SCOPE_START, 31)
         choices = [(f"th:TH_{kind}_{name}", value, 7) for value, name in enumerate(names)]

@@ -57,7 +57,7 @@ row("v_pk_max_f64", "f64*4 = f64*4 f64*4", "packed splats_sgpr commutes", gfx125
 row("v_pk_min_f64", "f64*4 = f64*4 f64*4", "packed splats_sgpr commutes", gfx1251=vop3p(0x4F))
 row("v_pk_add_nc_u64", "i64*4 = i64*4 i64*4", "packed splats_sgpr commutes", gfx1251=vop3p(0x4C))
 row("v_pk_sub_nc_u64", "i64*4 = i64*4 i64*4", "packed splats_sgpr", gfx1251=vop3p(0x4D))
-row("v_pk_lshl_add_u64", "i64*4 = i64*4 i32*2 i64*4", "packed splats_sgpr plain", gfx1251=vop3p(0x7E))
+row("v_pk_lshl_add_u64", "i64*4 = i64*4 w:i32*2 i64*4", "packed splats_sgpr plain", gfx1251=vop3p(0x7E))
 
 # Mixed precision: op_sel_hi says which sources are 16 bits wide
 row("v_mad_mix_f32", "f32 = r:f32 r:f32 r:f32", "mix commutes", gfx9=vop3p(0x20), gfx906=None, gfx10=None)

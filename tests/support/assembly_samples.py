@@ -37,7 +37,7 @@ class Samples:
                 yield self.line([address if text == "off" else text for text in plain], required, flags)
         if self.known.unit in ("flat", "global") and any(operand.variable for operand in self.known.operands):
             roles = {"address": "v255", "scalar_base": "s[100:101]"}
-            texts = [roles.get(self.known.operands[index].role, text) for index, text in zip(self.layout.order, plain)]
+            texts = [roles.get(self.known.operands[index].role, text) for index, text in zip(self.layout.order, plain, strict=True)]
             yield self.line(texts, required)
             yield self.line(texts, required, "scale_offset")
 
@@ -124,7 +124,7 @@ class Samples:
         if syntax.style == "dpp_control":
             controls = reversed(dpp_controls(self.target.processor))
             named = [f"{name}:{numbers[1]}" if numbers else name for name, _, numbers in controls]
-            return named + ["quad_perm:[3,2,1,0]"] if "mov_b" in self.mnemonic else named[:1]
+            return [*named, "quad_perm:[3,2,1,0]"] if "mov_b" in self.mnemonic else named[:1]
         return [f"{syntax.name}:{value}" for value in self.offsets(syntax.field)]
 
 
