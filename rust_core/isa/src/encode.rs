@@ -184,9 +184,10 @@ impl Isa {
             return Ok(());
         }
         if info.flags.contains(Flags::SPLATS_SGPR) && info.accepts(Field::OpSelHi) {
-            let mut selected = inst.operands()[1..].iter().enumerate().filter(|(position, _)| {
-                (inst.mods.op_sel | inst.mods.op_sel_hi) >> position & 1 != 0
-            });
+            let mut selected = inst.operands()[1..]
+                .iter()
+                .enumerate()
+                .filter(|(position, _)| (inst.mods.op_sel | inst.mods.op_sel_hi) >> position & 1 != 0);
             if selected.any(|(_, source)| source.reg().is_some_and(Reg::is_scalar)) {
                 return Err(Misfit::Modifier(Field::OpSelHi));
             }

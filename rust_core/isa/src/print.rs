@@ -28,7 +28,7 @@ impl Isa {
             out.push_str(["", " :: "][index]);
             match layouts {
                 Some(layouts) => {
-                    drop(Printer { isa: self, inst, layout: layouts[index], symbol: None, out }.instruction())
+                    let _ = Printer { isa: self, inst, layout: layouts[index], symbol: None, out }.instruction();
                 }
                 None => self.print(inst, None, out),
             }
