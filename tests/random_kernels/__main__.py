@@ -1,0 +1,68 @@
+"""Runs random kernels, and writes a reduced one for each kind of failure."""
+
+import argparse
+import random
+import time
+from collections import Counter
+from pathlib import Path
+
+from .generator import FEATURES, generate
+from .reducer import reduce
+from .trial import Setting, Trial, failures
+
+TARGETS = "gfx900 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1030/64 gfx1100 gfx1100/64 gfx1151 gfx1201 gfx1201/64 gfx1250"
+
+
+def settings_for(seed, targets, count, by_llvm=False):
+    choice = random.Random(seed)
+    for target in choice.sample(targets, min(count, len(targets))):
+        cpu, _, wave_size = target.partition("/")
+        yield Setting(cpu, wave_size and f"+wavefrontsize{wave_size}", choice.choice([0, 3, 3]), by_llvm)
+
+
+def reduced(kernel, setting, failure, seconds):
+    deadline = time.process_time() + seconds
+
+    def fails():
+        return time.process_time() < deadline and any(now.kind == failure.kind for _, now in failures(kernel, [setting]))
+
+    reduce(kernel, fails)
+    trial = Trial(kernel, setting.wave_size)
+    return f"; {setting}, seed {kernel.seed}, {kernel.grid} x {kernel.block} work-items\n; {trial.run(setting).message.splitlines()[0]}\n{trial.text}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--first", type=int, default=0, help="seed")
+    parser.add_argument("--count", type=int, default=1000, help="kernels")
+    parser.add_argument("--seconds", type=float, default=float("inf"), help="stop after this long")
+    parser.add_argument("--targets", nargs="+", default=TARGETS.split(), metavar="CPU[/WAVE]")
+    parser.add_argument("--each", type=int, default=3, help="targets for each kernel")
+    parser.add_argument("--without", nargs="+", default=[], choices=FEATURES)
+    parser.add_argument("--llvm", action="store_true", help="compile with llc-22, to test the oracle and the emulator")
+    parser.add_argument("--out", type=Path, help="the folder for reduced kernels")
+    parser.add_argument("--reduce", type=int, default=1, metavar="N", help="kernels of each kind of failure")
+    args = parser.parse_args()
+
+    kinds, runs, start = Counter(), Counter(), time.monotonic()
+    for seed in range(args.first, args.first + args.count):
+        if time.monotonic() - start > args.seconds:
+            break
+        settings = list(settings_for(seed, args.targets, args.each, args.llvm))
+        runs.update(kernels=1, runs=len(settings))
+        for setting, failure in failures(kernel := generate(seed, args.without), settings):
+            kinds[failure.kind] += 1
+            if kinds[failure.kind] <= args.reduce:
+                print(f"seed {seed} {setting}: {failure.message[:300]}", flush=True)
+                if args.out:
+                    args.out.mkdir(parents=True, exist_ok=True)
+                    (args.out / f"{seed}.ll").write_text(reduced(kernel, setting, failure, seconds=20))
+            break
+    for kind, count in kinds.most_common():
+        print(f"{count:6} {kind}")
+    print(f"{runs['kernels']} kernels in {runs['runs']} settings, {kinds.total()} failed")
+    return int(bool(kinds))
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,315 @@
+"""Makes a kernel from a seed. Each kernel draws its own few types and features, so that they meet often."""
+
+import random
+
+import numpy as np
+
+from .arithmetic import FLOAT_TESTS, INTEGER_TESTS, rounded
+from .program import (
+    BF16, CONSTANT, COUNTERS, F16, F32, F64, FLAT, GLOBAL, I1, I8, I16, I32, I64, INPUT_BYTES, LDS, PRIVATE, REGION, Expression, Function, Kernel, Statement, Type, Variable, pointer,
+)
+
+FEATURES = {
+    "loop": 0.6, "switch": 0.3, "leave": 0.4, "tangle": 0.25, "vector": 0.5, "odd": 0.15, "memory": 0.6, "atomic": 0.25,
+    "wave": 0.3, "barrier": 0.2, "call": 0.2, "pressure": 0.08, "division": 0.3, "rare": 0.5, "unoptimised": 0.15,
+}  # fmt: skip
+COMMON_INTEGER = "add add sub mul and and or xor shl lshr ashr umin umax smin smax"
+RARE_INTEGER = "uadd.sat usub.sat sadd.sat ssub.sat fshl fshr abs ctpop ctlz cttz bitreverse"
+COMMON_FLOAT = "fadd fadd fsub fmul fmul fma fneg fabs minnum maxnum"
+RARE_FLOAT = "floor ceil trunc rint roundeven round minimum maximum minimumnum maximumnum copysign ldexp"
+UNARY = set("abs ctpop ctlz cttz bitreverse bswap fneg fabs floor ceil trunc rint roundeven round sqrt".split())
+ATOMICS = "xchg add sub and nand or xor max min umax umin uinc_wrap udec_wrap".split()
+ORDERS = ["monotonic", 'syncscope("agent") monotonic', 'syncscope("workgroup") acq_rel', "seq_cst"]
+FLOAT_CONSTANTS = [0.0, -0.0, 0.5, 1.0, -1.0, 2.0, 4.0, -4.0, 3.0, 0.1, 255.0, 1e-6, 1e30, 1e-40, np.inf, -np.inf, np.nan]
+
+
+def generate(seed, without=()):
+    return Generator(seed, without).kernel()
+
+
+class Generator:
+    def __init__(self, seed, without):
+        self.seed, self.random = seed, random.Random(seed)
+        self.features = {name for name, chance in FEATURES.items() if self.chance(chance)}.difference(without)
+        self.elements = [I32, *self.random.sample([I1, I8, I16, I32, I64, I64, F16, F32, F32, F64, BF16], self.random.randint(1, 4))]
+        if "odd" in self.features:
+            self.elements.append(Type("i", self.pick([3, 7, 12, 24, 31, 33, 48, 65, 96, 128, 128])))
+        self.counts = self.random.sample([1, 2, 2, 2, 3, 4, 4, 5, 8, 16], 2)
+        self.block, self.grid = self.pick([(64, 1), (64, 1), (40, 2), (96, 1), (70, 1), (33, 2), (128, 1)])
+        self.names, self.callees, self.in_kernel = 0, [], False
+
+    def chance(self, probability):
+        return self.random.random() < probability
+
+    def pick(self, items):
+        return self.random.choice(items.split() if isinstance(items, str) else items)
+
+    def weighted(self, options):
+        """Each is a weight, which may be a truth value, and a choice."""
+        return self.random.choices([choice for _, choice in options], [float(weight) for weight, _ in options])[0]
+
+    def has(self, feature):
+        return feature in self.features
+
+    def type(self):
+        element = self.pick(self.elements)
+        return element._replace(count=self.pick(self.counts)) if self.has("vector") and self.chance(0.4) and element.bits <= 64 else element
+
+    def stored_type(self):
+        return next((ty for ty in (self.type() for _ in range(4)) if is_storable(ty)), I32)
+
+    def variable(self, ty, uniform=False):
+        self.names += 1
+        return Variable(f"v{self.names}", ty, uniform)
+
+    def kernel(self):
+        for index in range(self.random.randint(1, 3) * self.has("call")):
+            parameters = [self.variable(self.type()) for _ in range(self.pick([1, 2, 3, 12]))]
+            parameters += [self.variable(pointer(self.pick([FLAT, GLOBAL, LDS, PRIVATE])))] * self.has("memory")
+            attributes = self.pick(["noinline", "noinline", "", "alwaysinline"])
+            self.callees.append(self.function(f"callee{index}", parameters, self.random.randint(1, 4), 4, attributes))
+        self.in_kernel = True
+        plain = [ty for ty in (self.stored_type() for _ in range(3)) if ty.bits in (8, 16, 32, 64) and ty.count in (0, 2, 4)]
+        parameters = [self.variable(ty, True) for ty in [I32, *plain]]
+        count = self.pick([30, 60, 120]) if self.has("pressure") else self.random.randint(2, 9)
+        attributes = f'"amdgpu-flat-work-group-size"="1,{self.pick([self.block, 256, 1024])}"'
+        function = self.function("kernel", parameters, count, self.pick([3, 8, 16, 30]), attributes)
+        offset = 0
+        for variable in self.assignable:
+            value, ty = Expression("variable", variable.type, [], variable), variable.type
+            if ty.bits not in (8, 16, 32, 64, 128):
+                value = Expression("convert", ty.of(Type("i", max(8, 1 << (ty.bits - 1).bit_length()))), [value], self.chance(0.5))
+            function.body.append(Statement("assign", [Expression("output", value.type, [value], offset)]))
+            offset += -value.type.size // 16 * -16
+        return Kernel(function, self.seed, self.block, self.grid, offset, self.has("unoptimised"), self.has("wave"))
+
+    def function(self, name, parameters, count, size, attributes):
+        self.readable = [each for each in parameters if each.type.kind != "p"]
+        self.pointers = [each for each in parameters if each.type.kind == "p"]
+        self.assignable, self.hidden, self.loops, self.budget = [], [], [], size
+        # All lanes of the workgroup are here, or those of a wave that must be together.
+        self.everyone = self.converged = self.in_kernel
+        self.may_return = self.has("leave") and not (self.has("wave") or self.has("barrier"))
+        body = []
+        for _ in range(count):
+            variable = self.variable(self.type(), self.chance(0.3))
+            body.append(Statement("assign", [self.expression(variable.type, 1, variable.uniform)], [], variable))
+            self.assignable.append(variable)
+            self.readable.append(variable)
+        if self.in_kernel and self.has("memory") and self.chance(0.4):
+            variable = self.variable(pointer(self.pick([FLAT, FLAT, GLOBAL, LDS, PRIVATE])))
+            function = [Statement("assign", [self.base(variable.type.bits)], [], variable)]
+            self.pointers, self.hidden, body = [variable], [*self.hidden, variable], function + body
+        while self.budget > 0:
+            body += self.statements(0)
+        return Function(name, parameters, self.assignable + self.hidden, body, attributes)
+
+    def statements(self, depth):
+        return [self.statement(depth) for _ in range(self.random.randint(1, 3))]
+
+    def statement(self, depth):
+        self.budget -= 1
+        nests, memory = depth < 4 and self.budget > 0, self.has("memory") and bool(self.in_kernel or self.pointers)
+        may_loop = nests and len(self.loops) < 2
+        exits = [(kind, loop) for loop in self.loops if loop for kind in ("break", "continue")] + [("return",)] * self.may_return
+        make = self.weighted([
+            (5, self.assignment),
+            (2 * nests, lambda: Statement("if", [self.condition()], self.nested(depth, [1, self.chance(0.5)]))),
+            (nests and self.has("switch"), lambda: self.switch(depth)),
+            (1.5 * (may_loop and self.has("loop")), lambda: self.loop(depth)),
+            (may_loop and self.has("tangle"), lambda: self.tangle(depth)),
+            (bool(exits) * (1.5 if self.loops else 0.2), lambda: Statement("leave", [self.condition()], [], self.pick(exits))),
+            (2 * memory, lambda: Statement("assign", [self.store()])),
+            (0.5 * memory, lambda: Statement("assign", [self.move()])),
+            (0.5 * bool(self.pointers and self.in_kernel), lambda: Statement("assign", [self.base(self.pointers[0].type.bits)], [], self.pointers[0])),
+            (self.has("atomic") and self.in_kernel, lambda: Statement("assign", [Expression("count", I32, [self.expression(I32, 1)], self.random.randrange(len(COUNTERS)))])),
+        ])  # fmt: skip
+        return make()
+
+    def assignment(self):
+        variable = self.pick(self.assignable)
+        return Statement("assign", [self.expression(variable.type, self.random.randint(1, 3), variable.uniform)], [], variable)
+
+    def condition(self):
+        return self.expression(I1, self.random.randint(1, 2), self.chance(0.35), leaf=False)
+
+    def nested(self, depth, filled, converged=True):
+        outer = self.everyone, self.converged
+        self.everyone, self.converged = False, self.converged and converged
+        bodies = [self.statements(depth + 1) if is_filled else [] for is_filled in filled]
+        self.everyone, self.converged = outer
+        return bodies
+
+    def switch(self, depth):
+        cases = [(value, self.chance(0.3)) for value in self.random.sample(range(8), self.random.randint(1, 4))]
+        bodies = self.nested(depth, [self.chance(0.8) for _ in range(len(cases) + 1)], converged=False)
+        return Statement("switch", [self.expression(I32, 1, self.chance(0.35))], bodies, cases)
+
+    def loop(self, depth):
+        counter, count = self.variable(I32, True), self.expression(I32, 1, self.chance(0.5))
+        # Lanes that jump out of a nest need not meet again before the loop's end.
+        has_exits = self.has("leave") and (not self.converged or not self.has("wave") or self.chance(0.5))
+        self.hidden.append(counter)
+        self.readable.append(counter)
+        self.loops.append(has_exits and counter)
+        bodies = self.nested(depth, [True], converged=not has_exits)
+        self.loops.pop()
+        return Statement("loop", [count], bodies, (counter, self.chance(0.5)))
+
+    def tangle(self, depth):
+        fuel, count = self.variable(I32), self.random.randint(2, 6)
+        self.hidden.append(fuel)
+        self.loops += [None, None]
+        bodies = self.nested(depth + 2, [self.chance(0.8) for _ in range(count)], converged=False)
+        outer, self.everyone, self.converged = (self.everyone, self.converged), False, False
+        conditions = [self.condition() for _ in range(count)]
+        self.everyone, self.converged = outer
+        del self.loops[-2:]
+        return Statement("tangle", conditions, bodies, (fuel, [self.random.randint(0, count) for _ in range(count)]))
+
+    def base(self, space=None):
+        """A pointer to one of the work-item's regions."""
+        named = [each for each in self.pointers if space in (None, each.type.bits)]
+        if named and (not self.in_kernel or self.chance(0.3)):
+            return Expression("variable", named[0].type, [], named[0])
+        space = self.pick([FLAT, GLOBAL, GLOBAL, LDS, PRIVATE, PRIVATE]) if space is None else space
+        if space != FLAT:
+            return Expression("region", pointer(space))
+        if self.chance(0.4):
+            return Expression("select", pointer(FLAT), [self.condition(), self.base(FLAT), self.base(FLAT)])
+        return Expression("to_flat", pointer(FLAT), [self.base(self.pick([GLOBAL, LDS, PRIVATE]))])
+
+    def placement(self, size, natural, room=REGION):
+        align = min(self.pick([1, 2, 4, 16] + [natural] * 6), 16)
+        return align, self.random.randrange(0, (room - size) // self.pick([1, 2, 8]) + 1, align)
+
+    def index(self, uniform=False):
+        return Expression("constant", I32, [], [0]) if self.chance(0.4) else self.expression(I32, 1, uniform or self.chance(0.3))
+
+    def access(self, ty):
+        return (*self.placement(ty.size, 1 << (ty.size - 1).bit_length()), "volatile " * self.chance(0.05))
+
+    def store(self):
+        ty = self.stored_type()
+        return Expression("store", ty, [self.base(), self.index(), self.expression(ty, 2)], self.access(ty))
+
+    def move(self):
+        size = self.pick([1, 4, 7, 8, 12, 16, 24, 32])
+        align, offset = self.placement(size, 4)
+        source = self.expression(I8, 0) if self.chance(0.3) else self.base()
+        return Expression("move", I32, [self.base(), self.index(), source], (align, offset, size, self.random.randrange(0, REGION - size + 1, align)))
+
+    def constant(self, ty):
+        def element():
+            if ty.is_float:
+                value = self.pick(FLOAT_CONSTANTS) if self.chance(0.7) else self.random.gauss(0, 30)
+                with np.errstate(all="ignore"):
+                    return rounded(np.array([value]), ty)[0]
+            bit = 1 << self.random.randrange(ty.bits)
+            small = self.random.randrange(min(ty.bits, 32))
+            return self.pick([0, 1, -1, small, small, small, bit, bit - 1, -bit, ty.mask >> 1, -small, 255, self.random.getrandbits(ty.bits)]) & ty.mask
+
+        return Expression("constant", ty, [], [element()] * ty.width if self.chance(0.6) else [element() for _ in range(ty.width)])
+
+    def leaf(self, ty, uniform):
+        named = [each for each in self.readable if each.type == ty and (each.uniform or not uniform)]
+        make = self.weighted([
+            (8 * bool(named), lambda: Expression("variable", ty, [], self.pick(named))),
+            (2, lambda: self.constant(ty)),
+            (ty == I32, lambda: Expression("group" if uniform or self.chance(0.2) else "item", I32)),
+            (0.3 * (ty == I32 and not uniform and self.has("wave")), lambda: Expression("lane", I32)),
+            ((1 if named else 6) * (self.in_kernel and is_storable(ty)), lambda: self.input(ty, uniform)),
+            (4 * (not named and not is_storable(ty)), lambda: self.conversion(ty, ty.of(I32), self.leaf(ty.of(I32), uniform))),
+        ])  # fmt: skip
+        return make()
+
+    def input(self, ty, uniform):
+        index = self.leaf(I32, uniform) if uniform or self.chance(0.3) else Expression("item", I32)
+        place = self.placement(ty.size, 1 << (ty.size - 1).bit_length(), self.pick([REGION, INPUT_BYTES // 2]))
+        return Expression("input", ty, [index], (*place, self.pick([GLOBAL] * 6 + [FLAT, CONSTANT])))
+
+    def conversion(self, ty, source, value):
+        """Those to and from bfloat go through float."""
+        if BF16 in (ty.element, source.element) and F32 not in (ty.element, source.element) and ty != source:
+            source, value = ty.of(F32), self.conversion(ty.of(F32), source, value)
+        return value if ty == source else Expression("convert", ty, [value], self.chance(0.5))
+
+    def expression(self, ty, depth, uniform=False, leaf=True):
+        if depth <= 0 or (leaf and self.chance(0.15)):
+            return self.leaf(ty, uniform)
+
+        def node(operation, *types, detail=None):
+            return Expression(operation, ty, [self.expression(each, depth - 1, uniform) for each in types], detail)
+
+        def extra(operation, detail, *operands):
+            return Expression(operation, ty, list(operands), detail)
+
+        other, rare, vectors = ty.of(self.pick(self.elements)), self.has("rare"), self.has("vector") and ty.bits <= 64
+        other = other if other.bits <= 64 or not ty.count else ty.of(I32)
+        is_test, vector = ty.element == I1, ty._replace(count=self.pick(self.counts))
+        memory = self.has("memory") and not uniform and is_storable(ty) and bool(self.in_kernel or self.pointers)
+        callees = [each for each in self.callees if each.variables[0].type == ty and not uniform]
+        callees = [each for each in callees if self.in_kernel or not self.has("memory")]
+        wave = self.has("wave") and self.converged
+        make = self.weighted([
+            (2 if is_test else 10, lambda: self.arithmetic(ty, node)),
+            (12 * is_test, lambda: node("compare", other, other, detail=self.pick(FLOAT_TESTS if other.is_float else INTEGER_TESTS))),
+            (is_test and rare and other.is_float, lambda: node("class", other, detail=self.random.randrange(1, 255) << 2 | self.pick([0, 3]))),
+            (is_test and rare and other.kind == "i" and other.bits > 1, lambda: node("overflow", other, other, detail=self.pick("uadd sadd usub ssub umul smul"))),
+            (1.5, lambda: node("select", self.pick([I1, ty.of(I1)]), ty, ty)),
+            (1 if is_test else 3, lambda: self.conversion(ty, other, self.expression(other, depth - 1, uniform))),
+            (ty.bits * ty.width % 8 == 0, lambda: node("bitcast", self.same_size(ty))),
+            (0.1, lambda: node("freeze", ty)),
+            (2 * (vectors and not ty.count), lambda: extra("extract", None, self.expression(vector, depth - 1, uniform), self.position(vector, uniform))),
+            (vectors and rare and not ty.count and ty.kind == "i", lambda: node("reduce", vector, detail=self.pick("add mul and or xor umax smin"))),
+            (2 * bool(ty.count), lambda: extra("insert", None, *node("", ty, ty.element).operands, self.position(ty, uniform))),
+            (2 * bool(ty.count), lambda: node("shuffle", vector, vector, detail=[self.random.randrange(2 * vector.count) for _ in range(ty.count)])),
+            (3 * memory, lambda: extra("load", self.access(ty), self.base(), self.index())),
+            (2 * (memory and self.has("atomic") and ty in (I8, I16, I32, I64)), lambda: self.atomic(ty)),
+            (4 * bool(callees), lambda: self.call(self.pick(callees))),
+            (3 * (wave and ty in (I32, I64)), lambda: self.conversion(ty, I64, Expression("ballot", I64, [self.expression(I1, depth - 1)]))),
+            (2 * (wave and ty in (I16, I32, I64, F32, F64)), lambda: extra("first_lane", None, self.expression(ty, depth - 1))),
+            (2 * (wave and self.everyone and ty == I32 and self.block % 32 == 0), lambda: node("other_lane", I32, I32, detail=self.pick("readlane bpermute"))),
+            (2 * (self.has("barrier") and self.everyone and is_storable(ty)), lambda: extra("exchange", self.pick([LDS, GLOBAL]), self.expression(ty, depth - 1), self.index(uniform))),
+        ])  # fmt: skip
+        return make()
+
+    def arithmetic(self, ty, node):
+        names = (COMMON_FLOAT if ty.is_float else COMMON_INTEGER).split() * 2
+        if self.has("rare"):
+            names += (RARE_FLOAT if ty.is_float else RARE_INTEGER + " bswap" * (ty.bits % 16 == 0)).split()
+        if self.has("division"):
+            names += ("fdiv sqrt" if ty.is_float else "udiv urem sdiv srem").split() * 2
+        name = self.pick("and or xor xor add sub umax smax" if ty.bits == 1 else names)
+        if name == "ldexp":
+            return node(name, ty, ty.of(I32))
+        name = "fmul" if name == "fma" and ty.kind == "bf" else name
+        result = node(name, *[ty] * (1 if name in UNARY else 3 if name in ("fma", "fshl", "fshr") else 2))
+        if len(result.operands) > 1 and self.chance(0.25):
+            result.operands[-1] = self.constant(ty)
+        return result
+
+    def same_size(self, ty):
+        bits = ty.bits * ty.width
+        elements = [each for each in [*self.elements, ty.as_integer.element] if bits % each.bits == 0 and bits // each.bits <= 32]
+        shapes = [each._replace(count=bits // each.bits if bits > each.bits else 0) for each in elements]
+        return self.pick([shape for shape in shapes if self.has("vector") or not shape.count] or [ty])
+
+    def position(self, vector, uniform):
+        if self.chance(0.7):
+            return Expression("constant", I32, [], [self.random.randrange(vector.count)])
+        return self.leaf(I32, uniform or self.chance(0.4))
+
+    def atomic(self, ty):
+        values = [self.leaf(ty, False) for _ in range(1 + self.chance(0.2))]
+        detail = ty.size, self.random.randrange(0, REGION // 2, ty.size), self.pick(ATOMICS), self.pick(ORDERS)
+        return Expression("atomic", ty, [self.base(), self.index(), *values], detail)
+
+    def call(self, callee):
+        types = [each.type for each in callee.parameters]
+        operands = [self.base(ty.bits) if ty.kind == "p" else self.leaf(ty, False) for ty in types]
+        return Expression("call", callee.variables[0].type, operands, callee)
+
+
+def is_storable(ty):
+    return ty.size <= REGION // 2 and (ty.bits in (8, 16, 32, 64) or (not ty.count and ty.bits % 8 == 0))

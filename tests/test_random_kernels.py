@@ -1,0 +1,42 @@
+import pytest
+from assembling import needs_llvm
+from random_kernels.__main__ import TARGETS, settings_for
+from random_kernels.generator import generate
+from random_kernels.program import statements_in
+from random_kernels.reducer import reduce
+from random_kernels.trial import Setting, Trial, failures
+
+
+def problems(seeds, each, by_llvm=False):
+    return [
+        f"seed {seed} {setting}: {failure.message}"
+        for seed in seeds
+        for setting, failure in failures(generate(seed), settings_for(seed, TARGETS.split(), each, by_llvm))
+    ]
+
+
+@pytest.mark.parametrize("first", range(0, 600, 100))
+def test_our_code_agrees_with_the_oracle(first):
+    assert problems(range(first, first + 100), each=3) == []
+
+
+@needs_llvm
+def test_llvms_code_agrees_with_the_oracle_and_passes_the_checker():
+    assert problems(range(40), each=1, by_llvm=True) == []
+
+
+def test_a_seed_always_gives_the_same_kernel():
+    assert Trial(generate(7), 64).text == Trial(generate(7), 64).text
+
+
+class AddsAsSubtracts(Setting):
+    def compile(self, text):
+        return super().compile(text.replace("= fadd ", "= fsub "))
+
+
+def test_a_miscompile_is_found_and_reduced():
+    settings = [AddsAsSubtracts("gfx942")]
+    kernel = next(kernel for kernel in map(generate, range(100)) if any(failures(kernel, settings)))
+    reduce(kernel, lambda: any(failures(kernel, settings)))
+    assert len(list(statements_in(kernel.function.body))) <= 4
+    assert "fadd" in Trial(kernel, 64).text
