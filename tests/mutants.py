@@ -3,14 +3,10 @@
 python mutants.py [--every N] FILE.hsaco...
 """
 
-import argparse
 import re
 import subprocess
-from collections import Counter
-from pathlib import Path
 from typing import NamedTuple
 
-from amdgpu_cc.checker import check
 from amdgpu_cc.code_object import read_kernels
 
 _LINE = re.compile(r"^\t(\S.*?)\s*// ([0-9A-F]+): ((?:[0-9A-F]{8} ?)+)", re.MULTILINE)
@@ -33,9 +29,16 @@ class Mutant(NamedTuple):
 
 
 def disassemble(binary):
-    features = "--mattr=+real-true16" if next(iter(read_kernels(binary).values())).target.processor.has("true16") else "-d"
-    text = subprocess.run(["llvm-objdump-22", "-d", features, "-"], input=binary, capture_output=True, check=True).stdout.decode()
-    return [Line(text, int(address, 16), [int(word, 16) for word in words.split()]) for text, address, words in _LINE.findall(text)]
+    features = (
+        "--mattr=+real-true16" if next(iter(read_kernels(binary).values())).target.processor.has("true16") else "-d"
+    )
+    text = subprocess.run(
+        ["llvm-objdump-22", "-d", features, "-"], input=binary, capture_output=True, check=True
+    ).stdout.decode()
+    return [
+        Line(text, int(address, 16), [int(word, 16) for word in words.split()])
+        for text, address, words in _LINE.findall(text)
+    ]
 
 
 def weakenings(line, following, generation):
@@ -64,7 +67,9 @@ def mutants(binary, chosen=lambda: True):
     first = b"".join(word.to_bytes(4, "little") for line in lines[:16] for word in line.words)
     shift, is_padding = binary.index(first) - lines[0].address, False
     for index, (line, following) in enumerate(zip(lines, lines[1:], strict=False)):
-        is_padding = line.text.startswith(("s_endpgm", "s_setpc", "s_set_pc", "s_branch")) or (is_padding and line.text == "s_nop 0")
+        is_padding = line.text.startswith(("s_endpgm", "s_setpc", "s_set_pc", "s_branch")) or (
+            is_padding and line.text == "s_nop 0"
+        )
         for kind, words in weakenings(line, following, generation):
             if not is_padding and chosen():
                 start, patch = line.address + shift, b"".join(word.to_bytes(4, "little") for word in words)

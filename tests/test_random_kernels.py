@@ -1,10 +1,10 @@
 import pytest
-from assembling import needs_llvm
 from random_kernels.__main__ import TARGETS, settings_for
 from random_kernels.generator import generate
 from random_kernels.program import statements_in
 from random_kernels.reducer import reduce
 from random_kernels.trial import Setting, Trial, failures
+from support import llvm_tool
 
 
 def problems(seeds, each, by_llvm=False):
@@ -20,8 +20,8 @@ def test_our_code_agrees_with_the_oracle(first):
     assert problems(range(first, first + 100), each=3) == []
 
 
-@needs_llvm
 def test_llvms_code_agrees_with_the_oracle_and_passes_the_checker():
+    llvm_tool("llc")
     assert problems(range(40), each=1, by_llvm=True) == []
 
 

@@ -3,11 +3,8 @@
 import re
 
 import pytest
-from assembling import assemble, needs_llvm
-
 from amdgpu_cc.checker import check
-
-pytestmark = needs_llvm
+from support.handwritten import assemble
 
 LOAD, LOAD11 = "global_load_dword v1, v0, s[0:1]", "global_load_b32 v1, v0, s[0:1]"
 MFMA = "v_mfma_f32_32x32x8_f16 v[0:15], v[16:17], v[18:19], v[0:15]"
@@ -49,6 +46,9 @@ CASES = [
     ("gfx908", "matrix-result", "v_mfma_f32_4x4x1f32 a[0:3], v0, v1, a[0:3]; s_nop {3|2}; v_accvgpr_read_b32 v2, a1"),
     ("gfx950", "permlane", "v_mov_b32 v1, 0; s_nop {1|0}; v_permlane32_swap_b32 v1, v2"),
     ("gfx1100", "trans-use", "v_exp_f32 v1, v0; {s_waitcnt_depctr 0xfff}; v_add_f32 v2, v1, v1"),
+    ("gfx942", "trans-use", "v_rcp_f64 v[2:3], v[0:1]; {s_nop 0}; v_mov_b32 v4, v2"),
+    ("gfx1100", "release-vgprs", "global_store_b32 v0, v0, s[0:1]; {s_nop 0}; s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)"),
+    ("gfx1201", "vector-load", "global_load_d16_hi_b16 v1, v0, s[0:1]; v_mov_b16 v2.l, v1.{l|h}"),
     ("gfx1100", "permlane", "v_cmpx_eq_u32 v0, v1; {v_mov_b32 v1, v1|v_nop}; v_permlane16_b32 v2, v1, s4, s5"),
     ("gfx1100/64", "mask-write", "v_cndmask_b32 v2, v0, v1, vcc; s_mov_b64 vcc, 0; {s_waitcnt_depctr 0xfffe}; s_mov_b32 s4, vcc_lo"),
     ("gfx1100/64", "partial-forwarding", "v_mov_b32 v1, 0; s_mov_b64 exec, -1; v_mov_b32 v2, 0; {s_waitcnt_depctr 0xfff}; v_add_f32 v3, v1, v2"),

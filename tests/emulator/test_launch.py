@@ -5,11 +5,8 @@ import threading
 import ml_dtypes
 import numpy as np
 import pytest
-from assembling import assemble, needs_llvm
-
 from amdgpu_cc.emulator import CodeObjectError, KernelFault, LaunchError, launch
-
-pytestmark = needs_llvm
+from support.handwritten import assemble
 
 POINTERS = "s_load_dwordx4 s[4:7], s[0:1], 0; v_lshlrev_b32 v1, 2, v0; s_waitcnt lgkmcnt(0)"
 STORE = "global_store_dword v1, v2, s[4:5]"
@@ -37,7 +34,12 @@ def test_arrays_of_any_type_change_in_place():
 
 def test_views_of_one_array_share_its_memory():
     array = np.arange(5, dtype=np.uint32)
-    launch(assemble(f"{COPY}; global_load_dword v2, v1, s[6:7]; s_waitcnt vmcnt(0); {STORE}", pointers=2), "kernel", block=4, args=[array[1:], array])
+    launch(
+        assemble(f"{COPY}; global_load_dword v2, v1, s[6:7]; s_waitcnt vmcnt(0); {STORE}", pointers=2),
+        "kernel",
+        block=4,
+        args=[array[1:], array],
+    )
     assert array.tolist() == [0, 0, 0, 1, 2]
 
 

@@ -24,7 +24,9 @@ def reduced(kernel, setting, failure, seconds):
     deadline = time.process_time() + seconds
 
     def fails():
-        return time.process_time() < deadline and any(now.kind == failure.kind for _, now in failures(kernel, [setting]))
+        return time.process_time() < deadline and any(
+            now.kind == failure.kind for _, now in failures(kernel, [setting])
+        )
 
     reduce(kernel, fails)
     trial = Trial(kernel, setting.wave_size)

@@ -120,7 +120,9 @@ def division(name):
 
 
 def integer(name, function, write=None):
-    OPERATIONS[name] = Operation(lambda m, e, *values: function(e.type, *values) & e.type.mask, write or intrinsic(name))
+    OPERATIONS[name] = Operation(
+        lambda m, e, *values: function(e.type, *values) & e.type.mask, write or intrinsic(name)
+    )
 
 
 def clamp(value, ty, is_signed):
@@ -217,12 +219,23 @@ def least_number(a, b):
 
 def of_quiet_operands(name):
     """Adding zero takes away the signalling NaNs and negative zeros on which the result is not fixed."""
-    return lambda w, e, *operands: intrinsic(name)(w, e, *(w.value(f"fadd {e.type} {x}, zeroinitializer") for x in operands))
+    return lambda w, e, *operands: intrinsic(name)(
+        w, e, *(w.value(f"fadd {e.type} {x}, zeroinitializer") for x in operands)
+    )
 
 
 for _name, _function in ("fadd", np.add), ("fsub", np.subtract), ("fmul", np.multiply), ("fdiv", np.divide):
     floating(_name, _function, instruction(_name, ("nnan",)))
-for _name, _function in (("fabs", np.abs), ("floor", np.floor), ("ceil", np.ceil), ("trunc", np.trunc), ("sqrt", np.sqrt), ("rint", np.rint), ("roundeven", np.rint), ("fma", fused)):
+for _name, _function in (
+    ("fabs", np.abs),
+    ("floor", np.floor),
+    ("ceil", np.ceil),
+    ("trunc", np.trunc),
+    ("sqrt", np.sqrt),
+    ("rint", np.rint),
+    ("roundeven", np.rint),
+    ("fma", fused),
+):
     floating(_name, _function)
 floating("fneg", np.negative, instruction("fneg"))
 floating("round", lambda a: np.copysign(np.trunc(a) + np.copysign(abs(a - np.trunc(a)) >= 0.5, a), a))
@@ -254,11 +267,13 @@ OPERATIONS["copysign"] = Operation(
 )
 OPERATIONS["ldexp"] = Operation(
     lambda m, e, a, b: rounded(np.ldexp(real(a, e.type), signed(b, I32).astype(np.int32)), e.type),
-    lambda w, e, a, b: w.call(f"ldexp.{e.type.suffix}.{e.type.of(I32).suffix}", e.type, f"{e.type} {a}", f"{e.type.of(I32)} {b}"),
+    lambda w, e, a, b: w.call(
+        f"ldexp.{e.type.suffix}.{e.type.of(I32).suffix}", e.type, f"{e.type} {a}", f"{e.type.of(I32)} {b}"
+    ),
 )
 
-INTEGER_TESTS = "eq ne ult ule ugt uge slt sle sgt sge".split()
-FLOAT_TESTS = [f"{order}{test}" for order in "ou" for test in "eq ne lt le gt ge".split()] + ["ord", "uno"]
+INTEGER_TESTS = ["eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge"]
+FLOAT_TESTS = [f"{order}{test}" for order in "ou" for test in ["eq", "ne", "lt", "le", "gt", "ge"]] + ["ord", "uno"]
 
 
 def run_compare(m, e, a, b):
@@ -281,11 +296,15 @@ def run_class(m, e, a):
 
 OPERATIONS["compare"] = Operation(
     run_compare,
-    lambda w, e, a, b: w.value(f"{'f' if e.operands[0].type.is_float else 'i'}cmp {e.detail} {e.operands[0].type} {a}, {b}"),
+    lambda w, e, a, b: w.value(
+        f"{'f' if e.operands[0].type.is_float else 'i'}cmp {e.detail} {e.operands[0].type} {a}, {b}"
+    ),
 )
 OPERATIONS["class"] = Operation(
     run_class,
-    lambda w, e, a: w.call(f"is.fpclass.{e.operands[0].type.suffix}", e.type, f"{e.operands[0].type} {a}", f"i32 {e.detail}"),
+    lambda w, e, a: w.call(
+        f"is.fpclass.{e.operands[0].type.suffix}", e.type, f"{e.operands[0].type} {a}", f"i32 {e.detail}"
+    ),
 )
 OPERATIONS["select"] = Operation(
     lambda m, e, c, a, b: np.where(c != 0, a, b), lambda w, e, c, a, b: w.select(e.operands[0].type, c, e.type, a, b)
@@ -362,7 +381,9 @@ def write_extract(w, e, vector, index):
 
 
 def write_insert(w, e, vector, value, index):
-    return w.value(f"insertelement {e.type} {vector}, {e.type.element} {value}, i32 {write_bounded(w, e, index, e.type.count)}")
+    return w.value(
+        f"insertelement {e.type} {vector}, {e.type.element} {value}, i32 {write_bounded(w, e, index, e.type.count)}"
+    )
 
 
 def write_shuffle(w, e, a, b):
@@ -377,14 +398,18 @@ def run_reduce(m, e, vector):
     return total
 
 
-OPERATIONS["extract"] = Operation(lambda m, e, v, i: np.take_along_axis(v, bounded(m, e, i, v.shape[1]), 1), write_extract)
+OPERATIONS["extract"] = Operation(
+    lambda m, e, v, i: np.take_along_axis(v, bounded(m, e, i, v.shape[1]), 1), write_extract
+)
 OPERATIONS["insert"] = Operation(
     lambda m, e, v, x, i: np.where(bounded(m, e, i, e.type.count) == np.arange(e.type.count), x, v), write_insert
 )
 OPERATIONS["shuffle"] = Operation(lambda m, e, a, b: np.hstack([a, b])[:, e.detail], write_shuffle)
 OPERATIONS["reduce"] = Operation(
     run_reduce,
-    lambda w, e, v: w.call(f"vector.reduce.{e.detail}.{e.operands[0].type.suffix}", e.type, f"{e.operands[0].type} {v}"),
+    lambda w, e, v: w.call(
+        f"vector.reduce.{e.detail}.{e.operands[0].type.suffix}", e.type, f"{e.operands[0].type} {v}"
+    ),
 )
 OPERATIONS["freeze"] = Operation(lambda m, e, a: a, instruction("freeze"))
 OPERATIONS["constant"] = Operation(lambda m, e: m.splat(e.type, e.detail), lambda w, e: w.constant(e.type, e.detail))

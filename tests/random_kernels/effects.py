@@ -53,7 +53,9 @@ def write_load(w, e, base, index):
 def write_input(w, e, index):
     space = e.detail[2]
     base = w.cast("%input", GLOBAL, space)
-    return w.value(f"load {e.type}, {write_address(w, e, pointer(space), base, index, e.type.size)}, align {e.detail[0]}")
+    return w.value(
+        f"load {e.type}, {write_address(w, e, pointer(space), base, index, e.type.size)}, align {e.detail[0]}"
+    )
 
 
 def write_store(w, e, base, index, value):
@@ -74,7 +76,12 @@ def run_move(m, e, base, index, source):
     size, from_offset = e.detail[2:]
     ty = I8._replace(count=size)
     is_fill = e.operands[2].type == I8
-    store(m, address(m, e, base, index, size), source.repeat(size, 1) if is_fill else load(m, source.astype(np.int64) + from_offset, ty), ty)
+    store(
+        m,
+        address(m, e, base, index, size),
+        source.repeat(size, 1) if is_fill else load(m, source.astype(np.int64) + from_offset, ty),
+        ty,
+    )
     return index
 
 
@@ -86,7 +93,9 @@ def write_move(w, e, base, index, source):
         return index
     source = w.value(f"getelementptr i8, {of} {source}, i32 {from_offset}")
     name = "memcpy" if to.bits != of.bits and to.bits and of.bits else "memmove"
-    w.call(f"{name}.{to.suffix}.{of.suffix}.i64", "void", place, f"{of} align {align} {source}", f"i64 {size}", "i1 false")
+    w.call(
+        f"{name}.{to.suffix}.{of.suffix}.i64", "void", place, f"{of} align {align} {source}", f"i64 {size}", "i1 false"
+    )
     return index
 
 
@@ -105,12 +114,21 @@ def updated(m, name, ty, old, value):
 def run_atomic(m, e, base, index, value, *expected):
     at = address(m, e, base, index, e.type.size)
     old = load(m, at, e.type)
-    store(m, at, np.where(old == expected[0], value, old) if expected else updated(m, e.detail[2], e.type, old, value), e.type)
+    store(
+        m,
+        at,
+        np.where(old == expected[0], value, old) if expected else updated(m, e.detail[2], e.type, old, value),
+        e.type,
+    )
     return old
 
 
 def write_atomic(w, e, base, index, value, *expected):
-    place, ty, (align, _, name, order) = write_address(w, e, e.operands[0].type, base, index, e.type.size), e.type, e.detail
+    place, ty, (align, _, name, order) = (
+        write_address(w, e, e.operands[0].type, base, index, e.type.size),
+        e.type,
+        e.detail,
+    )
     if not expected:
         return w.value(f"atomicrmw {name} {place}, {ty} {value} {order}, align {align}")
     pair = w.value(f"cmpxchg {place}, {ty} {expected[0]}, {ty} {value} {order} monotonic, align {align}")
@@ -146,7 +164,9 @@ def write_exchange(w, e, value, index):
     w.line(f"store {e.type} {write_observed(w, e, value, e.type)}, {ty} %own.{e.detail}, align 16")
     w.barrier()
     index = write_bounded(w, e, index, w.kernel.block)
-    place = w.value(f"getelementptr [{REGION} x i8], {ty} {'@lds' if e.detail == LDS else '%group.memory'}, i32 {index}")
+    place = w.value(
+        f"getelementptr [{REGION} x i8], {ty} {'@lds' if e.detail == LDS else '%group.memory'}, i32 {index}"
+    )
     result = w.value(f"load {e.type}, {ty} {place}, align 16")
     w.barrier()
     return result
@@ -193,7 +213,7 @@ def write_call(w, e, *operands):
     arguments = ", ".join(f"{operand.type} {name}" for operand, name in zip(e.operands, operands, strict=True))
     callee = w.callee(e.detail)
     if w.coin(e, "indirect", 0.15):
-        callee = w.value(f"call ptr asm \"\", \"=s,0\"(ptr {callee})")
+        callee = w.value(f'call ptr asm "", "=s,0"(ptr {callee})')
     return w.value(f"call {e.type} {callee}({arguments})")
 
 
@@ -205,12 +225,18 @@ OPERATIONS.update(
     region=Operation(lambda m, e: m.regions[e.type.bits], lambda w, e: f"%own.{e.type.bits}"),
     to_flat=Operation(lambda m, e, base: base, lambda w, e, base: w.cast(base, e.operands[0].type.bits, 0)),
     load=Operation(lambda m, e, base, index: load(m, address(m, e, base, index, e.type.size), e.type), write_load),
-    input=Operation(lambda m, e, index: load(m, address(m, e, m.splat(I64, 0), index, e.type.size), e.type), write_input),
+    input=Operation(
+        lambda m, e, index: load(m, address(m, e, m.splat(I64, 0), index, e.type.size), e.type), write_input
+    ),
     store=Operation(
-        lambda m, e, base, index, value: store(m, address(m, e, base, index, e.type.size), observed(m, e, value, e.type), e.type),
+        lambda m, e, base, index, value: store(
+            m, address(m, e, base, index, e.type.size), observed(m, e, value, e.type), e.type
+        ),
         write_store,
     ),
-    output=Operation(lambda m, e, value: store(m, m.results + e.detail, observed(m, e, value, e.type), e.type), write_output),
+    output=Operation(
+        lambda m, e, value: store(m, m.results + e.detail, observed(m, e, value, e.type), e.type), write_output
+    ),
     move=Operation(run_move, write_move),
     atomic=Operation(run_atomic, write_atomic),
     count=Operation(run_count, write_count),

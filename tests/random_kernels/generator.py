@@ -6,7 +6,30 @@ import numpy as np
 
 from .arithmetic import FLOAT_TESTS, INTEGER_TESTS, rounded
 from .program import (
-    BF16, CONSTANT, COUNTERS, F16, F32, F64, FLAT, GLOBAL, I1, I8, I16, I32, I64, INPUT_BYTES, LDS, PRIVATE, REGION, Expression, Function, Kernel, Statement, Type, Variable, pointer,
+    BF16,
+    CONSTANT,
+    COUNTERS,
+    F16,
+    F32,
+    F64,
+    FLAT,
+    GLOBAL,
+    I1,
+    I8,
+    I16,
+    I32,
+    I64,
+    INPUT_BYTES,
+    LDS,
+    PRIVATE,
+    REGION,
+    Expression,
+    Function,
+    Kernel,
+    Statement,
+    Type,
+    Variable,
+    pointer,
 )
 
 FEATURES = {
@@ -17,10 +40,28 @@ COMMON_INTEGER = "add add sub mul and and or xor shl lshr ashr umin umax smin sm
 RARE_INTEGER = "uadd.sat usub.sat sadd.sat ssub.sat fshl fshr abs ctpop ctlz cttz bitreverse"
 COMMON_FLOAT = "fadd fadd fsub fmul fmul fma fneg fabs minnum maxnum"
 RARE_FLOAT = "floor ceil trunc rint roundeven round minimum maximum minimumnum maximumnum copysign ldexp"
-UNARY = set("abs ctpop ctlz cttz bitreverse bswap fneg fabs floor ceil trunc rint roundeven round sqrt".split())
-ATOMICS = "xchg add sub and nand or xor max min umax umin uinc_wrap udec_wrap".split()
+UNARY = set(["abs", "ctpop", "ctlz", "cttz", "bitreverse", "bswap", "fneg", "fabs", "floor", "ceil", "trunc", "rint", "roundeven", "round", "sqrt"])
+ATOMICS = ["xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin", "uinc_wrap", "udec_wrap"]
 ORDERS = ["monotonic", 'syncscope("agent") monotonic', 'syncscope("workgroup") acq_rel', "seq_cst"]
-FLOAT_CONSTANTS = [0.0, -0.0, 0.5, 1.0, -1.0, 2.0, 4.0, -4.0, 3.0, 0.1, 255.0, 1e-6, 1e30, 1e-40, np.inf, -np.inf, np.nan]
+FLOAT_CONSTANTS = [
+    0.0,
+    -0.0,
+    0.5,
+    1.0,
+    -1.0,
+    2.0,
+    4.0,
+    -4.0,
+    3.0,
+    0.1,
+    255.0,
+    1e-6,
+    1e30,
+    1e-40,
+    np.inf,
+    -np.inf,
+    np.nan,
+]
 
 
 def generate(seed, without=()):
@@ -31,7 +72,10 @@ class Generator:
     def __init__(self, seed, without):
         self.seed, self.random = seed, random.Random(seed)
         self.features = {name for name, chance in FEATURES.items() if self.chance(chance)}.difference(without)
-        self.elements = [I32, *self.random.sample([I1, I8, I16, I32, I64, I64, F16, F32, F32, F64, BF16], self.random.randint(1, 4))]
+        self.elements = [
+            I32,
+            *self.random.sample([I1, I8, I16, I32, I64, I64, F16, F32, F32, F64, BF16], self.random.randint(1, 4)),
+        ]
         if "odd" in self.features:
             self.elements.append(Type("i", self.pick([3, 7, 12, 24, 31, 33, 48, 65, 96, 128, 128])))
         self.counts = self.random.sample([1, 2, 2, 2, 3, 4, 4, 5, 8, 16], 2)
@@ -53,7 +97,11 @@ class Generator:
 
     def type(self):
         element = self.pick(self.elements)
-        return element._replace(count=self.pick(self.counts)) if self.has("vector") and self.chance(0.4) and element.bits <= 64 else element
+        return (
+            element._replace(count=self.pick(self.counts))
+            if self.has("vector") and self.chance(0.4) and element.bits <= 64
+            else element
+        )
 
     def stored_type(self):
         return next((ty for ty in (self.type() for _ in range(4)) if is_storable(ty)), I32)
@@ -69,7 +117,9 @@ class Generator:
             attributes = self.pick(["noinline", "noinline", "", "alwaysinline"])
             self.callees.append(self.function(f"callee{index}", parameters, self.random.randint(1, 4), 4, attributes))
         self.in_kernel = True
-        plain = [ty for ty in (self.stored_type() for _ in range(3)) if ty.bits in (8, 16, 32, 64) and ty.count in (0, 2, 4)]
+        plain = [
+            ty for ty in (self.stored_type() for _ in range(3)) if ty.bits in (8, 16, 32, 64) and ty.count in (0, 2, 4)
+        ]
         parameters = [self.variable(ty, True) for ty in [I32, *plain]]
         count = self.pick([30, 60, 120]) if self.has("pressure") else self.random.randint(2, 9)
         attributes = f'"amdgpu-flat-work-group-size"="1,{self.pick([self.block, 256, 1024])}"'
@@ -78,7 +128,9 @@ class Generator:
         for variable in self.assignable:
             value, ty = Expression("variable", variable.type, [], variable), variable.type
             if ty.bits not in (8, 16, 32, 64, 128):
-                value = Expression("convert", ty.of(Type("i", max(8, 1 << (ty.bits - 1).bit_length()))), [value], self.chance(0.5))
+                value = Expression(
+                    "convert", ty.of(Type("i", max(8, 1 << (ty.bits - 1).bit_length()))), [value], self.chance(0.5)
+                )
             function.body.append(Statement("assign", [Expression("output", value.type, [value], offset)]))
             offset += -value.type.size // 16 * -16
         return Kernel(function, self.seed, self.block, self.grid, offset, self.has("unoptimised"), self.has("wave"))
@@ -111,7 +163,9 @@ class Generator:
         self.budget -= 1
         nests, memory = depth < 4 and self.budget > 0, self.has("memory") and bool(self.in_kernel or self.pointers)
         may_loop = nests and len(self.loops) < 2
-        exits = [(kind, loop) for loop in self.loops if loop for kind in ("break", "continue")] + [("return",)] * self.may_return
+        exits = [(kind, loop) for loop in self.loops if loop for kind in ("break", "continue")] + [
+            ("return",)
+        ] * self.may_return
         make = self.weighted([
             (5, self.assignment),
             (2 * nests, lambda: Statement("if", [self.condition()], self.nested(depth, [1, self.chance(0.5)]))),
@@ -128,7 +182,9 @@ class Generator:
 
     def assignment(self):
         variable = self.pick(self.assignable)
-        return Statement("assign", [self.expression(variable.type, self.random.randint(1, 3), variable.uniform)], [], variable)
+        return Statement(
+            "assign", [self.expression(variable.type, self.random.randint(1, 3), variable.uniform)], [], variable
+        )
 
     def condition(self):
         return self.expression(I1, self.random.randint(1, 2), self.chance(0.35), leaf=False)
@@ -184,7 +240,11 @@ class Generator:
         return align, self.random.randrange(0, (room - size) // self.pick([1, 2, 8]) + 1, align)
 
     def index(self, uniform=False):
-        return Expression("constant", I32, [], [0]) if self.chance(0.4) else self.expression(I32, 1, uniform or self.chance(0.3))
+        return (
+            Expression("constant", I32, [], [0])
+            if self.chance(0.4)
+            else self.expression(I32, 1, uniform or self.chance(0.3))
+        )
 
     def access(self, ty):
         return (*self.placement(ty.size, 1 << (ty.size - 1).bit_length()), "volatile " * self.chance(0.05))
@@ -197,7 +257,12 @@ class Generator:
         size = self.pick([1, 4, 7, 8, 12, 16, 24, 32])
         align, offset = self.placement(size, 4)
         source = self.expression(I8, 0) if self.chance(0.3) else self.base()
-        return Expression("move", I32, [self.base(), self.index(), source], (align, offset, size, self.random.randrange(0, REGION - size + 1, align)))
+        return Expression(
+            "move",
+            I32,
+            [self.base(), self.index(), source],
+            (align, offset, size, self.random.randrange(0, REGION - size + 1, align)),
+        )
 
     def constant(self, ty):
         def element():
@@ -207,9 +272,30 @@ class Generator:
                     return rounded(np.array([value]), ty)[0]
             bit = 1 << self.random.randrange(ty.bits)
             small = self.random.randrange(min(ty.bits, 32))
-            return self.pick([0, 1, -1, small, small, small, bit, bit - 1, -bit, ty.mask >> 1, -small, 255, self.random.getrandbits(ty.bits)]) & ty.mask
+            return (
+                self.pick(
+                    [
+                        0,
+                        1,
+                        -1,
+                        small,
+                        small,
+                        small,
+                        bit,
+                        bit - 1,
+                        -bit,
+                        ty.mask >> 1,
+                        -small,
+                        255,
+                        self.random.getrandbits(ty.bits),
+                    ]
+                )
+                & ty.mask
+            )
 
-        return Expression("constant", ty, [], [element()] * ty.width if self.chance(0.6) else [element() for _ in range(ty.width)])
+        return Expression(
+            "constant", ty, [], [element()] * ty.width if self.chance(0.6) else [element() for _ in range(ty.width)]
+        )
 
     def leaf(self, ty, uniform):
         named = [each for each in self.readable if each.type == ty and (each.uniform or not uniform)]
@@ -291,7 +377,11 @@ class Generator:
 
     def same_size(self, ty):
         bits = ty.bits * ty.width
-        elements = [each for each in [*self.elements, ty.as_integer.element] if bits % each.bits == 0 and bits // each.bits <= 32]
+        elements = [
+            each
+            for each in [*self.elements, ty.as_integer.element]
+            if bits % each.bits == 0 and bits // each.bits <= 32
+        ]
         shapes = [each._replace(count=bits // each.bits if bits > each.bits else 0) for each in elements]
         return self.pick([shape for shape in shapes if self.has("vector") or not shape.count] or [ty])
 

@@ -37,7 +37,14 @@ class Machine:
         self.notes = defaultdict(set)
         self.variables, self.waiting = {}, {}
 
-        sizes = [INPUT_BYTES, REGION * items, kernel.result_bytes * items, 4 * len(COUNTERS), REGION * items, REGION * items]
+        sizes = [
+            INPUT_BYTES,
+            REGION * items,
+            kernel.result_bytes * items,
+            4 * len(COUNTERS),
+            REGION * items,
+            REGION * items,
+        ]
         self.starts = np.cumsum([0, *sizes])
         self.memory = np.zeros(self.starts[-1], np.uint8)
         self.memory[:INPUT_BYTES] = random_bytes(kernel.seed)
@@ -57,9 +64,15 @@ class Machine:
 
     def run(self):
         function = self.kernel.function
-        elements = [np.frombuffer(data, f"u{each.type.bits // 8}").tolist() for data, each in zip(self.scalar_arguments(), function.parameters, strict=True)]
+        elements = [
+            np.frombuffer(data, f"u{each.type.bits // 8}").tolist()
+            for data, each in zip(self.scalar_arguments(), function.parameters, strict=True)
+        ]
         with np.errstate(all="ignore"):
-            self.call(function, [self.splat(each.type, value) for each, value in zip(function.parameters, elements, strict=True)])
+            self.call(
+                function,
+                [self.splat(each.type, value) for each, value in zip(function.parameters, elements, strict=True)],
+            )
 
     def note(self, expression, what, where):
         if self.notes is not None and what not in self.notes[expression] and where[self.active].any():

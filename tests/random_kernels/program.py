@@ -134,5 +134,9 @@ def statements_in(body):
 
 def assigned_in(statement):
     """In a fixed order."""
-    found = (each.detail if each.kind == "assign" else each.detail[0] for each in statements_in([statement]) if each.kind in ("assign", "loop", "tangle"))
+    found = (
+        each.detail if each.kind == "assign" else each.detail[0]
+        for each in statements_in([statement])
+        if each.kind in ("assign", "loop", "tangle")
+    )
     return list(dict.fromkeys(variable for variable in found if variable))

@@ -54,7 +54,9 @@ def shrink_body(body, fails):
     for index in reversed(range(len(body))):
         statement = body[index]
         exits = any(each.kind == "leave" for each in statements_in([statement])) and statement.kind == "loop"
-        hoisted = not exits and any(attempt(body, index, index + 1, inner, fails) for inner in statement.bodies if inner)
+        hoisted = not exits and any(
+            attempt(body, index, index + 1, inner, fails) for inner in statement.bodies if inner
+        )
         changed |= hoisted or any([shrink_body(inner, fails) for inner in statement.bodies])
     return changed
 

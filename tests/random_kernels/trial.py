@@ -6,9 +6,8 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 import amdgpu_cc
+import numpy as np
 from amdgpu_cc import checker, emulator
 from amdgpu_cc.errors import CompileError, KernelFault
 from amdgpu_cc.targets.processors import parse_target
@@ -34,7 +33,9 @@ class Setting(NamedTuple):
 
     def compile(self, text):
         if not self.by_llvm:
-            return amdgpu_cc.compile(text, cpu=self.cpu, features=self.features, opt_level=self.opt_level, verify=True).binary
+            return amdgpu_cc.compile(
+                text, cpu=self.cpu, features=self.features, opt_level=self.opt_level, verify=True
+            ).binary
         with tempfile.TemporaryDirectory() as folder:
             command = f"llc-22 -mcpu={self.cpu} -mattr={self.features} -O{self.opt_level} -filetype=obj -o kernel.o"
             for step in command, "ld.lld-22 -shared kernel.o -o kernel.hsaco":
@@ -55,6 +56,7 @@ class Failure(NamedTuple):
         """The message less its numbers and names of values, which change as a kernel is reduced."""
         text = "wrong" if self.message.startswith("wrong") else self.message.splitlines()[0]
         text = re.sub(r"^.*, lane \d+: ", "fault: ", text)
+        text = re.sub(r"^.*\[([\w-]+)\].*", r"checker: \1", text)
         return re.sub(r"%[\w.]+|0x[0-9a-f]+|\d+", "_", text)[:70]
 
 
@@ -71,7 +73,14 @@ class Trial:
         buffers, kernel = [buffer.copy() for buffer in self.before], self.kernel
         try:
             binary = setting.compile(self.text)
-            emulator.launch(binary, "kernel", grid=kernel.grid, block=kernel.block, args=buffers + self.scalars, step_limit=3_000_000)
+            emulator.launch(
+                binary,
+                "kernel",
+                grid=kernel.grid,
+                block=kernel.block,
+                args=buffers + self.scalars,
+                step_limit=3_000_000,
+            )
         except CompileError as error:
             return Failure(error.message)
         except KernelFault as error:

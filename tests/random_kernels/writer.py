@@ -14,7 +14,9 @@ def literal(ty, bits):
         return str(signed(bits, ty)) if ty.bits > 1 else ("false", "true")[bits]
     if ty.bits == 16:
         return f"0x{'R' if ty.kind == 'bf' else 'H'}{bits:04X}"
-    return "0x" + (struct.pack(">d", *struct.unpack(">f", bits.to_bytes(4, "big"))).hex() if ty.bits == 32 else f"{bits:016x}")
+    return "0x" + (
+        struct.pack(">d", *struct.unpack(">f", bits.to_bytes(4, "big"))).hex() if ty.bits == 32 else f"{bits:016x}"
+    )
 
 
 class Label:
@@ -56,7 +58,9 @@ class Writer:
         parameters = [f"{variable.type} %{variable.name}" for variable in function.parameters]
         if function is self.kernel.function:
             alias = "noalias " * (self.kernel.seed % 3 != 0)
-            buffers = [f"{pointer(GLOBAL)} {alias}align 16 %{name}" for name in ("input", "memory", "results", "counters")]
+            buffers = [
+                f"{pointer(GLOBAL)} {alias}align 16 %{name}" for name in ("input", "memory", "results", "counters")
+            ]
             head, parameters = "amdgpu_kernel void", buffers + parameters
             self.line("ret void")
             self.open_kernel()
@@ -99,7 +103,9 @@ class Writer:
         return name
 
     def call(self, intrinsic, result, *arguments):
-        types = ", ".join(argument.split(" align ")[0] if " align " in argument else type_of(argument) for argument in arguments)
+        types = ", ".join(
+            argument.split(" align ")[0] if " align " in argument else type_of(argument) for argument in arguments
+        )
         self.declarations[intrinsic] = f"declare {result} @llvm.{intrinsic}({types})"
         text = f"call {result} @llvm.{intrinsic}({', '.join(arguments)})"
         return self.line(text) if result == "void" else self.value(text)
@@ -133,7 +139,9 @@ class Writer:
         return guard in self.notes[expression]
 
     def promises(self, expression, flags):
-        return "".join(f" {flag}" for flag in flags if flag not in self.notes[expression] and self.coin(expression, flag))
+        return "".join(
+            f" {flag}" for flag in flags if flag not in self.notes[expression] and self.coin(expression, flag)
+        )
 
     def declare(self, variable):
         if self.kernel.variables_in_memory:
@@ -197,7 +205,9 @@ class Writer:
     def write_switch(self, statement):
         selector = self.value(f"and i32 {self.expression(statement.expressions[0])}, {LOOP_MASK}")
         *arms, join = (self.label() for _ in range(len(statement.bodies) + 1))
-        cases = " ".join(f"i32 {value}, {self.edge(arm)}" for arm, (value, _) in zip(arms, statement.detail, strict=False))
+        cases = " ".join(
+            f"i32 {value}, {self.edge(arm)}" for arm, (value, _) in zip(arms, statement.detail, strict=False)
+        )
         self.line(f"switch i32 {selector}, {self.edge(arms[-1])} [ {cases} ]")
         for index, (body, (_, falls)) in enumerate(zip(statement.bodies, [*statement.detail, (0, False)], strict=True)):
             self.place(arms[index])
@@ -207,7 +217,11 @@ class Writer:
 
     def write_loop(self, statement):
         (counter, tests_first), (count,) = statement.detail, statement.expressions
-        count = count.detail[0] & LOOP_MASK if count.operation == "constant" else self.value(f"and i32 {self.expression(count)}, {LOOP_MASK}")
+        count = (
+            count.detail[0] & LOOP_MASK
+            if count.operation == "constant"
+            else self.value(f"and i32 {self.expression(count)}, {LOOP_MASK}")
+        )
         header, latch, end = self.label(), self.label(), self.label()
         self.exits |= {("continue", counter): latch, ("break", counter): end}
         self.assign(counter, "0")

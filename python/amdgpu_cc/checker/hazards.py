@@ -8,6 +8,7 @@ from ..targets.processors import Target
 from .notation import (
     ANY,
     LDS,
+    NOT_TRANS,
     PLAIN_VALU,
     SALU,
     SCALAR,
@@ -30,7 +31,6 @@ from .notation import (
     writes,
 )
 
-_NOT_TRANS = units("valu double matrix")
 _DPP = Kind(forms=("dpp", "dpp8", "full_dpp", "full_dpp8"))
 _SETREG = named("s_setreg*")
 
@@ -54,9 +54,12 @@ def rules(target: Target) -> Iterator[Rule]:
     if processor.descends_from("gfx11"):
         between = [Clock(VALU.without("v_nop"))]
         yield Rule("permlane", "a vector instruction", named("v_cmpx*"), None, [Danger(named("v_permlane*"))], between)
+    if processor.pick(gfx11=True, gfx125=False):
+        yield wait_states("release-vgprs", 1, VMEM, None, Danger(named("s_sendmsg")))
     if processor.pick(gfx11=True, gfx115=False):
         clocks = [Clock(VALU, 6), Clock(TRANS, 2), Clock([VMEM, LDS]), drained("va_vdst")]
-        yield Rule("trans-use", "va_vdst(0)", TRANS, writes(VECTOR), [Danger(VALU, reads(VECTOR))], clocks)
+        use = Danger(VALU, reads(VECTOR, halves=True))
+        yield Rule("trans-use", "va_vdst(0)", TRANS, writes(VECTOR, halves=True), [use], clocks)
     if has_wave64_hazards(target):
         yield from _mask_write()
     if processor.pick(gfx12=True, gfx125=False):
@@ -88,6 +91,8 @@ def _clauses() -> Iterator[Rule]:
     remedy, alu = "an instruction that ends the clause", "valu trans double matrix salu branch control lds"
     for memory, other in (SMEM, "buffer flat global scratch"), (VMEM, "smem"):
         load, ends = memory.where(touching=writes(files)), [Clock(units(f"{alu} {other}"))]
+        # No manual says how far back a run of vector accesses reaches. LLVM looks at five.
+        ends += [Clock(VMEM, 5)]
         destructive = memory.where(overwrites_source=True)
         yield Rule("clause", remedy, load, reads(files), [Danger(load, writes(files)), Danger(destructive)], ends)
         yield Rule("clause", remedy, destructive, None, [Danger(memory)], ends)
@@ -100,7 +105,7 @@ def _forwarding() -> Iterator[Rule]:
     yield wait_states("sgpr-forwarding", 2, VALU, writes(SCALAR), *read)
     yield wait_states("exec-to-lane", 4, VALU, writes("exec"), Danger(lane_access))
     yield wait_states("readlane", 1, VALU, writes(VECTOR), Danger(lane_access, sources(VECTOR, 0)))
-    yield wait_states("trans-use", 1, TRANS, writes(VECTOR), Danger(_NOT_TRANS, reads(VECTOR)))
+    yield wait_states("trans-use", 1, TRANS, writes(VECTOR), Danger(NOT_TRANS, reads(VECTOR)))
     moves_result = [
         PLAIN_VALU.where(fields=(("dst_sel", 0, 5),)),
         PLAIN_VALU.where(fields=(("op_sel", 8, 15),)),
@@ -113,7 +118,8 @@ def _forwarding() -> Iterator[Rule]:
 def _mask_write() -> Iterator[Rule]:
     """The second half of a wave64 reads its lane mask late."""
     mask = reads("sgpr vcc", roles=("lane_mask",))
-    was_mask = Rule("mask", "", VALU, mask, [], [Clock(VALU.where(touching=reads("sgpr vcc m0")))])
+    next_read = [VALU.where(touching=reads("sgpr vcc m0")), VALU.where(has_literal=True)]
+    was_mask = Rule("mask", "", VALU, mask, [], [Clock(next_read), drained("sa_sdst")])
     yield was_mask
     read = [Danger([SALU, VALU], reads("sgpr vcc"))]
     yield Rule("mask-write", "sa_sdst(0)", SALU, writes("sgpr vcc"), read, [drained("sa_sdst")], after=was_mask)
@@ -124,9 +130,9 @@ def _sgpr_read() -> Iterator[Rule]:
     files = "sgpr vcc"
     was_read = Rule("read", "", VALU, reads(files, pairs=True), [], [])
     yield was_read
-    memory = [SMEM, units("buffer global scratch")]
+    memory = [SMEM, units("buffer")]
     for writer, written, counter, readers, also_ends in (
-        (SALU, "sgpr", "sa_sdst", [SALU, VALU], []),
+        (SALU.without("s_swappc* s_call*"), "sgpr", "sa_sdst", [SALU, VALU], []),
         (SALU, "vcc", "sa_sdst", [SALU, VALU], []),
         (VALU, "sgpr", "va_sdst", [VALU], [SALU.where(touching=reads("sgpr"))]),
         (VALU, "vcc", "va_vcc", [VALU], [SALU.where(touching=reads("vcc"))]),
@@ -137,5 +143,6 @@ def _sgpr_read() -> Iterator[Rule]:
 
 def _coexecution() -> Iterator[Rule]:
     remedy, clocks = "a vector instruction or v_nop", [Clock(VALU)]
-    yield Rule("trans-use", remedy, TRANS, writes(VECTOR), [Danger(_NOT_TRANS, reads(VECTOR))], clocks)
-    yield Rule("trans-source", remedy, TRANS, reads(VECTOR), [Danger(_NOT_TRANS, writes(VECTOR))], clocks)
+    files = f"{VECTOR} sgpr"
+    yield Rule("trans-use", remedy, TRANS, writes(files), [Danger(NOT_TRANS, reads(files))], clocks)
+    yield Rule("trans-source", remedy, TRANS, reads(VECTOR), [Danger(NOT_TRANS, writes(VECTOR))], clocks)

@@ -127,15 +127,17 @@ def _wmma(_: Processor) -> Iterator[Rule]:
 
 def _coexecuting_wmma(_: Processor) -> Iterator[Rule]:
     """Vector instructions run alongside these, for as many slots as each leaves."""
-    dense, scaled = _DENSE.without("*_f32 *_f64"), named("v_wmma*f8f6f4")
+    dense, scaled = _DENSE.without("*_f32 *_f64 *f8f6f4"), named("v_wmma*f8f6f4")
     for first, slots in (
-        (dense, 4),
+        ([dense, *(scaled.where(fields=((field, 2, 3),)) for field in ("cbsz", "blgp"))], 4),
+        (scaled, 2),
         ([named("v_wmma*_iu*"), *(scaled.where(fields=((field, 0, 1),)) for field in ("cbsz", "blgp"))], 8),
         (_SPARSE, 2),
         (named("v_swmmac*_iu*"), 4),
     ):
         yield _between("factor", first, slots + 1, *_FACTORS)
         result = _between("result", first, slots, Danger(units("valu double"), touches(VECTOR)))
+        result = result._replace(clocks=[*result.clocks, Clock(_MATRIX)])
         yield result
         overwrites = [Danger(units("valu double"), _RESULT)]
         yield result._replace(name="matrix-source", unsafe=sources(VECTOR, 0, 1), dangers=overwrites)

@@ -29,6 +29,8 @@ class Access(NamedTuple):
     min_dwords: int = 0
     #: Widened to aligned pairs.
     pairs: bool = False
+    #: Narrowed to the half of a register that a 16-bit operand is.
+    halves: bool = False
 
 
 def reads(files: str, **limits: Any) -> Access:
@@ -60,6 +62,7 @@ class Kind(NamedTuple):
     touching: Access | None = None
     not_touching: Access | None = None
     overwrites_source: bool = False
+    has_literal: bool = False
 
     def where(self, **limits: Any) -> Kind:
         return self._replace(**limits)
@@ -80,7 +83,9 @@ Kinds = Kind | list[Kind]
 
 VECTOR, SCALAR = "vgpr agpr", "sgpr vcc m0 exec"
 ANY = Kind()
-VALU, TRANS, SALU = units("valu trans double matrix"), units("trans"), units("salu branch")
+VALU, SALU = units("valu trans double matrix"), units("salu branch")
+_DOUBLE_TRANS = "v_rcp_f64 v_rsq_f64 v_sqrt_f64"
+TRANS, NOT_TRANS = [units("trans"), named(_DOUBLE_TRANS)], units("valu double matrix").without(_DOUBLE_TRANS)
 PLAIN_VALU = units("valu trans double")
 VMEM, SMEM, LDS = units("buffer flat global scratch"), units("smem"), units("lds")
 
@@ -119,6 +124,8 @@ class Rule(NamedTuple):
     #: It starts only on registers that this earlier rule holds unsafe.
     after: Rule | None = None
     ends_at_overwrite: bool = False
+    #: Overwriting its registers ends it, and all such rules whose first clock has gone as far.
+    in_order: bool = False
     #: Only in code that sets the scheduling mode.
     expert_only: bool = False
 

@@ -57,8 +57,11 @@ def instructions(target: Target) -> dict[str, dict[str, Bits]]:
 
 
 def _result(name: str, first: Kinds, clock: Clock, overwriters: Kinds = ANY) -> Rule:
-    dangers = [Danger(ANY, reads(_ALL)), Danger(overwriters, writes(_ALL))]
-    return Rule(name, f"a wait for {clock.counter}", first, writes(_ALL), dangers, [clock])
+    # Before the counters were split, a load into half of a register could disturb the other half.
+    halves = clock.counter in ("loadcnt", "dscnt")
+    written = writes(_ALL, halves=halves)
+    dangers = [Danger(ANY, reads(_ALL, halves=halves)), Danger(overwriters, written)]
+    return Rule(name, f"a wait for {clock.counter}", first, written, dangers, [clock])
 
 
 def _loads(target: Target) -> list[Kind]:
@@ -100,9 +103,10 @@ def _replay(target: Target) -> Iterator[Rule]:
     remedy, translated = "a wait for xcnt", Clock(VMEM, _VMEM_CAPACITY, "xcnt")
     clocks = [translated, Clock([SMEM, implies_wait])]
     loaded = Clock(_loads(target), _VMEM_CAPACITY, "loadcnt")
-    yield Rule("replay", remedy, VMEM.where(touching=writes(VECTOR)), reads(_ALL), [overwrites], [*clocks, loaded])
-    stores = VMEM.where(not_touching=writes(VECTOR)).without("*prefetch* tensor_* global_inv global_wb*")
-    yield Rule("replay", remedy, stores, reads(_ALL), [overwrites], clocks)
+    stores = VMEM.where(not_touching=writes(VECTOR)).without("*prefetch* tensor_* global_inv global_wb* *_async_*")
+    # Addresses are translated in order, so a later load may overwrite them.
+    for first, finished in (VMEM.where(touching=writes(VECTOR)), [loaded]), (stores, []):
+        yield Rule("replay", remedy, first, reads(_ALL), [overwrites], clocks + finished, in_order=True)
     clocks = [drained("xcnt"), drained("kmcnt"), Clock([VMEM, implies_wait])]
     yield Rule("replay", remedy, SMEM, reads(_ALL), [overwrites, Danger(SMEM, writes(_ALL))], clocks)
 
@@ -110,11 +114,10 @@ def _replay(target: Target) -> Iterator[Rule]:
 def _expert_mode(load_clock: Clock, lds_clock: Clock) -> Iterator[Rule]:
     """With the interlocks off, memory instructions neither wait for vector results nor hold their sources."""
     dangers = [Danger([VMEM, LDS], reads(VECTOR)), Danger([VMEM, LDS], writes(VECTOR))]
-    for pipeline in map(units, ("valu", "trans", "double", "matrix")):
-        clocks = [Clock(pipeline, 15, "va_vdst")]
-        yield Rule("vector-result", "va_vdst", pipeline, writes(VECTOR), dangers, clocks, expert_only=True)
-        yield Rule("vector-source", "va_vdst", pipeline, reads(VECTOR), dangers[1:], clocks, expert_only=True)
+    clocks = [Clock(VALU, 15, "va_vdst")]
+    yield Rule("vector-result", "va_vdst", VALU, writes(VECTOR), dangers, clocks, expert_only=True)
+    yield Rule("vector-source", "va_vdst", VALU, reads(VECTOR), dangers[1:], clocks, expert_only=True)
     overwrites = [Danger(VALU, writes(VECTOR))]
-    for path, finished in (VMEM, load_clock), (LDS, lds_clock):
+    for path, finished in (VMEM.without("*prefetch*"), load_clock), (LDS, lds_clock):
         clocks = [Clock(path, 7, "vm_vsrc"), finished]
         yield Rule("memory-source", "vm_vsrc", path, reads(VECTOR), overwrites, clocks, expert_only=True)

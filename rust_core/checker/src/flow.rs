@@ -123,14 +123,18 @@ impl<'a> Flow<'a> {
         };
         let nop_states = if info.name == "s_nop" { (step.immediate(self.isa) & 15) as u8 + 1 } else { 1 };
         let new = self.facts_of(index, facts);
+        let overwrites =
+            |fact: &Fact| step.touched(true).any(|places| overlap(&(2 * places.start..2 * places.end), &fact.places));
+        let finished =
+            facts.iter().filter(|fact| self.rule(fact).in_order && overwrites(fact)).map(|fact| fact.ages[0]).min();
         facts.retain_mut(|fact| {
             let rule = self.rule(fact);
             if rule.dangers.iter().any(|danger| danger.side.kinds.meets(kinds) && self.endangers(fact, danger, step)) {
                 self.violations.entry((fact.rule, fact.origin)).or_insert(index);
             }
-            let covers = |places: &Places| places.start <= fact.places.start && fact.places.end <= places.end;
-            let overwritten = rule.ends_at_overwrite && step.touched(true).any(covers);
-            !overwritten
+            let ended = (rule.ends_at_overwrite && overwrites(fact))
+                || (rule.in_order && finished.is_some_and(|age| age <= fact.ages[0]));
+            !ended
                 && rule.clocks.iter().zip(&mut fact.ages).all(|(clock, age)| {
                     if clock.kinds.meets(kinds) {
                         *age += if clock.counts_nop_states { nop_states } else { 1 };

@@ -43,6 +43,7 @@ pub struct Access {
     roles: Vec<Role>,
     min_dwords: usize,
     pairs: bool,
+    halves: bool,
 }
 
 /// An empty list allows everything.
@@ -59,10 +60,14 @@ impl Access {
             && touch.places.len() >= self.min_dwords
     }
 
+    /// Counted in halves of registers.
     pub fn places<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = Places> + 'a {
         let odd = u16::from(self.pairs);
         let touches = step.touches.iter().filter(|touch| self.matches(touch));
-        touches.map(move |touch| touch.places.start & !odd..(touch.places.end + odd) & !odd)
+        touches.map(move |touch| match touch.half.filter(|_| self.halves).map(u16::from) {
+            Some(high) => 2 * touch.places.start + high..2 * touch.places.start + high + 1,
+            None => 2 * (touch.places.start & !odd)..2 * ((touch.places.end + odd) & !odd),
+        })
     }
 }
 
@@ -77,6 +82,7 @@ pub struct Kind {
     touching: Option<Access>,
     not_touching: Option<Access>,
     overwrites_source: bool,
+    has_literal: bool,
 }
 
 /// `*` stands for any text.
@@ -101,6 +107,7 @@ impl Kind {
             && self.fields.iter().all(|&(field, low, high)| (low..=high).contains(&step.inst.mods.get(field)))
             && self.touching.as_ref().is_none_or(touches)
             && !self.not_touching.as_ref().is_some_and(touches)
+            && (!self.has_literal || step.has_literal)
             && (!self.overwrites_source || step.overwrites_source())
     }
 }
@@ -166,6 +173,7 @@ pub struct Rule {
     pub clocks: Vec<Clock>,
     pub after: Option<u16>,
     pub ends_at_overwrite: bool,
+    pub in_order: bool,
     pub expert_only: bool,
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use amdgpu_emulator::Indexing;
+use amdgpu_emulator::{Indexing, register_half};
 use amdgpu_isa::{Decoded, Implicit, Inst, Isa, Kinds, OpInfo, Operand, Reg, RegClass, Role};
 use smallvec::SmallVec;
 
@@ -30,6 +30,8 @@ pub fn places_of(reg: Reg) -> Places {
 pub struct Touch {
     pub places: Places,
     pub written: bool,
+    /// Whether it is the high half of its register, if it is only one.
+    pub half: Option<bool>,
     /// Its number among the defs or among the uses, and its role. An implicit register has neither.
     pub operand: Option<(u8, Role)>,
 }
@@ -39,12 +41,14 @@ pub struct Step {
     pub size: u32,
     /// The first of a dual-issue pair stands for both, whose touches are merged.
     pub inst: Inst,
+    pub has_literal: bool,
     pub touches: SmallVec<[Touch; 6]>,
 }
 
 impl Step {
     pub fn new(isa: &Isa, address: u64, decoded: &Decoded, banks: u32) -> Self {
-        let mut step = Self { address, size: decoded.size, inst: decoded.inst, touches: SmallVec::new() };
+        let has_literal = decoded.inst.operands().iter().any(|operand| matches!(operand, Operand::Literal(_)));
+        let mut step = Self { address, size: decoded.size, inst: decoded.inst, has_literal, touches: SmallVec::new() };
         for inst in [&decoded.inst].into_iter().chain(&decoded.dual) {
             let info = isa.info(inst.opcode);
             step.add_operands(info, &Indexing::apply(banks, info, inst));
@@ -56,6 +60,7 @@ impl Step {
                 step.touches.extend(accesses.map(|(_, written)| Touch {
                     places: places_of(reg),
                     written,
+                    half: None,
                     operand: None,
                 }));
             }
@@ -76,7 +81,8 @@ impl Step {
                 _ => continue,
             };
             let number = index.checked_sub(info.defs).unwrap_or(index);
-            self.touches.push(Touch { places, written, operand: Some((number, about.role)) });
+            let half = register_half(info, inst, index.into());
+            self.touches.push(Touch { places, written, half, operand: Some((number, about.role)) });
         }
     }
 

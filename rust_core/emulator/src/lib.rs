@@ -17,7 +17,7 @@ use amdgpu_isa::Isa;
 use amdgpu_object::CodeObject;
 
 use dispatch::{BUFFER_ALIGN, Dispatch, IMAGE_ALIGN, Region};
-pub use instructions::Indexing;
+pub use instructions::{Indexing, register_half};
 use memory::{Memory, fill_with_poison};
 pub use processor::RegisterCounts;
 use processor::{Machine, Traits};

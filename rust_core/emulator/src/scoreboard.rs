@@ -27,11 +27,21 @@ const COUNTERS: usize = 6;
 #[derive(Debug, Clone, Default)]
 pub struct Event {
     pub result: Span,
+    /// Whether it loads the high half of its register, if only one.
+    pub half: Option<bool>,
     /// It finishes after the earlier ordered events of its counter. Others are certain only at a count of zero.
     pub ordered: bool,
     pub latency: u16,
     /// Bytes on their way to LDS, by address.
     pub to_lds: Vec<(u32, u8)>,
+}
+
+/// The loads in flight whose registers an instruction may touch.
+pub struct Allowance {
+    /// A load may overwrite what an earlier one on this counter will write.
+    pub behind: Option<Counter>,
+    /// Registers that it touches only the low or the high half of.
+    pub halves: Vec<(u16, bool)>,
 }
 
 #[derive(Default)]
@@ -50,26 +60,28 @@ impl Scoreboard {
         self.queues.iter_mut().for_each(VecDeque::clear);
     }
 
-    /// Stalls until `reads` are ready. A load counted by `behind` may overwrite what another such load will write.
+    /// Stalls until `reads` are ready.
     #[inline]
-    pub fn issue(&mut self, reads: &[u16], writes: &[u16], behind: Option<Counter>) -> Outcome {
+    pub fn issue(&mut self, reads: &[u16], writes: &[u16], allowance: &Allowance) -> Outcome {
         let latest =
             |places: &[u16]| places.iter().fold(0, |latest, &place| self.ready[usize::from(place)].max(latest));
         let start = latest(reads);
         if start.max(latest(writes)) >= IN_FLIGHT {
-            self.check_in_flight(reads, writes, behind)?;
+            self.check_in_flight(reads, writes, allowance)?;
         }
-        self.clock = self.clock.max(start);
+        self.clock = self.clock.max(start % IN_FLIGHT);
         Ok(())
     }
 
     #[cold]
-    fn check_in_flight(&self, reads: &[u16], writes: &[u16], behind: Option<Counter>) -> Outcome {
+    fn check_in_flight(&self, reads: &[u16], writes: &[u16], allowance: &Allowance) -> Outcome {
         let names = ["vector memory", "vector memory", "LDS", "scalar memory", "asynchronous", "tensor"];
         for (index, queue) in self.queues.iter().enumerate() {
             for (_, event) in queue {
-                let touches = |places: &[u16]| places.iter().any(|place| event.result.contains(place));
-                let in_order = event.ordered && behind.is_some_and(|counter| counter as usize == index);
+                let apart = |place| event.half.is_some_and(|high| allowance.halves.contains(&(place, !high)));
+                let touches =
+                    |places: &[u16]| places.iter().any(|place| event.result.contains(place) && !apart(*place));
+                let in_order = event.ordered && allowance.behind.is_some_and(|counter| counter as usize == index);
                 let verb = match (touches(reads), touches(writes) && !in_order) {
                     (true, _) => "reads",
                     (_, true) => "overwrites",
@@ -87,7 +99,8 @@ impl Scoreboard {
     #[inline]
     pub fn define(&mut self, writes: &[u16], latency: u16) {
         for &place in writes {
-            self.ready[usize::from(place)] = self.clock + u64::from(latency);
+            let ready = &mut self.ready[usize::from(place)];
+            *ready = *ready / IN_FLIGHT * IN_FLIGHT + self.clock + u64::from(latency);
         }
     }
 

@@ -160,7 +160,7 @@ fn float_dot(a: i128, b: i128, c: i128, [left, right]: [Format; 2]) -> i128 {
 }
 
 /// With `masked`, parts whose reference `b` is zero do not count.
-fn differences(a: i128, b: i128, width: u32, masked: bool) -> i128 {
+pub fn differences(a: i128, b: i128, width: u32, masked: bool) -> i128 {
     let pairs = parts(a, width, false).zip(parts(b, width, false));
     pairs.filter(|&(_, b)| !masked || b != 0).map(|(a, b)| (a - b).abs()).sum()
 }
@@ -188,6 +188,12 @@ pub fn irregular(name: &str) -> Option<Meaning> {
         "sat_pk_u8_i16" => (U16, words, |a, _, _, _| {
             parts(a, 16, true).enumerate().map(|(at, half)| half.clamp(0, 255) << (8 * at)).sum()
         }),
+        "sat_pk4_i4_i8" => (U16, words, |a, _, _, _| {
+            parts(a, 8, true).enumerate().map(|(at, byte)| (byte.clamp(-8, 7) & 15) << (4 * at)).sum()
+        }),
+        "sat_pk4_u4_u8" => {
+            (U16, words, |a, _, _, _| parts(a, 8, false).enumerate().map(|(at, byte)| byte.min(15) << (4 * at)).sum())
+        }
         "ashr_pk_i8_i32" => (U16, [I32; 3], |a, b, c, _| {
             (a >> (c & 31)).clamp(-128, 127) & 0xff | (b >> (c & 31)).clamp(-128, 127) << 8
         }),

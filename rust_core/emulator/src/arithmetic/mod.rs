@@ -6,6 +6,7 @@ mod integer;
 mod mixed;
 
 use format::{Format, Round, low_bits, sign_extend};
+pub use mixed::differences;
 
 pub type FloatFunction = fn(f64, f64, f64, &mut Context) -> f64;
 /// Integers arrive with their true value and may leave the result's range; floats are the bits of an `f64`.

@@ -110,6 +110,15 @@ pub fn bind(inst: &Resolved) -> Option<Action> {
         "v_permlanex16_var_b32" => {
             permute(inst, Box::new(move |wave, lane| (lane & !15 ^ 16) | own_selector(wave, lane)))
         }
+        "v_permlane_bcast_b32" => within_groups(inst, |_, chosen, width| chosen % width),
+        "v_permlane_up_b32" => within_groups(inst, |lane, distance, _| lane.wrapping_sub(distance)),
+        "v_permlane_down_b32" => within_groups(inst, |lane, distance, _| lane + distance),
+        "v_permlane_xor_b32" => within_groups(inst, |lane, mask, _| lane ^ mask),
+        "v_permlane_idx_gen_b32" => in_registers(move |wave| {
+            let low = b.dword(wave, 0, 0).wrapping_sub(1);
+            let addresses: Row = std::array::from_fn(|lane| (lane as u32 & !low | a.dword(wave, 0, lane) & low) << 2);
+            wave.write_row(result, &addresses, wave.exec());
+        }),
         "v_permlane64_b32" => in_registers(move |wave| {
             let swapped: Row = std::array::from_fn(|lane| a.dword(wave, 0, lane ^ 32));
             wave.write_row(result, &swapped, if wave.lanes == MAX_LANES { wave.exec() } else { 0 });
@@ -135,6 +144,20 @@ fn permute(inst: &Resolved, choose: LaneChoice) -> Option<Action> {
             _ => wave.row(result)[lane],
         });
         wave.write_row(result, &values, exec);
+    })
+}
+
+/// `choose` takes a lane's place in its group, the second source and the group's width. Outside, a lane keeps its own.
+fn within_groups(inst: &Resolved, choose: fn(usize, usize, usize) -> usize) -> Option<Action> {
+    let (result, [data, amount, width]) = (inst.def(0).register(), [0, 1, 2].map(|index| inst.source(index)));
+    in_registers(move |wave| {
+        let (amount, width) =
+            (amount.dword(wave, 0, 0) as usize, (width.dword(wave, 0, 0) as usize).clamp(1, wave.lanes));
+        let values: Row = std::array::from_fn(|lane| match choose(lane % width, amount, width) {
+            place if place < width => data.dword(wave, 0, (lane - lane % width + place) % MAX_LANES),
+            _ => data.dword(wave, 0, lane),
+        });
+        wave.write_row(result, &values, wave.exec());
     })
 }
 

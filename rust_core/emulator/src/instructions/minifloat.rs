@@ -82,9 +82,7 @@ pub fn bind(inst: &Resolved) -> Option<Action> {
         Some((_, digits)) => digits.parse().unwrap_or(2),
         None => 1,
     };
-    if stochastic && count > 1 {
-        return None;
-    }
+
     // Elements come from the first source, or from two in turn.
     let sources = if count * from_bits > 32 * u32::from(inst.info.use_operands()[0].dwords) { 2 } else { 1 };
     let first = position(inst, count * from_bits, false);
@@ -108,6 +106,7 @@ pub fn bind(inst: &Resolved) -> Option<Action> {
         let saturate = wave.mode.0 & Mode::FP16_OVERFLOW != 0 && to_bits <= 16;
         let convert = |lane: usize| {
             let (scale_by, mut dwords) = (scale.read(wave, lane), [0u32; 33]);
+            let mut seed = random.dword(wave, 0, lane);
             for (index, element) in elements.iter().enumerate() {
                 let mut value = from.decode(element.read_lane(wave, lane));
                 value = if to_bits < from_bits { value / scale_by } else { value * scale_by };
@@ -116,9 +115,11 @@ pub fn bind(inst: &Resolved) -> Option<Action> {
                 }
                 let nearest = to.encode(value, Round::NearestEven, saturate);
                 let bits = match stochastic && to.decode(nearest).is_finite() {
-                    true => to.encode(dithered(value, random.dword(wave, 0, lane), to), Round::TowardZero, saturate),
+                    true => to.encode(dithered(value, seed, to), Round::TowardZero, saturate),
                     false => nearest,
                 };
+                // Each element takes the next number of `v_prng_b32`, or the next 16 bits for a 16-bit result.
+                seed = if to_bits == 16 { seed >> 16 } else { (seed << 1) ^ ((seed >> 31) * 197) };
                 let at = index * to_bits as usize;
                 let placed = (bits & low_bits(to_bits)) << (at % 32);
                 dwords[at / 32] |= placed as u32;

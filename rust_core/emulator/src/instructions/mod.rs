@@ -14,15 +14,16 @@ mod scalar;
 mod tensor;
 mod transfer;
 mod vector;
+mod wide;
 
 use amdgpu_isa::{Decoded, Flags, Implicit, Inst, Reg, Role, Unit};
 use smallvec::SmallVec;
 
-pub use operand::Indexing;
+pub use operand::{Indexing, register_half};
 use operand::{Resolved, Value};
 
 use crate::processor::Machine;
-use crate::scoreboard::Counter;
+use crate::scoreboard::Allowance;
 use crate::wave::{Outcome, Row, Shared, Wave};
 
 type Action = Box<dyn Fn(&mut Wave, &mut Shared) -> Outcome>;
@@ -44,8 +45,7 @@ pub struct Operation {
     run: Action,
     reads: Places,
     writes: Places,
-    /// Of a load that is ordered behind earlier ones.
-    behind: Option<Counter>,
+    allowance: Allowance,
     /// `None` where a counter tells when the result is ready.
     latency: Option<u16>,
     issue: u16,
@@ -75,7 +75,7 @@ impl Operation {
         let run = control::bind(&inst).or_else(|| match info.unit {
             Unit::Matrix => matrix::bind(&inst),
             _ if inst.name.starts_with("v_") => {
-                cross_lane::bind(&inst).or_else(|| minifloat::bind(&inst)).or_else(|| vector::bind(&inst))
+                [cross_lane::bind, minifloat::bind, wide::bind, vector::bind].iter().find_map(|bind| bind(&inst))
             }
             _ if inst.name.starts_with("tensor_") => tensor::bind(&inst),
             Unit::Lds => lds::bind(&inst),
@@ -95,7 +95,7 @@ impl Operation {
             run,
             reads,
             writes: inst.defs().iter().flat_map(|value| value.span()).collect(),
-            behind: transfer::Counted::ordered_behind(&inst),
+            allowance: Allowance { behind: transfer::Counted::ordered_behind(&inst), halves: inst.halves() },
             latency: (!counted).then_some(info.latency),
             issue: info.issue * repeats,
             counts: !info.flags.contains(Flags::HINT),
@@ -107,7 +107,7 @@ impl Operation {
 
     #[inline]
     pub fn execute(&self, wave: &mut Wave, shared: &mut Shared) -> Outcome {
-        wave.scoreboard.issue(&self.reads, &self.writes, self.behind)?;
+        wave.scoreboard.issue(&self.reads, &self.writes, &self.allowance)?;
         wave.pc += u64::from(self.size);
         (self.run)(wave, shared)?;
         if let Some(latency) = self.latency {

@@ -241,6 +241,21 @@ impl Indexing {
     }
 }
 
+/// Which half of its VGPR operand `index` is, if it is only one: `true` for the high one.
+pub fn register_half(info: &OpInfo, inst: &Inst, index: usize) -> Option<bool> {
+    let (operand, position) = (&info.operands[index], index.checked_sub(info.defs.into()));
+    if inst.operands()[index].reg().is_none_or(Reg::is_scalar) {
+        return None;
+    }
+    if info.unit.is_memory() {
+        let is_narrow = info.access_bytes <= 2 && operand.role != Role::Address && !info.flags.contains(Flags::LDS_DMA);
+        let moves_half = info.name.contains("d16") || info.name.contains("store");
+        return (is_narrow && moves_half).then(|| info.name.contains("d16_hi"));
+    }
+    let bit = position.filter(|_| operand.tied.is_none()).unwrap_or(3);
+    (info.flags.contains(Flags::TRUE16) && operand.ty.constant_bits() == 16).then_some(inst.mods.op_sel >> bit & 1 != 0)
+}
+
 /// An instruction whose operands have been found in the wave's registers.
 pub struct Resolved<'a> {
     pub isa: &'a Isa,
@@ -266,6 +281,17 @@ impl<'a> Resolved<'a> {
         };
         let values = moved.operands().iter().enumerate().map(resolve).collect::<Result<_, String>>()?;
         Ok(Self { isa: machine.isa, traits: &machine.traits, inst, info, mods: inst.mods, name: &info.name, values })
+    }
+
+    /// The registers that it touches only one half of, where a load into the other half can be in flight.
+    pub fn halves(&self) -> Vec<(u16, bool)> {
+        let half = |index| register_half(self.info, self.inst, index).filter(|_| self.traits.split_counters);
+        let touches_other = |place, high| {
+            (0..self.values.len()).any(|index| self.values[index].span().contains(&place) && half(index) != Some(high))
+        };
+        let halves =
+            self.values.iter().enumerate().filter_map(|(index, value)| Some((value.span().start, half(index)?)));
+        halves.filter(|&(place, high)| !touches_other(place, high)).collect()
     }
 
     pub fn defs(&self) -> &[Value] {

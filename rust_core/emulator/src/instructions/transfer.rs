@@ -63,7 +63,7 @@ impl Transfer {
     pub fn new(inst: &Resolved, name: &str, data: Value) -> Option<Self> {
         let shift = if name.contains("d16_hi") { 16 } else { 0 };
         let (direction, bytes) = if name.starts_with("load_") {
-            let (bytes, signed) = element(name)?;
+            let (bytes, signed) = (inst.info.access_bytes.into(), element(name)?.1);
             let rest = if inst.traits.d16_keeps_other_half { Rest::Kept } else { Rest::Undefined };
             let half = name.contains("d16").then(|| Destination::new(inst.def(0), shift, 16, rest));
             (Direction::Load { signed, half }, bytes)
@@ -216,9 +216,10 @@ impl Counted {
             _ => vec![vector],
         };
         let ordered = info.unit != Unit::Smem && (info.unit != Unit::Flat || traits.flat_in_order);
+        let half = inst.name.contains("d16").then(|| inst.name.contains("d16_hi"));
         Self {
             counters,
-            event: Event { result: inst.def(0).span(), ordered, latency: info.latency, to_lds: Vec::new() },
+            event: Event { result: inst.def(0).span(), half, ordered, latency: info.latency, to_lds: Vec::new() },
         }
     }
 

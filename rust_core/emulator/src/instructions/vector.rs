@@ -1,6 +1,6 @@
 //! Vector ALU instructions that compute each lane from the same lane of their sources.
 
-use amdgpu_isa::{Field, Flags, Form, Reg, Role, ValueType};
+use amdgpu_isa::{Field, Flags, Form, Operand, Reg, Role, ValueType};
 
 use super::cross_lane::Dpp;
 use super::operand::{Destination, Place, Resolved, Rest, Shuffle, Source, Value};
@@ -189,7 +189,14 @@ fn mixed_part(inst: &Resolved, suffix: &str, meaning: &mut Meaning) -> Part {
     let narrow = Type::Float(if suffix.ends_with("bf16") { Format::BF16 } else { Format::F16 });
     let input = |(index, _, _): (usize, Value, bool)| {
         let ty = if bit(inst.mods.op_sel_hi, index) { narrow } else { Type::Float(Format::F32) };
-        Input { source: selected(inst, index, ty.bits()), high: None, ty }
+        let mut source = selected(inst, index, ty.bits());
+        // The tables give an inline float as an `f32`, but it takes the type that `op_sel_hi` chooses.
+        if let (Operand::Const(bits @ 0x3000_0000..0xd000_0000), Type::Float(Format::F16)) =
+            (inst.inst.operands()[1 + index], ty)
+        {
+            source.value.place = Place::Constant(Format::F16.nearest(Format::F32.decode(bits)));
+        }
+        Input { source, high: None, ty }
     };
     if !suffix.starts_with('_') {
         meaning.narrow_result_to(narrow);

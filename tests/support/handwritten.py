@@ -1,17 +1,11 @@
 """Makes code objects from assembly with LLVM's tools, so that tests of the emulator and checker need no compiler."""
 
-import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
-import pytest
-
 from amdgpu_cc.targets.processors import find_processor
 
-needs_llvm = pytest.mark.skipif(
-    not all(map(shutil.which, ["llvm-mc-22", "llc-22", "ld.lld-22", "llvm-objdump-22"])), reason="needs llvm-22 and lld-22"
-)
+from . import llvm
 
 _SOURCE = """
 .text
@@ -57,10 +51,5 @@ def assemble(body, cpu="gfx942", *, wave_size=None, vgprs=64, lds=0, scratch=0, 
         wave_size=wave_size, directives="\n".join(directives),
         arguments="".join(f"{{.offset: {8 * n}, .size: 8, .value_kind: global_buffer}}, " for n in range(pointers)),
     )  # fmt: skip
-    features = ",".join([f"+wavefrontsize{wave_size}", *["-xnack"] * cpu.endswith("xnack-")])
     with tempfile.TemporaryDirectory() as folder:
-        assembler = f"llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu={processor.name} -mattr={features} -filetype=obj -o k.o"
-        for command in assembler, "ld.lld-22 -shared k.o -o k.hsaco":
-            done = subprocess.run(command.split(), input=source, text=True, capture_output=True, cwd=folder)
-            assert done.returncode == 0, done.stderr
-        return Path(folder, "k.hsaco").read_bytes()
+        return llvm.link(llvm.assemble(source, cpu, f"+wavefrontsize{wave_size}"), Path(folder))
