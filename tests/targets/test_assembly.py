@@ -116,6 +116,7 @@ def test_pairs(cpu, first, second, size):
         ),
         ("gfx942", "v_mul_f32 v0, -abs(v1), neg(2.0)", ["v_mul_f32_e64 v0, -|v1|, neg(2.0)"]),
         ("gfx942", "s_getreg_b32 s0, hwreg(HW_REG_MODE)", ["s_getreg_b32 s0, hwreg(HW_REG_MODE, 0, 32)"]),
+        ("gfx942", "s_set_gpr_idx_on s0, gpr_idx(SRC0,DST)", ["s_set_gpr_idx_on s0, 9"]),
         ("gfx1100", "ds_write2_b32 v0, v1, v2 offset1:3", ["ds_store_2addr_b32 v0, v1, v2 offset1:3"]),
         ("gfx1201", "s_add_u32 s0, s1, s2", ["s_add_co_u32 s0, s1, s2"]),
     ],

@@ -178,6 +178,8 @@ pub(crate) struct Part {
     /// Runs of (first bit, width), low part first.
     pub runs: Vec<(u8, u8)>,
     pub values: Vec<(String, u32)>,
+    /// It takes any number of its values, which are bits.
+    pub is_set: bool,
 }
 
 impl Part {

@@ -11,8 +11,8 @@ _Data = dict[str, Any]
 _Runs = Iterable[tuple[int, int]]
 
 
-def _part(name: str, runs: _Runs, values: Mapping[str, int] | None = None) -> _Data:
-    return {"name": name, "runs": list(runs), "values": list((values or {}).items())}
+def _part(name: str, runs: _Runs, values: Mapping[str, int] | None = None, *, is_set: bool = False) -> _Data:
+    return {"name": name, "runs": list(runs), "values": list((values or {}).items()), "is_set": is_set}
 
 
 def _counters(counters: Mapping[str, _Runs]) -> _Data:
@@ -70,12 +70,18 @@ def _messages(processor: Processor) -> _Data:
     return {"separator": "", "absent": 0, "parts": [_part("sendmsg", [(0, 8)], values)]}
 
 
+def _indexed_operands(_: Processor) -> _Data:
+    operands = {"SRC0": 1, "SRC1": 2, "SRC2": 4, "DST": 8}
+    return {"separator": "", "absent": 0, "parts": [_part("gpr_idx", [(0, 4)], operands, is_set=True)]}
+
+
 #: The values of the ``parts`` trait.
 NOTATIONS: dict[str, Callable[[Processor], _Data]] = {
     "waitcnt": _wait_counts,
     "depctr": _dependency_counts,
     "delay": _delays,
     "message": _messages,
+    "indexed": _indexed_operands,
 }
 
 

@@ -144,7 +144,11 @@ fn named_value(cursor: &mut Cursor, values: &[(String, u32)]) -> Option<u32> {
 fn named_parts(cursor: &mut Cursor, notation: &Notation) -> Option<u32> {
     let mut immediate = None;
     while let Some(part) = notation.parts.iter().find(|part| cursor.eat_call(&part.name)) {
-        immediate = Some(part.write(immediate.unwrap_or(notation.absent), named_value(cursor, &part.values)?)?);
+        let mut value = named_value(cursor, &part.values)?;
+        while part.is_set && cursor.eat(",") {
+            value |= named_value(cursor, &part.values)?;
+        }
+        immediate = Some(part.write(immediate.unwrap_or(notation.absent), value)?);
         cursor.expect(")")?;
         let _ = cursor.eat("&") || cursor.eat("|") || cursor.eat(",");
     }

@@ -94,6 +94,6 @@ def formats(target: Target, specs: Mapping[str, Spec]) -> Iterator[DualFormat]:
             "opposite_results": build is _narrow,
             "bank_masks": [3, 3, 1 if build is _narrow else 3],
             "shares_sources": has_wide,
-            "conflict_free": "v_mov_b32" if processor.descends_from("gfx12") and build is _narrow else None,
+            "conflict_free": "v_mov_b32" if processor.descends_from("gfx12") else None,
         }
         yield DualFormat(x, y, rules)
