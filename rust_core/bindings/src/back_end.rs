@@ -27,7 +27,10 @@ pub fn located(error: FinalizeError) -> Error {
 }
 
 pub fn finalize(unit: &mut Unit, job: Job) -> Result<()> {
-    let program = into_program(std::mem::take(unit.machine()?))?;
+    let mut program = into_program(std::mem::take(unit.machine()?))?;
+    if job.options.debug_lines {
+        program.lines = amdgpu_codegen::line_table(&program, &unit.ir.context.sources);
+    }
     let target = &job.tables.codegen;
     let output = finalize::finalize(program, &target.isa, &target.finalize).map_err(located)?;
     unit.binary = Some(output.binary().map_err(located)?);

@@ -3,6 +3,7 @@
 mod control_flow;
 pub mod finalize;
 pub mod liveness;
+mod line_table;
 pub mod mir;
 pub mod private_objects;
 mod program;
@@ -11,6 +12,7 @@ pub mod select;
 
 use std::sync::Arc;
 
+pub use line_table::line_table;
 pub use program::into_program;
 
 /// All that the back end knows of a processor.

@@ -6,9 +6,10 @@
 
 use amdgpu_isa::{Inst, Reg};
 pub use amdgpu_object::{Argument, Binding, FloatMode, KernelMetadata, UserSgprs, Visibility};
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-/// Names a place in the input for errors, and indexes [`LineTable::places`]. Zero is "unknown".
+/// Names a place in the input for errors, and in [`LineTable::places`]. Zero is "unknown".
 pub type Location = u32;
 
 #[derive(Clone, Debug, Default)]
@@ -262,14 +263,14 @@ pub struct Kernel {
 pub struct LineTable {
     /// Each as its directory and name. The first is the compilation unit's.
     pub files: Vec<(String, String)>,
-    /// Indexed by [`Location`]. Code at a location past the end, or on line zero, has no line of its own.
-    pub places: Vec<SourcePlace>,
+    /// Code at any other location, or on line zero, has no line of its own.
+    pub places: FxHashMap<Location, SourcePlace>,
 }
 
 impl LineTable {
     pub(super) fn place(&self, location: Location) -> Option<SourcePlace> {
         self.places
-            .get(location as usize)
+            .get(&location)
             .copied()
             .filter(|place| place.line > 0 && (place.file as usize) < self.files.len())
     }

@@ -1,0 +1,84 @@
+"""Compile time from IR text to a binary, beside LLVM 22 in this same process. See docs/performance.md.
+
+AMDGPU_CC_BENCH_INPUTS, a glob, takes the place of the kernels here.
+"""
+
+import glob
+import os
+from functools import cache
+from pathlib import Path
+
+import llvmlite.binding as llvm
+import pytest
+
+import amdgpu_cc
+from amdgpu_cc import driver, pipeline
+
+HERE = Path(__file__).parent
+OWN_INPUTS = [HERE.parent / "examples/saxpy.ll", *sorted(HERE.glob("kernels/*.ll"))]
+INPUTS = [Path(path) for path in sorted(glob.glob(os.environ.get("AMDGPU_CC_BENCH_INPUTS", "")))] or OWN_INPUTS
+STAGES = {"middle end": pipeline.MIDDLE_END, "lowering": pipeline.LOWERING} | {
+    each.name: [each] for each in pipeline.BACK_END
+}
+
+pytestmark = [
+    pytest.mark.parametrize("path", INPUTS, ids=lambda path: path.stem),
+    pytest.mark.parametrize("cpu", ["gfx942", "gfx1100"]),
+    pytest.mark.benchmark(max_time=0.3, warmup=True, warmup_iterations=2),
+]
+
+
+@cache
+def llvm_machine(cpu):
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    return llvm.Target.from_triple("amdgcn-amd-amdhsa").create_target_machine(cpu=cpu, opt=3, codemodel="default")
+
+
+def label(benchmark, path, cpu, compiler, stage):
+    benchmark.group = f"{path.stem} on {cpu}"
+    benchmark.extra_info.update(compiler=compiler, stage=stage)
+
+
+def test_whole(benchmark, path, cpu):
+    label(benchmark, path, cpu, "amdgpu_cc", "whole")
+    text = path.read_text()
+    assert benchmark(lambda: amdgpu_cc.compile(text, cpu).binary).startswith(b"\x7fELF")
+
+
+def test_llvm_whole(benchmark, path, cpu):
+    """With no link, which favours LLVM."""
+    label(benchmark, path, cpu, "LLVM", "whole")
+    text, machine = path.read_text(), llvm_machine(cpu)
+    if " asm " in text:
+        pytest.skip("llvmlite aborts on inline assembly")
+    assert benchmark(lambda: machine.emit_object(llvm.parse_assembly(text))).startswith(b"\x7fELF")
+
+
+def test_parse(benchmark, path, cpu):
+    label(benchmark, path, cpu, "amdgpu_cc", "parse")
+    assert benchmark(amdgpu_cc.parse, path.read_text()).target_attributes()
+
+
+def test_llvm_parse(benchmark, path, cpu):
+    label(benchmark, path, cpu, "LLVM", "parse")
+    assert list(benchmark(llvm.parse_assembly, path.read_text()).functions)
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_stage(benchmark, path, cpu, stage):
+    """Each round starts from a module that the stages before this one have just made."""
+    label(benchmark, path, cpu, "amdgpu_cc", stage)
+    parsed, stages = amdgpu_cc.parse(path), list(STAGES)
+    earlier = [each for name in stages[: stages.index(stage)] for each in STAGES[name]]
+    plan = driver.prepare(parsed, cpu, "", 3, (), None, STAGES[stage], False, False)
+
+    def run(module):
+        plan.run(module)
+        return module
+
+    def start():
+        return (amdgpu_cc.optimize(parsed, cpu, pipeline=earlier),), {}
+
+    result = benchmark.pedantic(run, setup=start, rounds=30, warmup_rounds=1)
+    assert str(result) == str(amdgpu_cc.optimize(parsed, cpu, pipeline=[*earlier, *STAGES[stage]]))

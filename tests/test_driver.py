@@ -1,0 +1,146 @@
+"""``compile``: its inputs, its choice of target, its results, and that they are always the same."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import amdgpu_cc
+from amdgpu_cc import CompileError, tables
+from amdgpu_cc.pipeline import DEFAULT
+from amdgpu_cc.targets.processors import parse_target
+from support import ROOT
+
+SAXPY = ROOT / "examples/saxpy.ll"
+SAMPLES = [SAXPY, *sorted(ROOT.glob("benches/kernels/*.ll"))]
+
+
+def kernel(attributes="", name="k"):
+    return f"define amdgpu_kernel void @{name}() {attributes} {{ ret void }}\n"
+
+
+def test_every_form_of_input_gives_the_same_code():
+    module = amdgpu_cc.parse(SAXPY)
+    text = str(module)
+    forms = [SAXPY, SAXPY.read_text(), SAXPY.read_bytes(), bytearray(SAXPY.read_bytes()), [SAXPY], module, module]
+    assert len({amdgpu_cc.compile(form, cpu="gfx942").binary for form in forms}) == 1
+    assert str(module) == text
+
+
+def test_kernels_describe_the_code():
+    code = amdgpu_cc.compile(SAXPY, cpu="gfx1100")
+    saxpy = code.kernels["saxpy"]
+    assert [(each.name, each.kind, each.offset, each.size) for each in saxpy.arguments[:4]] == [
+        ("a", "by_value", 0, 4),
+        ("x", "global_buffer", 8, 8),
+        ("y", "global_buffer", 16, 8),
+        ("n", "by_value", 24, 4),
+    ]
+    assert (saxpy.wave_size, saxpy.max_workgroup_size, saxpy.occupancy) == (32, 256, 16)
+    assert (saxpy.scratch_bytes, saxpy.lds_bytes, saxpy.vgpr_spills, code.diagnostics) == (0, 0, 0, [])
+    assert f".amdhsa_next_free_vgpr {saxpy.vgprs}\n" in code.assembly
+
+
+@pytest.mark.parametrize(
+    ("text", "cpu", "features", "target", "wave_size"),
+    [
+        (kernel('"target-cpu"="gfx1030"'), None, "", "gfx1030", 32),
+        (kernel('"target-cpu"="gfx1030"'), "gfx90a:xnack-", "", "gfx90a:xnack-", 64),
+        ('target triple = "amdgpu9.0a-amd-amdhsa"\n' + kernel(), None, "", "gfx90a", 64),
+        ('target triple = "amdgpu12.50-amd-amdhsa"\n' + kernel(), None, "", "gfx1250", 32),
+        (kernel('"target-features"="+dpp,+wavefrontsize64"'), "gfx1100", "", "gfx1100", 64),
+        (kernel('"target-features"="+wavefrontsize64"'), "gfx1100", "+wavefrontsize32", "gfx1100", 32),
+        (kernel('"target-features"="+xnack"'), "gfx942", "", "gfx942:xnack+", 64),
+        (kernel('"target-features"="+xnack"'), "gfx942:xnack-", "", "gfx942:xnack-", 64),
+    ],
+)
+def test_the_caller_wins_over_the_ir(text, cpu, features, target, wave_size):
+    code = amdgpu_cc.compile(text, cpu, features=features)
+    assert (code.target, code.kernels["k"].wave_size) == (target, wave_size)
+
+
+@pytest.mark.parametrize(
+    ("ir", "settings", "cause"),
+    [
+        (kernel('"target-cpu"="gfx900"') + kernel('"target-cpu"="gfx942"', "j"), {"cpu": None}, "gfx900 and gfx942"),
+        (kernel('"target-features"="+wavefrontsize32"'), {}, "runs only wave64"),
+        ("saxpy.ll", {}, r"pass Path\('saxpy.ll'\)"),
+        (None, {}, "not NoneType"),
+        (b"\x7fELF", {}, "an object file"),
+        (kernel(), {"cpu": 942}, "are strings"),
+        (kernel(), {"opt_level": 4}, "0, 1, 2 or 3"),
+        (kernel(), {"disable": ["magic"]}, "unknown pass 'magic'"),
+        (kernel(), {"options": {"max-vgprs": "many"}}, "takes a whole number"),
+        (kernel(), {"options": {"max-vgprs": [1]}}, "cannot be"),
+        (kernel(), {"pipeline": ["finalize"]}, "must come after 'select'"),
+        (kernel(), {"pipeline": [3]}, "holds passes"),
+    ],
+)
+def test_bad_arguments_are_compile_errors(ir, settings, cause):
+    with pytest.raises(CompileError, match=cause):
+        amdgpu_cc.compile(ir, **{"cpu": "gfx942", **settings})
+
+
+def test_an_error_survives_pickling():
+    assert str(pickle.loads(pickle.dumps(CompileError("oops", "k.ll", 3, 4)))) == "k.ll:3:4: error: oops"
+
+
+def test_a_pipeline_is_changed_by_name():
+    sroa, select = DEFAULT["sroa"], DEFAULT["select"]
+    pipeline = amdgpu_cc.Pipeline([sroa, select])
+    assert list(pipeline.insert_after("select", sroa)) == [sroa, select, sroa]
+    assert list(pipeline.insert_before("select", sroa).replace("sroa#2", select)) == [sroa, select, select]
+    assert list(pipeline.insert_after("select", sroa).without("sroa#1")) == [select, sroa]
+    assert list(pipeline.insert_after("select", sroa).without("sroa")) == [select]
+    with pytest.raises(CompileError, match="has 1 of 'sroa'"):
+        pipeline.until("sroa#2")
+
+
+def test_threads_give_the_same_bytes():
+    def build(path):
+        return amdgpu_cc.compile(path, "gfx1100").binary
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(build, SAMPLES * 4)) == [build(path) for path in SAMPLES] * 4
+
+
+@pytest.mark.parametrize("seed", ["1", "2"])
+def test_hash_seeds_give_the_same_tables_and_bytes(seed, tmp_path):
+    environment = os.environ | {"PYTHONHASHSEED": seed, "AMDGPU_CC_CACHE": str(tmp_path)}
+    words = [sys.executable, "-m", "amdgpu_cc.cli", "compile", *SAMPLES, "-mcpu=gfx942", "-filetype=hsaco", "-o", "-"]
+    built = subprocess.run(words, env=environment, capture_output=True, check=True).stdout
+    assert built == amdgpu_cc.compile(SAMPLES, "gfx942").binary
+
+
+def test_damaged_or_stale_tables_are_frozen_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("AMDGPU_CC_CACHE", str(tmp_path))
+    section = ("finalize", "targets.finalize", parse_target("gfx942"))
+    frozen = tables.frozen_section(*section)
+    (path,) = (tmp_path / "tables").iterdir()
+    whole = path.read_bytes()
+    path.write_bytes(whole[:-9])
+    assert (tables.frozen_section(*section), path.read_bytes()) == (frozen, whole)
+    monkeypatch.setattr(tables, "descriptions_digest", lambda: "edited")
+    assert tables.frozen_section(*section) == frozen
+    assert path.read_bytes().startswith(b"edited")
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(monkeypatch):
+    frozen = tables.frozen_section("intrinsics", "targets.intrinsics")
+    monkeypatch.setenv("AMDGPU_CC_CACHE", str(SAXPY))
+    assert tables.frozen_section("intrinsics", "targets.intrinsics") == frozen
+
+
+def test_ctrl_c_ends_a_compile_between_passes():
+    """The pipeline would run for minutes."""
+    module, endless = amdgpu_cc.parse(SAMPLES), amdgpu_cc.Pipeline([DEFAULT["simplify"]] * 500_000)
+    plan = amdgpu_cc.driver.prepare(module, "gfx942", "", 3, (), None, endless, True, False)
+    threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        plan.run_timed(module)
+    assert len(module.timings) < len(endless)
