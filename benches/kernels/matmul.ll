@@ -5,8 +5,6 @@ target triple = "amdgcn-amd-amdhsa"
 
 @_ZZ6matmulE4left = internal unnamed_addr addrspace(3) global [8 x [64 x float]] undef, align 16
 @_ZZ6matmulE5right = internal unnamed_addr addrspace(3) global [8 x [64 x float]] undef, align 16
-@__hip_cuid_ = addrspace(1) global i8 0
-@llvm.compiler.used = appending addrspace(1) global [1 x ptr] [ptr addrspacecast (ptr addrspace(1) @__hip_cuid_ to ptr)], section "llvm.metadata"
 
 ; Function Attrs: convergent mustprogress nofree norecurse nounwind
 define protected amdgpu_kernel void @matmul(ptr addrspace(1) noalias noundef readonly captures(none) %0, ptr addrspace(1) noalias noundef readonly captures(none) %1, ptr addrspace(1) noalias noundef writeonly captures(none) %2, i32 noundef %3) local_unnamed_addr #0 {

@@ -4,8 +4,6 @@ target datalayout = "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-
 target triple = "amdgcn-amd-amdhsa"
 
 @_ZZ7softmaxE7partial = internal unnamed_addr addrspace(3) global [256 x float] undef, align 16
-@__hip_cuid_ = addrspace(1) global i8 0
-@llvm.compiler.used = appending addrspace(1) global [1 x ptr] [ptr addrspacecast (ptr addrspace(1) @__hip_cuid_ to ptr)], section "llvm.metadata"
 
 ; Function Attrs: convergent mustprogress nofree norecurse nounwind
 define protected amdgpu_kernel void @softmax(ptr addrspace(1) noalias noundef readonly captures(none) %0, ptr addrspace(1) noalias noundef writeonly captures(none) %1, i32 noundef %2) local_unnamed_addr #0 {

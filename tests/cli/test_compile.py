@@ -39,7 +39,9 @@ def test_the_file_type_and_the_suffix_choose_the_output(source, words, name, for
 
 
 def test_standard_input_gives_assembly_on_standard_output(source):
-    ran = command("compile", "-", "-mtriple=amdgpu11.00-amd-amdhsa", "-mattr=+wavefrontsize64", stdin=source.read_bytes())
+    ran = command(
+        "compile", "-", "-mtriple=amdgpu11.00-amd-amdhsa", "-mattr=+wavefrontsize64", stdin=source.read_bytes()
+    )
     assert ran.text == amdgpu_cc.compile(source, "gfx1100", features="+wavefrontsize64").assembly
 
 
@@ -58,7 +60,7 @@ def test_standard_input_gives_assembly_on_standard_output(source):
         (["k.ll", CPU, "-passes=magic"], "amdgpu-cc: error: unknown pass 'magic'"),
         (["k.ll", CPU, "-passes=sroa"], "k.ll: error: the pipeline ends before it makes a code object"),
         (["k.ll", CPU, "--disable=select"], "amdgpu-cc: error: the pass 'select' is required"),
-        (["k.ll", CPU, "--load=none.py"], "none.py: error: FileNotFoundError"),
+        (["k.ll", CPU, "--load=none.py"], "none.py: error: cannot read the file"),
     ],
 )
 def test_a_failure_leaves_the_old_output(source, words, message):
@@ -102,7 +104,7 @@ from amdgpu_cc.rules.ops import fma
 @triggered_pass("spot-fma", on=fma(any_value, any_value, any_value))
 def spot(function, matches):
     for match in matches:
-        function.remark("an fma", match.instruction)
+        function.remark(match.instruction, "an fma")
 """
 DEBUG_INFORMATION = """
 !0 = !DIFile(filename: "k.hip", directory: "/src")
@@ -138,7 +140,9 @@ def test_line_tables_only_with_g(source, with_lines):
 
 
 def test_a_fresh_process_imports_no_description(source):
-    program = "import sys; from amdgpu_cc import cli; cli.main(['compile', 'k.ll', '-mcpu=gfx942']); print(*sys.modules)"
+    program = (
+        "import sys; from amdgpu_cc import cli; cli.main(['compile', 'k.ll', '-mcpu=gfx942']); print(*sys.modules)"
+    )
     for _ in range(2):  # The first freezes the tables.
         modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
     slow = ("numpy", "rich", "amdgpu_cc.rules", "amdgpu_cc.targets.instructions", "amdgpu_cc.targets.intrinsics")

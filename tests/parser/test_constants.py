@@ -14,7 +14,9 @@ import amdgpu_cc
 
 def stored(constant, size, prelude=""):
     """The bytes of a variable with this initialiser."""
-    line = next(each for each in str(amdgpu_cc.parse(f"{prelude}\n@g = global {constant}")).split("\n") if "@g =" in each)
+    line = next(
+        each for each in str(amdgpu_cc.parse(f"{prelude}\n@g = global {constant}")).split("\n") if "@g =" in each
+    )
     text = match[1] if (match := re.search(r'c"(.*?)"', line)) else ""
     return re.sub(r"\\(..)", lambda digits: chr(int(digits[1], 16)), text).encode("latin-1").ljust(size, b"\0")
 
@@ -57,7 +59,9 @@ def test_literal(constant, size, bits):
 
 
 def test_members_lie_at_their_offsets():
-    constant = '%s { i8 1, <{ i8, i32 }> <{ i8 2, i32 3 }>, [2 x i16] [i16 4, i16 5], double 6.0, [2 x i8] c"\\FF\\\\" }'
+    constant = (
+        '%s { i8 1, <{ i8, i32 }> <{ i8 2, i32 3 }>, [2 x i16] [i16 4, i16 5], double 6.0, [2 x i8] c"\\FF\\\\" }'
+    )
     prelude = "%s = type { i8, <{ i8, i32 }>, [2 x i16], double, [2 x i8] }"
     assert stored(constant, 32, prelude) == struct.pack("<BBIHH6xd2s6x", 1, 2, 3, 4, 5, 6.0, b"\xff\\")
 
