@@ -163,7 +163,7 @@ def test_header_works_through_clang(level):
 @pytest.mark.parametrize(
     ("source", "place"),
     [
-        (f"__attribute__((device)) void f(int *p) {{ {PAIR} }}", "no kernel"),
+        (f"__attribute__((device, used)) void f(int *p) {{ {PAIR} }}", "no kernel"),
         ("AMDGPU_VGPR __attribute__((device)) int everywhere;", "global"),
     ],
 )

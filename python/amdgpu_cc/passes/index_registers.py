@@ -22,9 +22,10 @@ class Indexing(NamedTuple):
     min_elements: int
 
 
+# Mode 1 indexes the first source, and 8 the destination.
 _INDEX_MODE = Indexing(
-    "s_set_gpr_idx_on $2, gpr_idx(SRC0)\nv_mov_b32 $0, ${1:first}\ns_set_gpr_idx_off",
-    "s_set_gpr_idx_on $2, gpr_idx(DST)\nv_mov_b32 ${0:first}, $3\ns_set_gpr_idx_off",
+    "s_set_gpr_idx_on $2, 1\nv_mov_b32 $0, ${1:first}\ns_set_gpr_idx_off",
+    "s_set_gpr_idx_on $2, 8\nv_mov_b32 ${0:first}, $3\ns_set_gpr_idx_off",
     "s",
     ",~{m0}",
     9,
