@@ -55,7 +55,7 @@ fn select_function(
         binding,
         visibility,
         loc: function.loc,
-        is_address_taken: symbols[id].is_address_taken,
+        is_address_taken: symbols[id].is_address_taken && !function.is_kernel(),
         budget: kernel::budget(function),
         ..mir::Function::default()
     };
