@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ...targets.intrinsics import BUFFER_ATOMICS
 from ...targets.processors import Target
 from .. import ops
 from ..expressions import either, fact, width
 from ..ops import intrinsic, zext
 from ..patterns import Node, any_value, constants, literal, undef, variable, variables
 from ..rewrites import Rewrite, refuse, rewrite
-from ..types import F16, F32, F64, I1, I16, I32, I64, bits, int_type
+from ..types import F16, F32, F64, I1, I16, I32, I64, VOID, bits
 from .common import high, low
 
 _BALLOT = intrinsic("ballot")
@@ -22,16 +23,31 @@ def _narrow_buffers() -> Iterator[Rewrite]:
     """Once types are legal, nothing would tell these from accesses of a dword."""
     message = "a buffer access must have 1, 2, 4, 8, 12 or 16 bytes"
     for kind, operands in (("raw", variables("resource offset scalar aux")), ("struct", variables("r index o s aux"))):
+        load, store = intrinsic(f"{kind}.ptr.buffer.load"), intrinsic(f"{kind}.ptr.buffer.store")
+        for size in (8, 16):
+            root, value = load(*operands, type=bits(size)), variable("value", bits(size))
+            yield rewrite(root, intrinsic(f"internal.{kind}.buffer.load.u{size}")(*operands, like=root))
+            root = store(value, *operands)
+            yield rewrite(root, intrinsic(f"internal.{kind}.buffer.store.b{size}")(value, *operands, like=root))
+        value = variable("value")
+        for root, size_in_bits in ((load(*operands), width()), (store(value, *operands), width(value))):
+            yield refuse(root, message, when=either(size_in_bits % 32 != 0, size_in_bits > 128))
+
+
+def _descriptor_forms() -> Iterator[Rewrite]:
+    """A descriptor is four dwords whatever its type, so one family of names serves both."""
+    counts = {"load": 4, "store": 5, "load.lds": 7, "load.async.lds": 7, "atomic.cmpswap": 6}
+    counts |= {f"atomic.{name}": 5 for name in BUFFER_ATOMICS.split()}
+    for kind, index in (("raw", 0), ("struct", 1)):
+        for name, count in counts.items():
+            operands = [variable(f"x{place}") for place in range(count + index)]
+            root = intrinsic(f"{kind}.buffer.{name}")(*operands)
+            yield rewrite(root, intrinsic(f"{kind}.ptr.buffer.{name}")(*operands, like=root))
+        # An atomic load is one that stays where it is, as a volatile one does.
+        *operands, aux = (variable(f"x{place}") for place in range(4 + index))
         for form in (kind, f"{kind}.ptr"):
-            load, store = intrinsic(f"{form}.buffer.load"), intrinsic(f"{form}.buffer.store")
-            for size in (8, 16):
-                root, value = load(*operands, type=bits(size)), variable("value", bits(size))
-                yield rewrite(root, intrinsic(f"internal.{kind}.buffer.load.u{size}")(*operands, like=root))
-                root = store(value, *operands)
-                yield rewrite(root, intrinsic(f"internal.{kind}.buffer.store.b{size}")(value, *operands, like=root))
-            value = variable("value")
-            for root, size_in_bits in ((load(*operands), width()), (store(value, *operands), width(value))):
-                yield refuse(root, message, when=either(size_in_bits % 32 != 0, size_in_bits > 128))
+            root = intrinsic(f"{form}.atomic.buffer.load")(*operands, aux)
+            yield rewrite(root, intrinsic(f"{kind}.ptr.buffer.load")(*operands, aux | 1 << 31, like=root))
 
 
 def _votes() -> Iterator[Rewrite]:
@@ -45,6 +61,7 @@ def _votes() -> Iterator[Rewrite]:
 
 
 def early_rules(target: Target) -> Iterator[Rewrite]:
+    yield from _descriptor_forms()
     yield from _narrow_buffers()
     yield from _votes()
     x, n = variables("x n")
@@ -60,7 +77,6 @@ def early_rules(target: Target) -> Iterator[Rewrite]:
 
 
 def _masks(target: Target) -> Iterator[Rewrite]:
-    mask_type = int_type(target.wave_size)
     condition, name = variable("condition", I1), variable("name")
     if target.wave_size == 32:
         yield rewrite(_BALLOT(condition), zext(_BALLOT(condition, type=I32), type=I64), type=I64)
@@ -80,6 +96,12 @@ def _masks(target: Target) -> Iterator[Rewrite]:
 def rules(target: Target) -> Iterator[Rewrite]:
     yield from _masks(target)
     yield rewrite(intrinsic("wavefrontsize")(), target.wave_size, type=I32)
+    # Hints, which change no result.
+    for name in ("sched.group.barrier", "iglp.opt", "global.prefetch", "flat.prefetch"):
+        yield rewrite(intrinsic(name).any(VOID), [])
+    if target.wave_size == 32:
+        yield rewrite(intrinsic("mbcnt.hi")(any_value, count := variable("count", I32)), count)
+        yield rewrite(intrinsic("permlane64")(count), count)
     for name in ("returnaddress", "frameaddress"):
         yield rewrite(intrinsic(name)(any_value), 0)
     for kind in ("raw", "struct"):

@@ -6,13 +6,13 @@ from typing import Any
 
 from ...targets.intrinsics import INTRINSIC_IDS
 from ...targets.processors import Target
-from . import conditions, floats, integers, wide
+from . import conditions, floats, integers, intrinsics, wide
 from .machine import Argument, M
 from .memory import memory_table
 from .recipes import Catalogue, freeze_role, freeze_selections
 
 #: Each has ``rules(target)``.
-TOPICS = (integers, wide, conditions, floats)
+TOPICS = (integers, wide, conditions, floats, intrinsics)
 
 _MASK_ROLES = {
     "and": "s_and_mask",

@@ -65,6 +65,7 @@ impl Facts for Knowledge<'_> {
     fn named(&mut self, function: &Function, _: &Context, name: &str, value: Value) -> i64 {
         i64::from(match name {
             "canonical" => matches!(function[value].op, Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FpTrunc),
+            "unused" => self.use_counts[value.index()] == 0,
             "in_vgprs" => self.is_in_vgprs[value.index()],
             "exact_mask" => self.is_exact(value),
             "denormals_32" => self.keeps_denormals[0],

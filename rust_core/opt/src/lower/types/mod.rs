@@ -130,7 +130,7 @@ impl Legalizer<'_> {
             Load | Store => self.is_one_access(inst),
             Freeze | Assume | ExtractValue => false,
             PtrToInt | IntToPtr => self.bits(data.ty) == self.bits(operand(0)),
-            Intrinsic => self.target.lane_operands(data.imm) == 0 || data.ty == Type::I32,
+            Intrinsic => self.target.lane_operands(data.imm) == 0 || self.bits(data.ty) == 32,
             Ldexp => operand(1) == Type::I32,
             Call | Ret => data.ty != Type::I1 && function.args(inst).all(|arg| function[arg].ty != Type::I1),
             FpToUI | FpToSI | FpToUISat | FpToSISat | FrexpExponent => data.ty != Type::I1,
