@@ -14,8 +14,14 @@ import amdgpu_cc
 
 ROOT = Path(__file__).parents[1]
 CPU = "gfx942"
-FIGURES = {"private_segment_fixed_size": "Scratch bytes", "group_segment_fixed_size": "LDS bytes", "vgpr_count": "VGPRs"}
-INSTRUCTION = re.compile(r"^\s+(?!s_wait|s_nop|s_delay|s_clause|s_code_end)(?:[sv]|ds|buffer|global|flat|scratch)_\w+", re.M)
+FIGURES = {
+    "private_segment_fixed_size": "Scratch bytes",
+    "group_segment_fixed_size": "LDS bytes",
+    "vgpr_count": "VGPRs",
+}
+INSTRUCTION = re.compile(
+    r"^\s+(?!s_wait|s_nop|s_delay|s_clause|s_code_end)(?:[sv]|ds|buffer|global|flat|scratch)_\w+", re.M
+)
 
 
 def measure(assembly):
@@ -31,7 +37,9 @@ def from_llvm(text):
 
 
 def table(name, kernels, opt_level=3):
-    level = "" if opt_level == 3 else f" Ours are at `-O{opt_level}`, where nothing else keeps the objects in registers."
+    level = (
+        "" if opt_level == 3 else f" Ours are at `-O{opt_level}`, where nothing else keeps the objects in registers."
+    )
     lines = [
         f"Each cell is with the pass / without it / from `llc-22 -O3`, for {CPU}.{level}",
         "Instructions are static, less waits and hints. `python benches/optimization_tables.py` makes the table.",
@@ -72,13 +80,17 @@ def survey(folder):
     paths = sorted(Path(folder).rglob("*.ll"))
     for path in paths:
         on, off = (amdgpu_cc.compile(path, options={"fp-contract": "fast"}, disable=off) for off in ([], [name]))
-        outcomes.update(re.sub(r"\d+ to", "a constant to", each.message) for each in on.diagnostics if each.pass_name == name)
+        outcomes.update(
+            re.sub(r"\d+ to", "a constant to", each.message) for each in on.diagnostics if each.pass_name == name
+        )
         if on.binary != off.binary:
             changed += 1
             for side, code in (("with", on), ("without", off)):
                 *_, vgprs, instructions = measure(code.assembly)
                 vector = len(re.findall(r"^\s+v_", code.assembly, re.M))
-                totals.update({("VGPRs", side): vgprs, ("instructions", side): instructions, ("VALU instructions", side): vector})
+                totals.update(
+                    {("VGPRs", side): vgprs, ("instructions", side): instructions, ("VALU instructions", side): vector}
+                )
     for message, count in outcomes.most_common():
         print(f"{count:6}  {message}")
     print(f"It changes {changed} of {len(paths)} files. In those:")

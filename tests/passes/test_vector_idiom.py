@@ -79,7 +79,7 @@ REWRITTEN = {
         t,
         lambda c, d: 16,
         BRANCH,
-    ),
+    )._replace(verify=False),
 }
 
 LEFT = {
@@ -94,7 +94,8 @@ LEFT = {
 @pytest.mark.parametrize("name", REWRITTEN)
 def test_copy_through_a_select_needs_no_memory(name, cpu):
     on, _ = REWRITTEN[name].run_on_and_off(PASS, cpu)
-    assert scratch_and_lds(on) == 0
+    # The copy that never runs still reaches past its object, which therefore stays in memory.
+    assert scratch_and_lds(on) == (16 if name == "unpicked arm is too short" else 0)
 
 
 @pytest.mark.parametrize("name", LEFT)

@@ -82,7 +82,7 @@ br label %all
 all:""",
         lambda x: x[:4],
         "(access outside the object)",
-    ),
+    )._replace(verify=False),
     "select": using(
         f"%p = select i1 %c, {VGPR} %a.1, {VGPR} %a.3\nstore i32 %x14, {VGPR} %p",
         with_dword(lambda x: 1 if x[15] & 1 else 3),

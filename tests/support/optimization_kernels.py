@@ -22,6 +22,8 @@ class Kernel(NamedTuple):
     says: str | None
     u: int = 0
     prelude: str = ""
+    #: The checker refuses an access past the end of scratch, even one that never runs.
+    verify: bool = True
 
     @property
     def text(self):
@@ -48,7 +50,7 @@ ret void
 
     def run(self, cpu, **settings):
         """Compiles and launches it, and checks each lane against the model."""
-        code = amdgpu_cc.compile(self.text, cpu=cpu, verify=True, **settings)
+        code = amdgpu_cc.compile(self.text, cpu=cpu, verify=self.verify, **settings)
         output = np.zeros((LANES, OUTPUT_BYTES), np.uint8)
         arguments = [output, INPUT.copy(), np.uint32(self.u % (1 << 32)), None]
         launch(code.binary, "k", grid=(1, 1, 1), block=(LANES, 1, 1), args=arguments)

@@ -120,31 +120,38 @@ def _expand(intrinsic: Instruction, type: Type) -> None:
     intrinsic.erase()
 
 
-def _build_offsets(uses: objects.Uses, offsets: dict[Value, Offset]) -> dict[Value, Value]:
-    """The whole byte offset of each pointer, as an ``i32``. Phis and selects get their operands last."""
-    function = next(iter(uses.pointers)).function
-    values: dict[Value, Value] = {}
-    zero, merges = function.constant(I32, 0), []
+def _whole(builder: Builder, place: Place) -> Value:
+    constant = builder.function.constant(I32, place.constant % _FIXED)
+    return constant if place.variable is None else builder.add(place.variable, constant)
+
+
+def _build_places(uses: objects.Uses, offsets: dict[Value, Offset]) -> dict[Value, Place]:
+    """The byte offset of each pointer. Phis and selects get their operands last, since those may come later."""
+    places: dict[Value, Place] = {}
+    merges = []
     for pointer in uses.pointers:
-        offset, opcode = offsets[pointer], pointer.opcode
+        builder, offset, opcode = Builder(pointer), offsets[pointer], pointer.opcode
+        variable: Value | None
         if offset.step == _FIXED:
-            values[pointer] = function.constant(I32, offset.residue)
-        elif opcode == "ptradd":
-            builder, base = Builder(pointer), values[pointer.operand(0)]
-            distance = builder.resize(pointer.operand(1), I32, signed=True)
-            values[pointer] = distance if base == zero else builder.add(distance, base)
+            variable, constant = None, offset.residue
         elif opcode in ("phi", "select"):
-            builder = Builder(pointer)
+            zero = pointer.function.constant(I32, 0)
             merge = builder.phi(I32, pointer.block) if opcode == "phi" else builder.select(pointer.operand(0), zero, 0)
-            values[pointer] = merge
             merges.append((pointer, merge))
+            variable, constant = merge, 0
         else:
-            values[pointer] = values[pointer.operand(0)]
+            variable, constant, _, _ = places[pointer.operand(0)]
+            number = pointer.operand(1).signed_constant if opcode == "ptradd" else 0
+            if number is None:
+                distance = builder.resize(pointer.operand(1), I32, signed=True)
+                variable = distance if variable is None else builder.add(distance, variable)
+            constant += number or 0
+        places[pointer] = Place(variable, constant, *offset)
     for pointer, merge in merges:
         for index, operand in enumerate(pointer.operands):
-            if operand in values:
-                merge.set_operand(index, values[operand])
-    return values
+            if operand in places:
+                merge.set_operand(index, _whole(Builder.after(operand), places[operand]))
+    return places
 
 
 def _rewrite(variable: Instruction, uses: objects.Uses, offsets: dict[Value, Offset], size: int) -> list[Instruction]:
@@ -156,14 +163,13 @@ def _rewrite(variable: Instruction, uses: objects.Uses, offsets: dict[Value, Off
         for part, start in objects.parts(objects.accessed_type(access), offset.residue)
     )
     array = RegisterArray(variable, size, min((offset.step for offset in known), default=_FIXED), has_small_parts)
-    values = _build_offsets(uses, offsets)
+    places = _build_places(uses, offsets)
     for user in uses.users:
         builder, operands = Builder(user), user.operands
         if user.opcode == "icmp":
-            user.replace(builder.compare(user.predicate, values[operands[0]], values[operands[1]]))
+            user.replace(builder.compare(user.predicate, *(_whole(builder, places[side]) for side in operands)))
             continue
-        offset = offsets[operands[0]]
-        place = Place(None if offset.step == _FIXED else values[operands[0]], offset.residue, offset.step)
+        place = places[operands[0]]
         if user.opcode == "load":
             user.replace(array.load(builder, place, user.type))
         else:

@@ -2,63 +2,107 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..ir import I32, Builder, Instruction, Type, Value
+from ..ir import I1, I32, Builder, Instruction, Type, Value
 from . import private_objects as objects
 
 
 class Place(NamedTuple):
-    """A byte offset: ``residue`` if ``value`` is None, and else ``value``, which is ``residue`` modulo ``step``."""
+    """The byte offset ``variable + constant``, which is ``residue`` modulo ``step``."""
 
-    value: Value | None
+    variable: Value | None
+    constant: int
     residue: int
     step: int
 
 
-class _Slot(NamedTuple):
+class _Element(NamedTuple):
     plane: Instruction
     row: Value | int
-    #: Where the wanted bits start in the dword.
+
+
+class _Among(NamedTuple):
+    """One of a few dwords. An ``i1`` picks the first if it is true, and an ``i32`` picks by position."""
+
+    dwords: Sequence[int]
+    selector: Value
+
+
+class _Slot(NamedTuple):
+    dword: _Element | _Among
+    #: Where the wanted bits start in it.
     shift: Value | int
+
+
+def _plus(builder: Builder, value: Value, constant: int) -> Value:
+    return builder.add(value, constant % (1 << 32)) if constant else value
 
 
 class RegisterArray:
     """Dword ``d`` is element ``d // planes`` of vector ``d % planes``. Each vector is a variable, for ``promote``."""
 
     def __init__(self, variable: Instruction, size: int, step: int, has_small_parts: bool) -> None:
-        builder, dwords = Builder(variable), -(-size // 4)
-        count = min(max(step // 4, 1), 1 << (dwords - 1).bit_length())
+        builder, self.dwords = Builder(variable), -(-size // 4)
+        count = min(max(step // 4, 1), 1 << (self.dwords - 1).bit_length())
         self.function = variable.function
-        self.type = objects.dword_tuple(-(-dwords // count))
+        self.type = objects.dword_tuple(-(-self.dwords // count))
         self.planes = [builder.alloca(self.type) for _ in range(count)]
         if has_small_parts:
             # Merging bytes into a poison dword would poison them too.
             for plane in self.planes:
                 builder.store(plane, self.function.constant(self.type, 0))
 
+    def _element(self, dword: int) -> _Element:
+        row, plane = divmod(dword, len(self.planes))
+        return _Element(self.planes[plane], row)
+
     def _slot(self, builder: Builder, place: Place, byte: int) -> _Slot:
         """``byte`` counts from the multiple of the step that lies at or below the place."""
-        row_bytes = 4 * len(self.planes)
-        plane, shift = self.planes[byte // 4 % len(self.planes)], byte % 4 * 8
-        if place.value is None:
-            return _Slot(plane, byte // row_bytes, shift)
-        if place.step < 4:
-            offset = builder.add(place.value, byte - place.residue) if byte != place.residue else place.value
-            return _Slot(plane, builder.lshr(offset, 2), builder.shl(builder.and_(offset, 3), 3))
-        row = builder.lshr(place.value, row_bytes.bit_length() - 1)
-        further = byte // row_bytes - place.residue // row_bytes
-        return _Slot(plane, builder.add(row, further) if further else row, shift)
+        variable, constant, residue, step = place
+        shift = byte % 4 * 8
+        if variable is None:
+            return _Slot(self._element(byte // 4), shift)
+        if step < 4:
+            offset = _plus(builder, variable, constant - residue + byte)
+            return _Slot(_Element(self.planes[0], builder.lshr(offset, 2)), builder.shl(builder.and_(offset, 3), 3))
+        if variable.opcode == "select":
+            condition, *arms = variable.operands
+            known = [arm.signed_constant for arm in arms]
+            dwords = [(arm + constant - residue + byte) // 4 for arm in known if arm is not None]
+            if len(dwords) == 2 and dwords[0] != dwords[1] and all(0 <= dword < self.dwords for dword in dwords):
+                return _Slot(_Among(dwords, condition), shift)
+        # All parts of a row share its number, and with it the comparisons that pick it.
+        row = builder.lshr(_plus(builder, variable, constant - residue), step.bit_length() - 1)
+        candidates = range(byte // 4, self.dwords, step // 4)
+        if step != 4 * len(self.planes) and candidates:
+            return _Slot(_Among(candidates, row), shift)
+        return _Slot(_Element(self._element(byte // 4).plane, _plus(builder, row, byte // step)), shift)
 
-    def _read(self, builder: Builder, slot: _Slot) -> Value:
-        vector = builder.load(self.type, slot.plane)
-        return builder.extract(vector, slot.row) if self.type.is_vector else vector
+    def _read(self, builder: Builder, dword: _Element | _Among) -> Value:
+        if isinstance(dword, _Element):
+            vector = builder.load(self.type, dword.plane)
+            return builder.extract(vector, dword.row) if self.type.is_vector else vector
+        values = [self._read(builder, self._element(each)) for each in dword.dwords]
+        if dword.selector.type == I1:
+            return builder.select(dword.selector, *values)
+        return builder.extract(builder.build(Type.vector(I32, len(values)), values), dword.selector)
 
-    def _write(self, builder: Builder, slot: _Slot, dword: Value) -> None:
-        if self.type.is_vector:
-            dword = builder.insert(builder.load(self.type, slot.plane), dword, slot.row)
-        builder.store(slot.plane, dword)
+    def _write(self, builder: Builder, dword: _Element | _Among, value: Value) -> None:
+        if isinstance(dword, _Element):
+            if self.type.is_vector:
+                value = builder.insert(builder.load(self.type, dword.plane), value, dword.row)
+            builder.store(dword.plane, value)
+            return
+        for position, element in enumerate(map(self._element, dword.dwords)):
+            old = self._read(builder, element)
+            if dword.selector.type == I1:
+                new = builder.select(dword.selector, *((old, value) if position else (value, old)))
+            else:
+                new = builder.select(builder.compare("eq", dword.selector, position), value, old)
+            self._write(builder, element, new)
 
     @staticmethod
     def _pieces(start: int, size: int) -> list[tuple[int, int]]:
@@ -72,10 +116,12 @@ class RegisterArray:
                 (self._slot(builder, place, byte), byte, length) for byte, length in self._pieces(start, part.size)
             ]
             if start % 4 == 0 and part.bits % 32 == 0:
-                return objects.from_dwords(builder, [self._read(builder, slot) for slot, _, _ in slots], part)
+                return objects.from_dwords(builder, [self._read(builder, slot.dword) for slot, _, _ in slots], part)
             integer, pieces = Type.integer(8 * part.size), []
             for slot, byte, length in slots:
-                piece = builder.resize(builder.lshr(self._read(builder, slot), slot.shift), Type.integer(8 * length))
+                piece = builder.resize(
+                    builder.lshr(self._read(builder, slot.dword), slot.shift), Type.integer(8 * length)
+                )
                 pieces.append(builder.shl(builder.resize(piece, integer), 8 * (byte - start)))
             bits = pieces[0]
             for piece in pieces[1:]:
@@ -89,7 +135,7 @@ class RegisterArray:
             type = part.type
             if start % 4 == 0 and type.bits % 32 == 0:
                 for index, dword in enumerate(objects.to_dwords(builder, part)):
-                    self._write(builder, self._slot(builder, place, start + 4 * index), dword)
+                    self._write(builder, self._slot(builder, place, start + 4 * index).dword, dword)
                 continue
             bits = objects.to_bits(builder, builder.freeze(part), Type.integer(type.bits))
             bits = builder.resize(bits, Type.integer(8 * type.size))
@@ -99,5 +145,5 @@ class RegisterArray:
 
     def _merge(self, builder: Builder, slot: _Slot, piece: Value, length: int) -> None:
         mask = builder.shl(self.function.constant(I32, (1 << 8 * length) - 1), slot.shift)
-        kept = builder.and_(self._read(builder, slot), builder.xor(mask, -1))
-        self._write(builder, slot, builder.or_(kept, builder.shl(piece, slot.shift)))
+        kept = builder.and_(self._read(builder, slot.dword), builder.xor(mask, -1))
+        self._write(builder, slot.dword, builder.or_(kept, builder.shl(piece, slot.shift)))

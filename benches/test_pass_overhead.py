@@ -1,0 +1,33 @@
+"""What the passes in Python cost a kernel that triggers none of them. See docs/pass-api.md."""
+
+import time
+from pathlib import Path
+
+import pytest
+
+import amdgpu_cc
+from amdgpu_cc.passes.triggered import BuiltInPass, MachinePass
+from amdgpu_cc.pipeline import DEFAULT
+
+HERE = Path(__file__).parent
+INPUTS = [HERE.parent / "examples/saxpy.ll", *sorted(HERE.glob("kernels/*.ll"))]
+IN_PYTHON = [each.name for each in DEFAULT if isinstance(each, BuiltInPass | MachinePass)]
+WITHOUT = DEFAULT.without(*IN_PYTHON)
+ROUNDS, BAR = 400, 0.03
+
+
+@pytest.mark.parametrize("path", INPUTS, ids=lambda path: path.stem)
+def test_untriggered_passes_cost_under_three_percent(path):
+    """The two pipelines take turns, and each counts its quickest round, so that noise strikes both alike."""
+    text = path.read_text()
+    if any(each.pass_name in IN_PYTHON for each in amdgpu_cc.compile(text, "gfx942").diagnostics):
+        pytest.skip("it triggers one")
+    seconds = {DEFAULT: [], WITHOUT: []}
+    for _ in range(ROUNDS):
+        for pipeline, rounds in seconds.items():
+            start = time.perf_counter()
+            amdgpu_cc.compile(text, "gfx942", pipeline=pipeline)
+            rounds.append(time.perf_counter() - start)
+    with_them, without = map(min, seconds.values())
+    print(f"\n{path.stem}: {without * 1e6:.0f} us, and {with_them / without - 1:+.1%} with the passes")
+    assert with_them / without - 1 < BAR
