@@ -118,11 +118,13 @@ def _forwarding() -> Iterator[Rule]:
 def _mask_write() -> Iterator[Rule]:
     """The second half of a wave64 reads its lane mask late."""
     mask = reads("sgpr vcc", roles=("lane_mask",))
-    next_read = [VALU.where(touching=reads("sgpr vcc m0")), VALU.where(has_literal=True)]
+    next_read = [VALU.where(touching=touches("sgpr vcc m0")), VALU.where(has_literal=True)]
     was_mask = Rule("mask", "", VALU, mask, [], [Clock(next_read), drained("sa_sdst")])
-    yield was_mask
     read = [Danger([SALU, VALU], reads("sgpr vcc"))]
-    yield Rule("mask-write", "sa_sdst(0)", SALU, writes("sgpr vcc"), read, [drained("sa_sdst")], after=was_mask)
+    for writer, written, counter in (SALU, "sgpr vcc", "sa_sdst"), (VALU, "sgpr", "va_sdst"), (VALU, "vcc", "va_vcc"):
+        yield Rule("mask-write", f"{counter}(0)", writer, writes(written), read, [drained(counter)], after=was_mask)
+    # Last, so that an instruction's own read does not count.
+    yield was_mask
 
 
 def _sgpr_read() -> Iterator[Rule]:

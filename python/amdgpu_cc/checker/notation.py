@@ -106,6 +106,8 @@ class Clock(NamedTuple):
     counter: str | None = None
     #: ``s_nop N`` counts N + 1.
     counts_nop_states: bool = False
+    #: The counter does not count the first instruction, so one of the later ones must finish.
+    by_later: bool = False
 
 
 def drained(counter: str) -> Clock:

@@ -43,9 +43,9 @@ def instructions(target: Target) -> dict[str, dict[str, Bits]]:
     """Each wait instruction, with its counters."""
     processor = target.processor
     if processor.has("split_counters"):
-        waits = {f"s_wait_{name}": {name: _COUNT} for name in ("loadcnt", "dscnt", "kmcnt", "xcnt")}
+        waits = {f"s_wait_{name}": {name: _COUNT} for name in ("loadcnt", "dscnt", "kmcnt", "xcnt", "storecnt")}
         waits["s_wait_loadcnt_dscnt"] = {"loadcnt": [(8, 6)], "dscnt": _COUNT}
-        waits["s_wait_storecnt_dscnt"] = {"dscnt": _COUNT}
+        waits["s_wait_storecnt_dscnt"] = {"storecnt": [(8, 6)], "dscnt": _COUNT}
     else:
         waits = {f"s_waitcnt_{name}": {name: _COUNT} for name in ("vmcnt", "lgkmcnt")}
         waits["s_waitcnt"] = {
@@ -105,7 +105,8 @@ def _replay(target: Target) -> Iterator[Rule]:
     loaded = Clock(_loads(target), _VMEM_CAPACITY, "loadcnt")
     stores = VMEM.where(not_touching=writes(VECTOR)).without("*prefetch* tensor_* global_inv global_wb* *_async_*")
     # Addresses are translated in order, so a later load may overwrite them.
-    for first, finished in (VMEM.where(touching=writes(VECTOR)), [loaded]), (stores, []):
+    stored = [Clock(stores, _VMEM_CAPACITY, "storecnt"), loaded._replace(by_later=True)]
+    for first, finished in (VMEM.where(touching=writes(VECTOR)), [loaded]), (stores, stored):
         yield Rule("replay", remedy, first, reads(_ALL), [overwrites], clocks + finished, in_order=True)
     clocks = [drained("xcnt"), drained("kmcnt"), Clock([VMEM, implies_wait])]
     yield Rule("replay", remedy, SMEM, reads(_ALL), [overwrites, Danger(SMEM, writes(_ALL))], clocks)

@@ -140,7 +140,9 @@ impl<'a> Flow<'a> {
                         *age += if clock.counts_nop_states { nop_states } else { 1 };
                     }
                     *age < clock.limit
-                        && !waits.iter().any(|&(counter, count)| clock.counter == Some(counter) && count <= *age)
+                        && !waits.iter().any(|&(counter, count)| {
+                            clock.counter == Some(counter) && count + u8::from(clock.by_later) <= *age
+                        })
                 })
         });
         for fact in new {

@@ -147,6 +147,7 @@ pub struct Clock {
     pub limit: u8,
     pub counter: Option<u8>,
     pub counts_nop_states: bool,
+    pub by_later: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
