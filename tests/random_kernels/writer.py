@@ -136,11 +136,12 @@ class Writer:
         return random.Random(f"{self.kernel.seed} {expression.operation} {expression.type} {purpose}").random() < chance
 
     def needs(self, expression, guard):
-        return guard in self.notes[expression]
+        """Code that never ran keeps its guards, so that no constant address is out of bounds."""
+        return guard in self.notes.get(expression, [guard])
 
     def promises(self, expression, flags):
         return "".join(
-            f" {flag}" for flag in flags if flag not in self.notes[expression] and self.coin(expression, flag)
+            f" {flag}" for flag in flags if flag not in self.notes.get(expression, []) and self.coin(expression, flag)
         )
 
     def declare(self, variable):
