@@ -15,8 +15,9 @@ define amdgpu_kernel void @byte_offset(ptr addrspace(1) %out, i32 %x, i1 %c) {
 
 ; CHECK-LABEL: @whole_offset_is_formed_first
 ; CHECK-NOT: alloca
-; CHECK: [[WHOLE:%.*]] = add i32 %i, 30
-; CHECK: lshr i32 [[WHOLE]], 2
+; CHECK: extractelement <8 x i32> {{.*}}, i32 7
+; CHECK: extractelement <8 x i32> {{.*}}, i32 6
+; CHECK: select i1 %c
 define amdgpu_kernel void @whole_offset_is_formed_first(ptr addrspace(1) %out, i32 %x, i1 %c) {
   %a = alloca [8 x i32], addrspace(5)
   %i = select i1 %c, i32 -2, i32 -6

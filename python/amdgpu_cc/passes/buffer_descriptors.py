@@ -32,6 +32,8 @@ class Descriptor(NamedTuple):
     size: Bits | None
     size_bits: int
     base: Value | None
+    #: A descriptor with no format, or of another type, reads as empty. Scalar loads ignore that.
+    is_bound: bool
 
     @property
     def max_size(self) -> int | None:
@@ -78,11 +80,12 @@ def describe(resource: Value, processor: Processor) -> Descriptor:
         # Every mode checks the sum of all three offsets. The flags fill the top four bits of the last word.
         mode = flags.field(0, 4) if base is not None else flags.field(28, 4)
         is_plain = is_plain and mode.zeros & 3 == 3
-        return Descriptor(bool(mode.ones & 1), True, size if is_plain else None, 45, base)
+        return Descriptor(bool(mode.ones & 1), True, size if is_plain else None, 45, base, mode.zeros >> 2 == 3)
     is_swizzled = bool(stride.ones & processor.pick(gfx9=0x8000, gfx11=0xC000) or flags.ones & _ADD_LANE_ID)
     is_plain = is_plain and bool(flags.zeros & _ADD_LANE_ID)
+    is_bound = flags.field(*processor.pick(gfx9=(15, 4), gfx10=(12, 7), gfx11=(12, 6))).ones != 0
     if processor.generation < 10:
-        return Descriptor(is_swizzled, True, size if is_plain else None, 32, base)
+        return Descriptor(is_swizzled, True, size if is_plain else None, 32, base, is_bound)
     # OOB_SELECT 0 leaves soffset out of the check. 1 and 2 check no offset, and 3 checks their sum.
     mode = flags.field(28, 2)
-    return Descriptor(is_swizzled, mode.ones != 0, size if is_plain and mode.ones == 3 else None, 32, base)
+    return Descriptor(is_swizzled, mode.ones != 0, size if is_plain and mode.ones == 3 else None, 32, base, is_bound)

@@ -132,7 +132,7 @@ class Planner:
 
     def _can_load_as_scalar(self, access: Instruction, operands: list[Value], descriptor: Descriptor) -> bool:
         """A scalar load ignores the low two bits of its address, and checks only where each dword starts."""
-        if access.intrinsic not in _SCALAR_LOADS or descriptor.size is None:
+        if access.intrinsic not in _SCALAR_LOADS or descriptor.size is None or not descriptor.is_bound:
             return False
         resource, voffset, soffset, cache_bits = operands
         size, end = access.type.size, voffset.unsigned_range[1] + soffset.unsigned_range[1] + access.type.size
