@@ -14,10 +14,9 @@ enum Check {
     Index {
         within_record: bool,
     },
-    /// The offset, with or without the scalar one, against the size.
-    Offset {
-        with_scalar: bool,
-    },
+    /// The offset and the scalar one against the size. The gfx9 manuals leave the scalar one out, but AMD's emulator,
+    /// which follows measurements on gfx950, does not.
+    Offset,
     /// The whole offset against the size.
     Total {
         within_record: bool,
@@ -51,12 +50,12 @@ impl Buffer {
         let check = match (layout, field(124, 2)) {
             (BufferLayout::Gcn, _) if adds_lane && !indexed => Check::None,
             (BufferLayout::Gcn, _) if indexed && stride != 0 => Check::Index { within_record: false },
-            (BufferLayout::Gcn, _) => Check::Offset { with_scalar: false },
+            (BufferLayout::Gcn, _) => Check::Offset,
             (_, select @ (0 | 1)) => Check::Index { within_record: select == 0 },
             (_, 2) if records == 0 => Check::Everything,
             (_, 2) => Check::None,
             _ if swizzle.is_some() && stride != 0 => Check::Index { within_record: true },
-            _ => Check::Offset { with_scalar: true },
+            _ => Check::Offset,
         };
         Self { base: field(0, 48), stride, records, swizzle, adds_lane, check }
     }
@@ -74,7 +73,7 @@ impl Buffer {
             Check::None => u64::MAX,
             Check::Index { within_record } if index < self.records => in_record(within_record, offset),
             Check::Index { .. } | Check::Everything => 0,
-            Check::Offset { with_scalar } => self.records.saturating_sub(offset + if with_scalar { scalar } else { 0 }),
+            Check::Offset => self.records.saturating_sub(offset + scalar),
             Check::Total { within_record } => self
                 .records
                 .saturating_sub(index * self.stride + offset + scalar)
