@@ -97,15 +97,44 @@ fn rotate(function: &mut Function, context: &mut Context, forest: &LoopForest, u
         function[branch].loc,
     );
     function[header].unroll_count = function[forest.loops[id].latches[0]].unroll_count.take();
-    let mut phis = FxHashMap::default();
+    let mut joined = Joined { copies, values: FxHashMap::default() };
     for (value, user, index, side) in uses {
-        let phi = *phis.entry((value, side)).or_insert_with(|| {
-            let phi = function.create(Op::Phi, function[value].ty, &[value, copies[&value]], 0, function[value].loc);
-            function.prepend(side, phi);
-            phi
-        });
+        let phi = joined.value_in(function, value, side);
         // A phi of the header has lost an operand.
         let is_header_phi = function[user].op == Op::Phi && function.block_of(user) == Some(header);
         function.set_arg(user, if is_header_phi { 0 } else { index }, phi);
+    }
+}
+
+/// The header's values in its successors, which its copy leads to as well.
+struct Joined {
+    copies: FxHashMap<Value, Value>,
+    values: FxHashMap<(Value, Block), Value>,
+}
+
+impl Joined {
+    /// The next value of a counter is computed anew: a phi for it would be a second counter.
+    fn value_in(&mut self, function: &mut Function, value: Value, side: Block) -> Value {
+        if let Some(&known) = self.values.get(&(value, side)) {
+            return known;
+        }
+        let data = function[value];
+        let is_counter = |phi: Value| function[phi].op == Op::Phi && function.block_of(phi) == function.block_of(value);
+        let is_step = matches!(data.op, Op::Add | Op::PtrAdd)
+            && is_counter(function.arg(value, 0))
+            && !self.copies.contains_key(&function.arg(value, 1));
+        let joined = if is_step {
+            let operands = [self.value_in(function, function.arg(value, 0), side), function.arg(value, 1)];
+            let step = function.create(data.op, data.ty, &operands, 0, data.loc);
+            function[step].flags = data.flags;
+            function.insert_before(function.first_after_phis(side), step);
+            step
+        } else {
+            let phi = function.create(Op::Phi, data.ty, &[value, self.copies[&value]], 0, data.loc);
+            function.prepend(side, phi);
+            phi
+        };
+        self.values.insert((value, side), joined);
+        joined
     }
 }

@@ -96,9 +96,9 @@ fn plan(
         return None;
     }
     let insts = || data.blocks.iter().flat_map(|&block| function.insts(block));
-    let cost: u64 = insts().map(|inst| u64::from(instruction_cost(function, context, inst))).sum();
-    // The counter, its test and the branch go away. Free instructions still take time to compile.
-    let size = cost.saturating_sub(3).max(insts().count() as u64 / 4).max(1);
+    let cost: u64 = insts().filter(|&inst| !is_index_arithmetic(function, inst)).map(|inst| u64::from(instruction_cost(function, context, inst))).sum();
+    // The test and the branch go away. Free instructions still take time to compile.
+    let size = cost.saturating_sub(2).max(insts().count() as u64 / 4).max(1);
     let indexes_alloca = |inst: Value| {
         function[inst].op == Op::PtrAdd
             && function[inst].ty == Type::PRIVATE_PTR
@@ -126,6 +126,16 @@ fn plan(
     // The iterations that are left over are copied too, so few of them are worth a smaller factor.
     let factor = (2.max(most / 2)..=most).rev().min_by_key(|factor| count % factor)?;
     Some((count, factor))
+}
+
+/// What copies of a body mostly share, or turn into offsets.
+fn is_index_arithmetic(function: &Function, inst: Value) -> bool {
+    match function[inst].op {
+        Op::PtrAdd => true,
+        Op::SExt | Op::ZExt => function[inst].ty == Type::I64,
+        Op::Add | Op::Shl => function[function.arg(inst, 1)].op == Op::Const,
+        _ => false,
+    }
 }
 
 struct Body<'a> {
