@@ -44,5 +44,4 @@ pub const PASSES: &[(&str, NativePass)] = &[
     }),
     ("merge-arguments", |unit, _| each_function(&mut unit.ir, opt::merge_argument_loads)),
     ("sink", |unit, _| each_function(&mut unit.ir, |f, c| opt::sink_instructions(f, c))),
-    ("dead-code", |unit, _| each_function(&mut unit.ir, |f, c| opt::remove_dead_code(f, c))),
 ];

@@ -96,7 +96,10 @@ fn plan(
         return None;
     }
     let insts = || data.blocks.iter().flat_map(|&block| function.insts(block));
-    let cost: u64 = insts().filter(|&inst| !is_index_arithmetic(function, inst)).map(|inst| u64::from(instruction_cost(function, context, inst))).sum();
+    let cost: u64 = insts()
+        .filter(|&inst| !is_index_arithmetic(function, inst))
+        .map(|inst| u64::from(instruction_cost(function, context, inst)))
+        .sum();
     // The test and the branch go away. Free instructions still take time to compile.
     let size = cost.saturating_sub(2).max(insts().count() as u64 / 4).max(1);
     let indexes_alloca = |inst: Value| {
