@@ -11,7 +11,7 @@ from ..expressions import fact
 from ..ops import and_, build, fabs, fadd, fma, fmul, fneg, fpext, fptrunc, fsub, lshr, maxnum, minnum, reinterpret
 from ..patterns import Node, Operation, variable, variables
 from ..types import F16, F32, F64, I32, V2BF16, V2F16, V2F32, V2F64, V2I16
-from .machine import M, Selection, high, instruction, join, low, select
+from .machine import M, Selection, high, instruction, join, low, part, select
 
 a, b, c = variables("a b c")
 x, y = variables("x y", I32)
@@ -58,6 +58,12 @@ def _signs() -> Iterator[Selection]:
                     yield select(
                         pattern, join(low(a) if type == F64 else word(bits, low(a)), word(bits, high(a))), type=type
                     )
+
+
+def _wide_negation() -> Iterator[Selection]:
+    for unit in "sv":
+        flipped = (instruction(f"{unit}_xor_b32")(1 << 31, part(a, dword)) for dword in (1, 3))
+        yield select(fneg(a), join(part(a, 0), next(flipped), part(a, 2), next(flipped)), type=V2F64)
 
 
 def _conversions() -> Iterator[Selection]:
@@ -138,5 +144,5 @@ def _packed() -> Iterator[Selection]:
 
 
 def rules(target: Target) -> Iterator[Selection]:
-    for family in (_arithmetic(), _signs(), _conversions(), _mixed(target), _packing(), _packed()):
+    for family in (_arithmetic(), _signs(), _wide_negation(), _conversions(), _mixed(target), _packing(), _packed()):
         yield from family

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ...targets.processors import Target
 from ..expressions import Expr, fact, fits_signed, fits_unsigned, known_zeros, signed
-from ..ops import add, and_, ashr, lshr, mul, or_, ptradd, sext, shl, sub, trunc, xor, zext
+from ..ops import add, and_, ashr, concat, lshr, mul, or_, ptradd, sext, shl, sub, trunc, xor, zext
 from ..patterns import Constant, Node, constants, variable, variables
 from ..types import B64, I32, I64, V2I64
 from .machine import M, Machine, Result, Selection, Source, high, instruction, join, low, select
@@ -89,6 +89,16 @@ def _shifts() -> Iterator[Selection]:
         )
 
 
+def _packed() -> Iterator[Selection]:
+    yield select(add(a, b), M.v_pk_add_nc_u64(a, b), type=V2I64)
+    yield select(sub(a, b), M.v_pk_sub_nc_u64(a, b), type=V2I64)
+    # There is no packed shift, so lowering has taken this one apart.
+    upper, (j,) = variable("upper", I64), constants("j")
+    shifted = concat(shl(wide, k, one_use=True), shl(upper, j, one_use=True), one_use=True)
+    fused = M.v_pk_lshl_add_u64(join(wide, upper), join(k & 7, j & 7), a)
+    yield select(add(a, shifted), fused, type=V2I64, when=[k <= 4, j <= 4])
+
+
 def rules(target: Target) -> Iterator[Selection]:
     for outer in (add, ptradd):
         yield from (_pair(outer(a, b), result) for result in (*scalar_sum(a, b), *vector_sum(a, b)))
@@ -105,7 +115,6 @@ def rules(target: Target) -> Iterator[Selection]:
     yield _pair(sext(x), join(x, M.s_ashr_i32(x, 31)))
     yield _pair(sext(x), join(x, M.v_ashrrev_i32(31, x)))
     yield select(trunc(wide), low(wide), type=I32)
-    yield select(add(a, b), M.v_pk_add_nc_u64(a, b), type=V2I64)
-    yield select(sub(a, b), M.v_pk_sub_nc_u64(a, b), type=V2I64)
+    yield from _packed()
     yield from _multiplication(target)
     yield from _shifts()

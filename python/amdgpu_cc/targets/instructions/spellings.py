@@ -92,7 +92,8 @@ _GFX125 = _rules(
 def _apply(name: str, *groups: _Rules) -> str:
     for rules in groups:
         for pattern, replacement in rules:
-            name = pattern.sub(replacement, name)
+            if pattern.search(name):
+                name = pattern.sub(replacement, name)
     return name
 
 

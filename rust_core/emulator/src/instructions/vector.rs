@@ -171,6 +171,8 @@ fn packed_part(inst: &Resolved, meaning: &Meaning, half: u32) -> Part {
     let bits = meaning.result.bits();
     let input = |(index, _, _): (usize, Value, bool)| {
         let ty = meaning.sources[index];
+        // The counts of a packed 64-bit shift are dwords.
+        let bits = if bits == 64 { ty.bits() } else { bits };
         Input { source: packed_source(inst, index, bits, half, ty.format().is_some()), high: None, ty }
     };
     let result = Destination::new(inst.def(0), half * bits, bits, Rest::Kept);

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 
 from ...processors import Processor
 from ..model import Kinds
@@ -31,7 +30,7 @@ def dpp_controls(processor: Processor) -> list[tuple[str, int, tuple[int, int] |
 
 def _extended(plain: Layout, first_source: int, code: int, form: str, suffix: str) -> Layout:
     """With the first source in a further dword."""
-    layout = deepcopy(plain)
+    layout = plain.copy()
     slot = plain.slots[first_source]
     layout.fixed |= code << slot.first
     layout.slots[first_source] = slot._replace(coding="vector", first=32 * plain.words, width=8, kinds=Kinds.VGPR)
@@ -71,7 +70,7 @@ def with_dpp(
         by_eight.syntax.append(Syntax("dpp8", "dpp_ctrl", "dpp_lanes", required=True))
         # The source field is 233, or 234 to fetch inactive lanes, so its two low bits differ.
         first = plain.slots[first_source].first
-        inactive = deepcopy(by_eight)
+        inactive = by_eight.copy()
         by_eight.fixed |= _DPP8 << first
         by_eight.choice("fetch_inactive", [("", 0, 1), ("fi:0", 0, 1)])
         inactive.fixed |= (_DPP8 + 1) << first

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ...processors import Processor
@@ -94,6 +94,9 @@ class Layout:
     ignored: int = 0
     signs_in_place: int = 0
     names_halves: str = "never"
+
+    def copy(self) -> Layout:
+        return replace(self, slots=[*self.slots], order=[*self.order], fields={**self.fields}, syntax=[*self.syntax])
 
     def place(self, slots: Iterable[Slot], order: Iterable[int] | None = None) -> Layout:
         """Unless an order is given, assembly shows all operands but the tied and absent ones."""
