@@ -30,6 +30,7 @@ FEATURES = {
     "scratch_both_addresses": "a scratch access can add a VGPR and an SGPR",
     "scratch_no_address": "a scratch access can have only an offset",
     "sdwa": "sub-dword operand selection",
+    "signed_lane_offsets": "a VGPR that is added to a scalar base is signed, and can be scaled by the access's size",
     "split_barriers": "s_barrier_signal and s_barrier_wait",
     "split_counters": "a wait instruction for each counter",
     "sramecc": "has the sramecc setting; with it, d16 loads do not keep the other half",
@@ -194,8 +195,8 @@ GFX1250 = _derive(
     "gfx1250",
     0x49,
     "gfx125",
-    gains="aligned_vgprs global_scratch_addressing kernarg_preload literal64 sramecc vgpr_banks "
-    "wide_buffer_descriptor xnack",
+    gains="aligned_vgprs global_scratch_addressing kernarg_preload literal64 signed_lane_offsets sramecc "
+    "vgpr_banks wide_buffer_descriptor xnack",
     loses="cumode",
     wave_sizes=(32,),
     vgpr_file=1024,

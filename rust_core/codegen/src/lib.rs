@@ -2,8 +2,8 @@
 
 mod control_flow;
 pub mod finalize;
-pub mod liveness;
 mod line_table;
+pub mod liveness;
 pub mod mir;
 pub mod private_objects;
 mod program;

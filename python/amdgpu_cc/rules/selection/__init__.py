@@ -67,5 +67,6 @@ def describe(target: Target) -> dict[str, Any]:
         "inputs": [[INTRINSIC_IDS[name], input] for name, input in _INPUTS.items()],
         "has_scalar_float": processor.has("scalar_float"),
         "has_absolute_scratch": processor.has("scratch_no_address"),
+        "has_signed_index": processor.has("signed_lane_offsets"),
         "has_signed_scratch": processor.descends_from("gfx12"),
     }

@@ -269,10 +269,7 @@ pub struct LineTable {
 
 impl LineTable {
     pub(super) fn place(&self, location: Location) -> Option<SourcePlace> {
-        self.places
-            .get(&location)
-            .copied()
-            .filter(|place| place.line > 0 && (place.file as usize) < self.files.len())
+        self.places.get(&location).copied().filter(|place| place.line > 0 && (place.file as usize) < self.files.len())
     }
 }
 

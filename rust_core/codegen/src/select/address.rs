@@ -18,6 +18,8 @@ pub(super) struct Address {
     /// Of a scalar load.
     pub scalar_offset: Operand,
     pub offset: i64,
+    /// `vector` counts in units of the access's size.
+    pub is_scaled: bool,
 }
 
 /// The part of an offset that an instruction can hold. Neighbours agree on the rest, and share its addition.
@@ -72,25 +74,35 @@ impl Selector<'_> {
         self.knowledge.known_bits.of(self.function, self.context, value).is_non_negative()
     }
 
-    /// A 64-bit address as a uniform base and an unsigned 32-bit index.
-    fn base_and_index(&mut self, pointer: Value) -> Option<(Value, Operand)> {
+    /// A 64-bit address as a uniform base and a 32-bit index, and whether that counts in `unit`s.
+    fn base_and_index(&mut self, pointer: Value, is_signed: bool, unit: Option<u32>) -> Option<(Value, Operand, bool)> {
         let function = self.function;
         if !matches!(function[pointer].op, Op::PtrAdd | Op::Add) {
             return None;
         }
         let (base, index) = (function.arg(pointer, 0), function.arg(pointer, 1));
-        let fits = self.shape.uniformity.is_uniform(base)
-            && function[index].ty == Type::I64
-            && self.knowledge.known_bits.of(function, self.context, index).unsigned_max() <= u32::MAX.into();
-        let whole = fits.then(|| self.operand(index))?;
-        Some((base, self.slice(whole, 0, 1)))
+        if !self.shape.uniformity.is_uniform(base) || function[index].ty != Type::I64 {
+            return None;
+        }
+        let is_unit = |count: u64| unit.is_some_and(|unit| unit.is_power_of_two() && count == u64::from(unit.ilog2()));
+        let is_multiple =
+            function[index].op == Op::Shl && function.as_constant(function.arg(index, 1)).is_some_and(is_unit);
+        let units = (is_signed && is_multiple).then(|| function.arg(index, 0));
+        let found = units.into_iter().chain([index]).find(|&value| {
+            let known = self.knowledge.known_bits.of(function, self.context, value);
+            if is_signed { known.signed_bits() <= 32 } else { known.unsigned_bits() <= 32 }
+        })?;
+        let whole = self.operand(found);
+        Some((base, self.slice(whole, 0, 1), found != index))
     }
 
-    /// `span` is how far past the pointer the last instruction of the access starts.
-    pub fn address(&mut self, family: Family, pointer: Value, range: OffsetRange, span: i64) -> Address {
+    /// `span` is how far past the pointer the last instruction of the access starts, and `bytes` is its size.
+    pub fn address(&mut self, family: Family, pointer: Value, range: OffsetRange, span: i64, bytes: u32) -> Address {
         let range = OffsetRange { max: range.max - span as i32, ..range };
         match family {
-            Family::Scalar | Family::Global => self.global_address(family, pointer, range),
+            Family::Scalar | Family::Global => {
+                self.global_address(family, pointer, range, (span == 0).then_some(bytes))
+            }
             Family::Flat => {
                 // The register alone decides which memory is meant, so it must point into the same object.
                 let mut is_inside = true;
@@ -143,28 +155,30 @@ impl Selector<'_> {
         }
     }
 
-    fn global_address(&mut self, family: Family, pointer: Value, range: OffsetRange) -> Address {
+    fn global_address(&mut self, family: Family, pointer: Value, range: OffsetRange, unit: Option<u32>) -> Address {
         let (mut base, mut offset) = self.strip(pointer, |_, _, _, _| true);
         let is_scalar = family == Family::Scalar;
         let is_vector = self.knowledge.is_in_vgprs[base.index()];
         let is_shared = self.knowledge.use_counts[base.index()] > 1;
-        let mut index = None;
+        let is_signed = self.target.has_signed_index && !is_scalar;
+        let (mut index, mut is_scaled) = (None, false);
         if (is_vector || !is_shared || is_scalar)
-            && let Some((start, register)) = self.base_and_index(base).filter(|found| found.1.is_register())
+            && let Some((start, register, scales)) = self.base_and_index(base, is_signed, unit)
+            && register.is_register()
             && (is_scalar || !self.knowledge.is_in_vgprs[start.index()] || is_shared)
         {
             let (start, further) = self.strip(start, |_, _, _, total| range.contains(offset.wrapping_add(total)));
-            (base, offset, index) = (start, offset.wrapping_add(further), Some(register));
+            (base, offset, index, is_scaled) = (start, offset.wrapping_add(further), Some(register), scales);
         }
         let held =
             held_part(offset, if is_scalar && index.is_some() { OffsetRange { min: 0, ..range } } else { range });
         let (mut rest, mut base) = (offset.wrapping_sub(held), self.operand(base));
-        let mut address = Address { offset: held, ..Address::default() };
+        let mut address = Address { offset: held, is_scaled, ..Address::default() };
         if !is_scalar && index.is_none() && is_vector {
             address.vector = self.add_constant(base, rest, 2);
             return address;
         }
-        if index.is_none() && u32::try_from(rest).is_ok() && (rest != 0 || !is_scalar) {
+        if index.is_none() && (0..1 << (32 - u32::from(is_signed))).contains(&rest) && (rest != 0 || !is_scalar) {
             index = Some(Operand::Const(std::mem::take(&mut rest) as u64));
         }
         base = self.in_class(base, RegClass::Sgpr, 2);

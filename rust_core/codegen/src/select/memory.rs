@@ -154,8 +154,14 @@ impl Selector<'_> {
             parts.push((done, size, opcode));
             done += size;
         }
-        let Some(&(span, _, opcode)) = parts.last() else { return Ok(Operand::Off) };
-        let address = self.address(transfer.family, function.arg(inst, 0), self.isa.info(opcode).offsets, span.into());
+        let Some(&(span, size, opcode)) = parts.last() else { return Ok(Operand::Off) };
+        let address = self.address(
+            transfer.family,
+            function.arg(inst, 0),
+            self.isa.info(opcode).offsets,
+            span.into(),
+            size.into(),
+        );
         let mut results = OperandList::new();
         for (start, bytes, opcode) in parts {
             let memory = Memory { offset: transfer.memory.offset.wrapping_add(start.into()), bytes, ..transfer.memory };
@@ -200,7 +206,7 @@ impl Selector<'_> {
             _ => inst.operands.extend([vector, address.scalar]),
         }
         inst.operands.extend_from_slice(data);
-        inst.mods.offset = address.offset as i32;
+        (inst.mods.offset, inst.mods.scale_offset) = (address.offset as i32, address.is_scaled);
         inst.memory = self.machine.memory.push(memory).into();
         self.emit(inst);
         result.unwrap_or_default()

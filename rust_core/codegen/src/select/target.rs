@@ -25,6 +25,8 @@ pub struct SelectionTarget {
     pub(super) has_absolute_scratch: bool,
     /// A scratch address register may be negative, if the offset makes up for it.
     pub(super) has_signed_scratch: bool,
+    /// A lane's index from a scalar base is signed, and can be multiplied by the size of the access.
+    pub(super) has_signed_index: bool,
 }
 
 fn from_pairs<'de, D, K, V>(deserializer: D) -> Result<FxHashMap<K, V>, D::Error>

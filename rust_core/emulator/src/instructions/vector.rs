@@ -73,7 +73,8 @@ pub fn bind(inst: &Resolved) -> Option<Action> {
     };
     let dpp = if inst.inst.form.is_dpp() { Some(Dpp::new(inst)?) } else { None };
     let lanewise = Lanewise { meaning, parts, flags_in, flags_out, dpp, has_ieee_mode: inst.traits.ieee_mode };
-    match rows::Rows::new(name, &lanewise) {
+    let is_pair_of_qwords = packed && lanewise.meaning.result.bits() == 64;
+    match rows::Rows::new(name, &lanewise).filter(|_| !is_pair_of_qwords) {
         Some(rows) if !rows.is_float => in_registers(move |wave| rows.run(wave)),
         Some(rows) => {
             in_registers(move |wave| if wave.mode.is_plain_f32() { rows.run(wave) } else { lanewise.run(wave) })

@@ -26,6 +26,8 @@ pub struct OffsetLimits {
     pub flat: (i64, i64),
     pub global: (i64, i64),
     pub local: (i64, i64),
+    /// The greatest offset that a lane can add to a uniform base.
+    pub lane: u32,
 }
 
 /// Accesses whose addresses have the same root and terms.
@@ -276,7 +278,7 @@ impl<'a> Splitter<'a> {
             && uniform_count < terms.len()
             && !site.is_divergent(self.function, root)
             && least >= i32::MIN.into()
-            && greatest.saturating_sub(least.min(0)) <= u32::MAX.into();
+            && greatest.saturating_sub(least.min(0)) <= self.limits.lane.into();
         let lane_terms: Terms = terms.drain(if has_lane_offset { uniform_count } else { terms.len() }..).collect();
         let level = |term: &Term| site.level(self.function, term.index.value);
         let depth = self.forest.loops.depth(site.block);
