@@ -15,7 +15,12 @@ def describe(target: Target) -> dict[str, Any]:
     return {
         "folds": freeze_rewrites(folds()),
         "legal_folds": freeze_rewrites(legal_folds()),
-        "offsets": {"flat": (0, reach - 1), "global": (-reach, reach - 1), "local": (0, 0xFFFF), "lane": (1 << 32 - target.processor.has("signed_lane_offsets")) - 1},
+        "offsets": {
+            "flat": (0, reach - 1),
+            "global": (-reach, reach - 1),
+            "local": (0, 0xFFFF),
+            "lane": (1 << 32 - target.processor.has("signed_lane_offsets")) - 1,
+        },
         "unroll": {"full": 300, "full_with_alloca": 2700, "requested": 16384, "partial": 150, "max_factor": 16},
         "inline_size": 1000,
         "speculation_cost": 6,

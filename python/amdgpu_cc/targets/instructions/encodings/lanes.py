@@ -54,7 +54,8 @@ def with_dpp(
     layout.hold("bound_ctrl", at + 19)
     # Before gfx11, both spellings set the bit.
     layout.choice(
-        "bound_ctrl", [("", 0, 1), ("bound_ctrl:1", 1, 1), ("bound_ctrl:0", int(not processor.descends_from("gfx11")), 1)]
+        "bound_ctrl",
+        [("", 0, 1), ("bound_ctrl:1", 1, 1), ("bound_ctrl:0", int(not processor.descends_from("gfx11")), 1)],
     )
     for position in signed:
         layout.hold("neg", at + 20 + 2 * position, start=position)

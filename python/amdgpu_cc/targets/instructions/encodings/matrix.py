@@ -39,7 +39,10 @@ def _layout(spec: Spec) -> tuple[Layout, int]:
 
 def _slots(spec: Spec, product: Operand, uses: Sequence[Operand], at: int) -> list[Slot]:
     places = [*(at + first for first in SOURCE_BITS), *SOURCE_BITS]
-    sources = (source(spec.processor, use, first) if use.tied is None else TIED for use, first in zip(uses, places, strict=False))
+    sources = (
+        source(spec.processor, use, first) if use.tied is None else TIED
+        for use, first in zip(uses, places, strict=False)
+    )
     return [vector(product, at), *sources]
 
 

@@ -178,7 +178,9 @@ def lds(spec: Spec) -> Family:
         defs, addresses = [defs[0]._replace(kinds=Kinds.VGPR)], [addresses[0]._replace(role="data")]
     # A compare-and-store has the new value first in every operand list, though older encodings have it second.
     is_reversed = spec.has("compares") and not processor.descends_from("gfx11")
-    stored = [_held(operand, first, 25) for operand, first in zip(data, (48, 40) if is_reversed else (40, 48), strict=False)]
+    stored = [
+        _held(operand, first, 25) for operand, first in zip(data, (48, 40) if is_reversed else (40, 48), strict=False)
+    ]
     layout.place([*(_held(result, 56, 25) for result in defs), *(vector(x, 32) for x in addresses), *stored])
     if is_reversed:
         layout.order[-2:] = reversed(layout.order[-2:])
