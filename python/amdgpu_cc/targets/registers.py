@@ -39,6 +39,7 @@ def describe(target: Target) -> dict[str, Any]:
             for role, names in ROLES.items()
         },
         "simds": target.processor.pick(gfx9=4, gfx10=2 if target.cumode else 4, gfx125=4),
+        "shared_lds_bytes": target.processor.lds_bytes * (1 if target.cumode else 2),
         "extra_sgprs": target.processor.pick(gfx9=6, gfx10=2),
         "has_bare_scratch_offset": target.processor.has("scratch_no_address"),
         "accumulating": [opcodes[name] for name in ACCUMULATING if name in opcodes],

@@ -9,6 +9,7 @@ pub mod private_objects;
 mod program;
 pub mod regalloc;
 pub mod select;
+pub mod schedule;
 
 use std::sync::Arc;
 

@@ -37,20 +37,11 @@ pub(super) struct Evictor<'a> {
     varies: Vec<bool>,
 }
 
-fn kind_of(file: File) -> Kinds {
-    match file {
-        File::Sgpr => Kinds::SGPR,
-        File::Vgpr => Kinds::VGPR,
-        File::Agpr => Kinds::AGPR,
-        File::Lane | File::Scratch => Kinds::empty(),
-    }
-}
-
 /// The file that an operand is in when its instruction runs, if its value is kept in `home`.
 pub(super) fn file_for_operand(kinds: Kinds, home: File) -> File {
     [home, File::Sgpr, File::Vgpr, File::Agpr]
         .into_iter()
-        .find(|&file| kinds.intersects(kind_of(file)))
+        .find(|&file| kinds.intersects(file.kind()))
         .unwrap_or(File::Vgpr)
 }
 

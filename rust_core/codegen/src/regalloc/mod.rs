@@ -6,6 +6,7 @@ mod analysis;
 mod assign;
 mod bundles;
 mod calls;
+mod check;
 mod evict;
 mod fit;
 mod frame;
@@ -24,7 +25,7 @@ use calls::CallGraph;
 use fit::Fit;
 use frame::VOLATILE;
 use moves::Mover;
-use target::Allowance;
+pub(crate) use target::Allowance;
 pub use target::RegisterTarget;
 
 /// What callers need to know of a function that has been allocated.
@@ -124,6 +125,7 @@ fn allocate(
             format!("an instruction of '{name}' needs more {what} registers than the {count} that it can have"),
         )
     })?;
+    let original = context.verifies.then(|| function.clone());
     if let Some(spilled) = spilled {
         *function = spilled;
     }
@@ -142,7 +144,10 @@ fn allocate(
     let first =
         if callees[1].max(mover.usage[1].end_below(vgpr_limit)) + lane_vgprs <= vgpr_limit { callees[1] } else { 0 };
     mover.lane_vgprs = (0..lane_vgprs).map(|_| mover.take_unused(RegClass::Vgpr, first)).collect();
-    rewrite::rewrite(function, &analysis, &assignment.starts, &mut mover, context.verifies);
+    let is_new = rewrite::rewrite(function, &analysis, &assignment.starts, &mut mover, context.verifies);
+    if let Some(original) = &original {
+        check::Checker::new(original, function, &is_new, &mover.lane_vgprs, context).run()?;
+    }
     frame::lay_out(function, &mut mover, assignment.slots, callees, preserves);
 
     let stack_bytes = function.frame_bytes.saturating_add(deepest);

@@ -10,7 +10,7 @@ use super::target::File;
 use crate::mir::{Inst, Kind, Operand, abi};
 
 /// A dword of a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Place {
     pub file: File,
     pub index: u32,

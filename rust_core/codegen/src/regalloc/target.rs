@@ -1,6 +1,6 @@
 //! What allocation knows of a processor: the result of `amdgpu_cc.targets.registers.describe`.
 
-use amdgpu_isa::{Isa, Limits, Opcode, RegClass};
+use amdgpu_isa::{Isa, Kinds, Limits, Opcode, RegClass};
 use serde::Deserialize;
 
 use crate::mir::Budget;
@@ -10,6 +10,8 @@ pub struct RegisterTarget {
     pub(crate) roles: Roles,
     /// How many SIMDs share the waves of one workgroup.
     pub(crate) simds: u32,
+    /// What the workgroups on those SIMDs share.
+    pub(crate) shared_lds_bytes: u32,
     /// SGPRs that a wave owns beside the numbered ones.
     pub(crate) extra_sgprs: u32,
     /// Whether a scratch access can have an offset and no address register.
@@ -43,7 +45,7 @@ pub(crate) struct Roles {
 }
 
 /// Where a value is kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum File {
     Sgpr,
     Vgpr,
@@ -70,6 +72,16 @@ impl File {
     #[inline]
     pub fn class(self) -> Option<RegClass> {
         CLASSES.get(self as usize).copied()
+    }
+
+    /// What an operand has to accept to be here.
+    pub fn kind(self) -> Kinds {
+        match self {
+            File::Sgpr => Kinds::SGPR,
+            File::Vgpr => Kinds::VGPR,
+            File::Agpr => Kinds::AGPR,
+            File::Lane | File::Scratch => Kinds::empty(),
+        }
     }
 
     /// What the first register of a tuple must be a multiple of.
@@ -125,6 +137,14 @@ impl RegisterTarget {
         let named = limits.vgprs + if limits.unified_vgprs { limits.agprs } else { 0 };
         let vectors = registers_for_waves(waves, limits.vgpr_file, limits.vgpr_granule).min(named.into());
         Allowance { sgprs: sgprs.min(limits.sgprs.into()), vectors, agprs: limits.agprs.into() }
+    }
+
+    /// How many waves a SIMD can run of a function with this many vector registers.
+    pub(crate) fn waves(&self, vgprs: u32, budget: &Budget, isa: &Isa) -> u32 {
+        let group = budget.max_workgroup_size.div_ceil(isa.limits.wave_size.into()).max(1);
+        let by_lds = self.shared_lds_bytes.checked_div(budget.lds_bytes).map(|it| (it * group).div_ceil(self.simds));
+        let bounds = [by_lds, Some(budget.max_waves)].into_iter().flatten().filter(|&waves| waves > 0);
+        bounds.fold(waves_with_vgprs(vgprs, &isa.limits), u32::min)
     }
 
     /// With more, a workgroup could not start.
