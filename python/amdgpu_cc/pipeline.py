@@ -53,6 +53,7 @@ BACK_END: list[Pass] = [
     NativePass("select", required=True),
     NativePass("amdgpu-private-object-vgprs", required=True),
     amdgpu.FOLD_SGPR_SPLAT,
+    NativePass("schedule"),
     NativePass("allocate-registers", required=True, options={"max-sgprs": 0, "max-vgprs": 0}),
     NativePass("finalize", required=True),
 ]

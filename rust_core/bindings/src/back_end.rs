@@ -27,7 +27,7 @@ pub fn located(error: FinalizeError) -> Error {
 }
 
 pub fn finalize(unit: &mut Unit, job: Job) -> Result<()> {
-    let mut program = into_program(std::mem::take(unit.machine()?))?;
+    let mut program = into_program(std::mem::take(unit.machine()?), &job.tables.isa)?;
     if job.options.debug_lines {
         program.lines = amdgpu_codegen::line_table(&program, &unit.ir.context.sources);
     }

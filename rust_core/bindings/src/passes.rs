@@ -2,6 +2,7 @@
 
 use amdgpu_codegen::private_objects::assign_private_objects;
 use amdgpu_codegen::regalloc::allocate_registers;
+use amdgpu_codegen::schedule::schedule;
 use amdgpu_ir::Result;
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
@@ -17,6 +18,7 @@ const NATIVE_PASSES: &[(&str, NativePass)] = &[
     // Machine code.
     ("select", back_end::select),
     ("amdgpu-private-object-vgprs", |unit, _| unit.machine().map(assign_private_objects)),
+    ("schedule", |unit, job| schedule(unit.machine()?, &job.tables.codegen, job.options)),
     ("allocate-registers", |unit, job| allocate_registers(unit.machine()?, &job.tables.codegen, job.options)),
     ("finalize", back_end::finalize),
 ];

@@ -8,8 +8,8 @@ pub mod mir;
 pub mod private_objects;
 mod program;
 pub mod regalloc;
-pub mod select;
 pub mod schedule;
+pub mod select;
 
 use std::sync::Arc;
 

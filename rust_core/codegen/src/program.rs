@@ -1,22 +1,22 @@
 //! Hands allocated machine IR over to finalisation.
 
 use amdgpu_ir::{Error, Result};
-use amdgpu_isa::{self as isa, MAX_OPERANDS};
+use amdgpu_isa::{self as isa, Isa};
 
 use crate::finalize::{self, Access, Item, ItemKind, Program};
 use crate::mir::{Function, Inst, Kind, Module, Operand, Piece, abi, register_name};
 
-pub fn into_program(module: Module) -> Result<Program> {
-    let functions = module.functions.into_iter().map(convert_function).collect::<Result<_>>()?;
+pub fn into_program(module: Module, isa: &Isa) -> Result<Program> {
+    let functions = module.functions.into_iter().map(|it| convert_function(it, isa)).collect::<Result<_>>()?;
     Ok(Program { functions, data: module.data, version: module.version, lines: module.lines, printf: Vec::new() })
 }
 
-fn convert_function(function: Function) -> Result<finalize::Function> {
+fn convert_function(function: Function, isa: &Isa) -> Result<finalize::Function> {
     let mut blocks = Vec::with_capacity(function.blocks.len());
     for block in &function.blocks {
         let mut items = Vec::with_capacity(block.insts.len());
         for inst in &block.insts {
-            items.extend(convert(inst, &function)?.map(|kind| Item { kind, location: inst.loc.0 }));
+            items.extend(convert(inst, &function, isa)?.map(|kind| Item { kind, location: inst.loc.0 }));
         }
         blocks.push(finalize::Block { items, exit: block.exit, location: block.loc.0 });
     }
@@ -25,13 +25,13 @@ fn convert_function(function: Function) -> Result<finalize::Function> {
 }
 
 #[inline]
-fn convert(inst: &Inst, function: &Function) -> Result<Option<ItemKind>> {
+fn convert(inst: &Inst, function: &Function, isa: &Isa) -> Result<Option<ItemKind>> {
     let unallocated = || Error::new(inst.loc, "registers have to be allocated before code is emitted");
     let register = |operand| if let Operand::Physical(reg) = operand { Ok(reg) } else { Err(unallocated()) };
     Ok(Some(match inst.kind {
-        Kind::Real(opcode) if inst.operands.len() <= MAX_OPERANDS => {
+        Kind::Real(opcode) => {
             let mut real = isa::Inst::new(opcode, &[]).with_form(inst.form).with_mods(inst.mods);
-            for &operand in &inst.operands {
+            for &operand in inst.operands.iter().take(isa.info(opcode).operands.len()) {
                 real.push(match operand {
                     Operand::Off => isa::Operand::Off,
                     Operand::Const(bits) => isa::Operand::Const(bits),
@@ -62,6 +62,6 @@ fn convert(inst: &Inst, function: &Function) -> Result<Option<ItemKind>> {
         Kind::AsyncMark => ItemKind::AsyncMark,
         Kind::WaitAsyncMark(count) => ItemKind::WaitAsyncMark(count),
         Kind::Inputs | Kind::Results | Kind::ScheduleBarrier(_) => return Ok(None),
-        Kind::Real(_) | Kind::Copy | Kind::Concat | Kind::Undef | Kind::FrameSize => return Err(unallocated()),
+        Kind::Copy | Kind::Concat | Kind::Undef | Kind::FrameSize => return Err(unallocated()),
     }))
 }

@@ -97,7 +97,11 @@ impl Constraints {
             Kind::Real(opcode) => {
                 let info = isa.info(opcode);
                 let indexed = || (0..).zip(&info.operands).take(inst.operands.len());
-                let ties: SmallVec<_> = indexed().filter_map(|(index, it)| Some((index, it.tied?))).collect();
+                let mut ties: SmallVec<_> = indexed().filter_map(|(index, it)| Some((index, it.tied?))).collect();
+                if inst.operands.len() > info.operands.len() {
+                    // What the lanes keep that DPP does not write.
+                    ties.push((info.operands.len() as u8, 0));
+                }
                 let clobbers_early = info.def_operands().iter().any(|def| def.early_clobber);
                 let accumulates = info.unit == Unit::Matrix && ties.is_empty();
                 let accumulator = Some(info.defs + 2).filter(|&index| {
@@ -120,7 +124,9 @@ impl Constraints {
 pub fn accepted_kinds(inst: &Inst, index: usize, declared: RegClass, isa: &Isa) -> Kinds {
     match (inst.kind, declared) {
         (_, RegClass::Sgpr) => Kinds::SGPR,
-        (Kind::Real(opcode), _) => isa.info(opcode).operands[index].kinds & (Kinds::VGPR | Kinds::AGPR),
+        (Kind::Real(opcode), _) => {
+            isa.info(opcode).operands.get(index).map_or(Kinds::VGPR, |it| it.kinds & (Kinds::VGPR | Kinds::AGPR))
+        }
         (_, RegClass::Vgpr) => Kinds::VGPR,
         (_, RegClass::Agpr) => Kinds::AGPR,
     }

@@ -291,6 +291,9 @@ impl Builder<'_> {
         for (index, &operand) in (inst.def_count..).zip(inst.uses()) {
             let outlasts = constraints.clobbers_early && !is_tied(index) && constraints.accumulator != Some(index);
             self.read(operand, point + Point::from(outlasts));
+            if constraints.clobbers_early && !is_tied(index) {
+                self.hold_undefined(operand);
+            }
         }
         for &(tied, def) in &constraints.ties {
             self.tie(inst.operands[usize::from(def)], inst.operands[usize::from(tied)], false);
@@ -328,6 +331,16 @@ impl Builder<'_> {
                 let value = self.new_value(cell);
                 self.define(cell, value, point + 1);
             }
+        }
+    }
+
+    /// Keeps the results of this instruction even out of the undefined dwords of a use.
+    fn hold_undefined(&mut self, operand: Operand) {
+        for cell in self.ranges.cells.of(operand).filter(|&cell| self.states[cell].value == UNDEFINED) {
+            let segments = &mut self.ranges.segments[cell];
+            let start = segments.last().map_or(0, |last| last.end).max(self.point - 1);
+            self.next_value += 1;
+            segments.push(Segment { start, end: self.point + 1, value: self.next_value });
         }
     }
 

@@ -208,9 +208,14 @@ impl<'a> Checker<'a> {
         let token = self.fresh();
         match name {
             Name::Cell(cell) if !self.has_def[cell as usize] => return UNDEFINED,
-            Name::Cell(_) => {}
-            // EXEC, the stack pointer and the like hold themselves, unless a move has changed them.
-            Name::Physical(place) => drop(self.contents.entry(place).or_insert_with(|| SmallVec::from_slice(&[token]))),
+            // EXEC, the stack pointer and the like hold themselves.
+            Name::Physical(place)
+                if place.file == File::Sgpr
+                    && (place.index >= Reg::TTMP0.into() || place == Place::of(abi::STACK_POINTER)) =>
+            {
+                self.contents.entry(place).or_default().push(token);
+            }
+            _ => {}
         }
         self.names.insert(name, token);
         token
@@ -406,7 +411,7 @@ impl<'a> Checker<'a> {
             let from = match opcode {
                 _ if roles.scratch_loads.contains(&opcode) => Some(Holder::At(slot(2)?)),
                 _ if opcode == roles.read_lane => Some(Holder::At(lane(1)?)),
-                _ if opcode == roles.swap => at(2),
+                _ if opcode == roles.swap => at(3),
                 _ => at(1),
             };
             (Place::of(register(0)?), from, register(0)?.dwords)
@@ -419,7 +424,7 @@ impl<'a> Checker<'a> {
         if opcode == roles.swap {
             self.contents.insert(
                 Place::of(register(1)?),
-                self.contents.get(&Place::of(register(3)?)).cloned().unwrap_or_default(),
+                self.contents.get(&Place::of(register(2)?)).cloned().unwrap_or_default(),
             );
         }
         for (dword, value) in (0..).zip(values) {

@@ -161,7 +161,7 @@ impl<'a> Mover<'a> {
             if cycle.iter().all(|&index| moves[index].to.file == File::Vgpr) {
                 for pair in cycle.windows(2) {
                     let [a, b] = [pair[0], pair[1]].map(|index| moves[index].to.operand(1));
-                    self.emit(self.context.target.roles.swap, &[a, b, b, a]);
+                    self.emit(self.context.target.roles.swap, &[a, b, a, b]);
                 }
                 cycle.iter().for_each(|&index| moves[index].is_done = true);
             } else {

@@ -177,7 +177,7 @@ impl Reloader<'_> {
         let isa = self.context.isa;
         let mut files: smallvec::SmallVec<[Option<File>; 8]> = smallvec::SmallVec::new();
         for (index, operand) in inst.operands.iter().enumerate() {
-            let leader = inst.opcode().and_then(|opcode| isa.info(opcode).operands[index].same_class_as);
+            let leader = inst.opcode().and_then(|opcode| isa.info(opcode).operands.get(index)?.same_class_as);
             let followed = leader.and_then(|leader| files[usize::from(leader)]).filter(|&file| file != File::Sgpr);
             files.push(operand.part().map(|part| {
                 let kinds = accepted_kinds(inst, index, self.function.registers[part.reg].class, isa);

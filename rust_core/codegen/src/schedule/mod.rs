@@ -31,10 +31,6 @@ pub fn schedule(module: &mut Module, target: &Target, options: &Options) -> Resu
     Ok(())
 }
 
-fn knob(name: &str, default: i32) -> i32 {
-    std::env::var(name).map_or(default, |it| it.parse().unwrap())
-}
-
 fn schedule_function(function: &mut Function, target: &Target, allowance: Allowance) {
     let graph = Graph::new(function, &target.isa);
     let mut scheduler = Scheduler::new(&graph);
@@ -71,11 +67,11 @@ fn schedule_function(function: &mut Function, target: &Target, allowance: Allowa
 
 /// The pressure that a function can afford, if it cannot do with fewer than `needed` vector registers.
 fn budget(needed: i32, function: &Function, target: &Target, allowance: Allowance) -> Pressure {
-    let slack = |registers: i32| knob("SLACK", 2) + registers / 32;
+    let slack = |registers: i32| 2 + registers / 32;
     let waves = target.registers.waves((needed + slack(needed) / 2) as u32, &function.budget, &target.isa);
     let free = target.registers.allowance_for_waves(waves, &target.isa).min(allowance);
     let vectors = free.vectors as i32;
-    let wanted = needed + needed * knob("GROW", 50) / 100 + knob("PLUS", 16);
+    let wanted = needed + needed / 2 + 16;
     [free.sgprs as i32 - SCALAR_SLACK, (vectors - slack(vectors)).min(wanted).max(needed.min(vectors))]
 }
 
