@@ -34,7 +34,7 @@ class Workspace:
         self.write(
             "passes.py",
             "import os, pathlib, signal, time\n"
-            "from amdgpu_cc.passes import triggered_pass\n"
+            "from amdgpu_cc.ir import triggered_pass\n"
             "from amdgpu_cc import Pipeline\n"
             "from amdgpu_cc.rules import any_value, ops\n"
             "@triggered_pass('mine', on=ops.fdiv(any_value, any_value))\n"

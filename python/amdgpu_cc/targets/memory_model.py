@@ -140,11 +140,13 @@ class Caches:
             return [step("global_inv", cache=bits), *later]
         if self.processor.descends_from("gfx942"):
             return [step("buffer_inv", cache=bits)]
+        # A load still in flight could bring old data back in.
+        loaded = drain(self.processor, Count.LOADS)
         # The outer cache goes first, or the inner one could fill itself from it again.
         if self.processor.descends_from("gfx10"):
-            return [step("buffer_gl1_inv")] * (scope > Scope.WORKGROUP) + [step("buffer_gl0_inv")]
+            return loaded + [step("buffer_gl1_inv")] * (scope > Scope.WORKGROUP) + [step("buffer_gl0_inv")]
         outer = [step("buffer_invl2")] if scope == Scope.SYSTEM and self.processor.descends_from("gfx90a") else []
-        return [*outer, step("buffer_wbinvl1_vol")]
+        return [*loaded, *outer, step("buffer_wbinvl1_vol")]
 
     def once_only(self) -> list[Data]:
         """Goes before an access that must not be run twice."""

@@ -232,15 +232,17 @@ def test_line_tables(tmp_path):
         "v_sin": ('/lib/a "b".py', 2, 200),
         "global_store": ("/src/main.py", 301, 1),
     }
-    for binary in (code.binary, link(code.relocatable, tmp_path), link(assemble(code.assembly, "gfx1100"), tmp_path)):
+    assembled = link(assemble(code.assembly, "gfx1100"), tmp_path)
+    for binary in (code.binary, link(code.relocatable, tmp_path), assembled):
         path.write_bytes(binary)
         run_tool("llvm-dwarfdump", "--verify", path)
         listing = run_tool("llvm-objdump", "-d", path).decode()
+        table = run_tool("llvm-dwarfdump", "--debug-line", path).decode()
+        rows = [tuple(int(field, 0) for field in row) for row in re.findall(r"^(0x\w+) +(\d+) +(\d+)", table, re.M)]
         for mnemonic, place in expected.items():
             address = re.search(rf"{mnemonic}.*// (\w+):", listing)[1]
-            if elf(binary).get_section_by_name(".debug_info"):
+            assert [row[1:] for row in rows if row[0] <= int(address, 16)][-1] == place[1:]
+            # From `.loc` lines the assembler makes a line table, but no unit for a symboliser to start from.
+            if binary is not assembled:
                 [found] = json.loads(run_tool("llvm-symbolizer", "-e", path, "--output-style=JSON", f"0x{address}"))
                 assert tuple(found["Symbol"][0][key] for key in ("FileName", "Line", "Column")) == place
-            else:
-                rows = run_tool("llvm-dwarfdump", "--debug-line", path).decode()
-                assert re.search(rf"0x0*{address.lower()} +{place[1]} +{place[2]} ", rows)

@@ -84,6 +84,10 @@ def test_sequences_are_llcs(cpu, features):
     ours = amdgpu_cc.compile(MODULE, cpu=cpu, features=features).assembly
     wrong = []
     for operation, mine, llvms in zip(OPERATIONS, sequences(ours), sequences(theirs), strict=True):
+        # Address translation is also waited for when a register is used again, which is up to the allocator.
+        is_once_only = "%local" not in operation and re.search("store atomic|atomicrmw|volatile", operation)
+        for waits in () if is_once_only else (*mine[1], *llvms[1]):
+            waits.discard("x")
         # Newer LLVM waits around this processor's cache operations, and so do we.
         has_erratum = cpu == "gfx1250" and any(name in ("global_wb", "global_inv") for name, _ in mine[0])
         if has_erratum and mine[0] == llvms[0]:

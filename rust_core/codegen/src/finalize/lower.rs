@@ -8,7 +8,7 @@ use super::footprint::tag;
 use super::kernel::Usage;
 use super::target::{Indexing, Step};
 use super::tidy::{only_ends, tidy};
-use super::{Block, BlockIndex, Condition, Exit, Fault, Function, ItemKind, Location, SymbolRef};
+use super::{Block, BlockIndex, Condition, Exit, Fault, Function, ItemKind, Location, Ordering, SymbolRef};
 
 /// A block, or past them a label of inline assembly.
 type Label = u32;
@@ -59,9 +59,6 @@ impl Lowering<'_> {
         {
             self.steps(&target.before_scratch_base);
         }
-        if let Some((_, counters)) = class.drains_with_cache.filter(|&(bits, _)| inst.mods.cache & bits == bits) {
-            self.request(Request::Drain(counters));
-        }
         self.steps(&class.before);
         self.bare(inst, action);
         self.steps(&class.after);
@@ -103,7 +100,16 @@ impl Lowering<'_> {
         }
     }
 
+    /// Waits for what the cache bits of an access that is not atomic ask for.
+    fn prepare_plain_access(&mut self, inst: &Inst) {
+        let drains = self.machine.target.class(inst.opcode).drains_with_cache;
+        if let Some((_, counters)) = drains.filter(|&(bits, _)| inst.mods.cache & bits == bits) {
+            self.request(Request::Drain(counters));
+        }
+    }
+
     fn selected(&mut self, mut inst: Inst) {
+        self.prepare_plain_access(&inst);
         if self.machine.target.class(inst.opcode).reads_past_source {
             return self.keep_source_off_the_end(inst);
         }
@@ -218,6 +224,9 @@ impl Lowering<'_> {
             ItemKind::Access(mut inst, access) => {
                 let recipe = target.memory_model.access(isa.info(inst.opcode), access);
                 inst.mods.cache |= recipe.map_or(0, |recipe| recipe.cache);
+                if access.ordering == Ordering::None {
+                    self.prepare_plain_access(&inst);
+                }
                 self.steps(recipe.map_or(&[], |recipe| &recipe.before));
                 self.inst(inst, if access.asynchronous { Action::AsynchronousCopy } else { Action::Plain });
                 self.steps(recipe.map_or(&[], |recipe| &recipe.after));

@@ -98,7 +98,7 @@ pub(super) struct Class {
     pub resets_banks: bool,
     /// For each operand, on processors with VGPR banks.
     pub banks: Vec<Selection>,
-    /// With all of these cache bits, it must wait until these counters are zero.
+    /// With all of these cache bits, and unless it is atomic, it must wait until these counters are zero.
     pub drains_with_cache: Option<(u8, CounterSet)>,
     pub before: Vec<Step>,
     pub after: Vec<Step>,
