@@ -13,7 +13,7 @@ class Workspace:
 
     @staticmethod
     def kernel(name="k", work=1):
-        steps = "".join(f"  %x{n + 1} = fdiv float %x{n}, {n + 3}.0\n" for n in range(work))
+        steps = "".join(f"  %x{n + 1} = fdiv float %x{n}, {2 * n + 3}.0\n" for n in range(work))
         return (
             f'define amdgpu_kernel void @"{name}"(ptr addrspace(1) %p) {{\n  %x0 = load float, ptr addrspace(1) %p\n'
             f"{steps}  store float %x{work}, ptr addrspace(1) %p\n  ret void\n}}\n"

@@ -142,7 +142,7 @@ def test_a_failed_write_is_a_clear_error_and_leaves_no_partial_file(space):
     amdgpu_cc.compile(space.kernel(), cpu="gfx942")
 
     def refuse_writes():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024))
 
     assert "error: cannot write out/0000.hsaco: File too large" in space.run(
         *space.arguments("--no-cache"), status=2, preexec_fn=refuse_writes
@@ -166,7 +166,7 @@ def test_duckdb_reads_the_results(space):
     space.write(os.fsdecode(b"in/\xff.ll") if sys.platform == "linux" else "in/bad.ll", "bogus")
     rows = space.batch(status=1)
     query = duckdb.read_json(str(space.root / "out/results.jsonl")).aggregate("sum(vgprs), count(error)")
-    assert query.fetchone() == (sum(row["vgprs"] or 0 for row in rows), 1)
+    assert query.fetchall() == [(sum(row["vgprs"] or 0 for row in rows), 1)]
 
 
 @only_linux

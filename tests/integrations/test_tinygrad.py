@@ -10,7 +10,7 @@ from amdgpu_cc import _core, emulator
 pytest.importorskip("tinygrad")
 
 from amdgpu_cc.integrations import tinygrad as integration
-from tinygrad import Tensor, device
+from tinygrad import Context, Tensor, device
 from tinygrad.renderer.llvmir import AMDLLVMRenderer
 from tinygrad.runtime.ops_python import PythonAllocator
 from tinygrad.runtime.support.elf import elf_loader
@@ -46,6 +46,7 @@ def emulated(request, monkeypatch):
     return name
 
 
+@Context(DEV="PYTHON")
 def train_step(where):
     """The loss and the gradients of a convolution, a pooling and a dense layer."""
     random = np.random.default_rng(0)

@@ -53,6 +53,7 @@ class Catalog:
         self._opcodes = {row.name: opcode for opcode, row in enumerate(self.rows)}
         self.valu = self.unit("valu", "trans", "double", "matrix")
         self.vmem = self.unit("buffer", "flat", "global", "scratch")
+        self.trans = self.unit("trans") | self.named("v_(rcp|rsq|sqrt)_f64|v_s_.*")
         self.lds = self.unit("lds")
 
     def where(self, test: Callable[[Instruction], object]) -> Opcodes:
@@ -100,7 +101,8 @@ class Classes:
         """Each opcode's class, and the classes. No class lies partly in one of the ``distinct`` sets."""
         numbers: dict[object, int] = {}
         class_of: list[int] = []
-        classes: list[Data] = []
+        # The first class is for what is no instruction.
+        classes: list[Data] = [{}]
         for opcode, properties in enumerate(self._properties):
             key = repr(sorted(properties.items())), tuple(opcode in opcodes for opcodes in distinct)
             if key not in numbers:

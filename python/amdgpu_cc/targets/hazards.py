@@ -130,7 +130,7 @@ def _gcn(catalog: Catalog) -> Iterator[Hazard]:
 
 def _forwarding(catalog: Catalog) -> Iterator[Hazard]:
     """From CDNA3 on, some results reach the next vector instruction late."""
-    valu, named, trans = catalog.valu, catalog.named, catalog.unit("trans")
+    valu, named, trans = catalog.valu, catalog.named, catalog.trans
     masking = Match(valu, Trait.WRITES_EXEC)
     yield Hazard(valu, On.WRITE | SCALAR, valu, READ | SCALAR, 2)
     yield Hazard(masking, None, named("v_(read|readfirst|write)lane_b32"), None, 4)
@@ -204,7 +204,7 @@ def _unified_agprs(catalog: Catalog) -> Iterator[Hazard]:
 
 def _rdna(catalog: Catalog) -> Iterator[Hazard]:
     processor, valu, named = catalog.processor, catalog.valu, catalog.named
-    matrix, trans, memory = catalog.unit("matrix"), catalog.unit("trans"), catalog.vmem | catalog.lds
+    matrix, trans, memory = catalog.unit("matrix"), catalog.trans, catalog.vmem | catalog.lds
     # The hardware drops a v_nop before it can help here.
     move = {"pad": catalog.template("v_mov_b32", Argument(0), Argument(0))}
     yield Hazard(Match(valu, Trait.WRITES_EXEC), None, named("v_permlane.*"), None, 1, fix=move)
@@ -222,10 +222,10 @@ def _rdna(catalog: Catalog) -> Iterator[Hazard]:
 
 def _coexecution(catalog: Catalog) -> Iterator[Hazard]:
     """Matrix and transcendental instructions run beside the vector instructions that follow them."""
-    named, matrix, trans = catalog.named, catalog.unit("matrix"), catalog.unit("trans")
+    named, matrix, trans = catalog.named, catalog.unit("matrix"), catalog.trans
     pad = {"pad": catalog.template("v_nop")}
-    yield Hazard(trans, RESULT, catalog.valu - trans, SOURCE, 1, fix=pad)
-    yield Hazard(trans, SOURCE, catalog.valu - trans, RESULT, 1, fix=pad)
+    yield Hazard(trans, RESULT | SCALAR, catalog.valu - trans, SOURCE | SCALAR, 1, fix=pad)
+    yield Hazard(trans, SOURCE | SCALAR, catalog.valu - trans, RESULT | SCALAR, 1, fix=pad)
 
     cores = matrix - named(r"v_wmma_f(32|64)_16x16x4_f(32|64)")
     sparse, slow = named("v_swmmac.*"), named(".*_(iu8|iu4|f8f6f4)")

@@ -3,7 +3,9 @@
 import re
 
 import amdgpu_cc
+import numpy as np
 import pytest
+from support import lane_kernel, run_lanes
 
 HINTS = ("s_delay_alu", "s_clause")
 
@@ -77,6 +79,13 @@ def test_waits(cpu, text, expected):
     assert inserted(cpu, text) == expected
 
 
+@pytest.mark.parametrize("cpu", ["gfx90a", "gfx1100"])
+def test_a_fence_that_needs_no_instruction_is_not_counted_as_an_access(cpu):
+    body = 'fence syncscope("wavefront") release\n fence syncscope("workgroup") release\n %r = mul i32 %a, %a'
+    values = np.arange(64, dtype=np.int32)
+    np.testing.assert_array_equal(run_lanes(lane_kernel(body, "i32", ["i32"]), values, values, cpu=cpu), values**2)
+
+
 def test_a_count_never_exceeds_its_field():
     text = "; ".join([*(f"ds_read_b32 v{30 + n}, v0" for n in range(20)), use(30)])
     assert inserted("gfx942", text) == [(20, "s_waitcnt lgkmcnt(14)")]
@@ -98,6 +107,7 @@ WMMA = "v_wmma_f32_16x16x32_f16 v[16:23], v[0:7], v[8:15], v[16:23]"
         ("gfx942", "global_store_dwordx4 v[0:1], v[4:7], off; v_mov_b32 v5, 0", [(1, "s_nop 1")]),
         ("gfx942", "global_store_dwordx2 v[0:1], v[4:5], off; v_mov_b32 v5, 0", []),
         ("gfx942", f"v_exp_f32 v1, v0; {use(1)}", [(1, "s_nop 0")]),
+        ("gfx942", f"v_rcp_f64 v[2:3], v[0:1]; {use(3)}", [(1, "s_nop 0")]),
         ("gfx942", f"{MFMA}; {MFMA}", []),
         ("gfx942", f"{MFMA}; v_accvgpr_read_b32 v9, a3", [(1, "s_nop 10")]),
         ("gfx950", f"{MFMA}; v_accvgpr_read_b32 v9, a3", [(1, "s_nop 11")]),

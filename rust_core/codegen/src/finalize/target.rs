@@ -17,6 +17,7 @@ pub struct FinalizeTarget {
     pub(super) roles: Roles,
     /// For each opcode, an index into `classes`.
     class_of: Vec<u8>,
+    /// The first has no properties and no opcode.
     pub(super) classes: Vec<Class>,
     pub(super) waits: WaitModel,
     pub(super) hazards: HazardRules,
