@@ -365,12 +365,12 @@ OPERATIONS["bitcast"] = Operation(
 
 
 def bounded(m, e, index, count):
-    m.note(e, "guard", index >= count)
+    m.note(e, "bound", index >= count)
     return (index % count).astype(np.int64)
 
 
 def write_bounded(w, e, index, count):
-    if not w.needs(e, "guard"):
+    if not w.needs(e, "bound"):
         return index
     return w.value(f"urem i32 {index}, {count}" if count & (count - 1) else f"and i32 {index}, {count - 1}")
 

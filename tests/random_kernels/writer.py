@@ -136,8 +136,8 @@ class Writer:
         return random.Random(f"{self.kernel.seed} {expression.operation} {expression.type} {purpose}").random() < chance
 
     def needs(self, expression, guard):
-        """Code that never ran keeps its guards, so that no constant address is out of bounds."""
-        return guard in self.notes.get(expression, [guard])
+        """Code that never ran keeps its bounds, so that no constant address is out of bounds."""
+        return guard in self.notes.get(expression, ["bound"])
 
     def promises(self, expression, flags):
         return "".join(
