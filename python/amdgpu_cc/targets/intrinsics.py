@@ -25,6 +25,7 @@ VOTE = CONVERGENT | UNIFORM
 ATOMIC = READS | WRITES | DIVERGENT
 BARRIER = CONVERGENT | ORDERED
 COPIES = READS | WRITES
+CACHED = {"has_cache_operand": True}
 
 
 def expand_names(names: str) -> Iterator[str]:
@@ -130,7 +131,7 @@ for _kind, _index in (("raw", 0), ("struct", 1)):
         ("buffer.atomic.cmpswap", ATOMIC, 2),
     ):
         _last = _data + _index + 3
-        _define(f"{_kind}.{{,ptr.}}{_names}", _traits, constant=(_last,), scalar=(_data, _last - 1))
+        _define(f"{_kind}.{{,ptr.}}{_names}", _traits | CACHED, constant=(_last,), scalar=(_data, _last - 1))
     _define(
         f"{_kind}.{{,ptr.}}buffer.load.{{,async.}}lds",
         COPIES,
@@ -140,13 +141,13 @@ for _kind, _index in (("raw", 0), ("struct", 1)):
     # Accesses of less than a dword, whose data is an i32.
     _define(
         f"{_kind}.buffer.load.{{u8,u16}}",
-        READS,
+        READS | CACHED,
         constant=(3 + _index,),
         scalar=(0, 2 + _index),
         prefix="internal.",
     )
     _define(
-        f"{_kind}.buffer.store.{{b8,b16}}", WRITES, constant=(4 + _index,), scalar=(1, 3 + _index), prefix="internal."
+        f"{_kind}.buffer.store.{{b8,b16}}", WRITES | CACHED, constant=(4 + _index,), scalar=(1, 3 + _index), prefix="internal."
     )
 _define("s.buffer.load", PURE, constant=(2,), scalar=(0,))
 

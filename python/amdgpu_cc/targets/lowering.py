@@ -90,7 +90,7 @@ def _accesses() -> list[list[dict[str, Any]]]:
 
 
 def _atomics(target: Target) -> Iterator[dict[str, Any]]:
-    """Over PCIe, memory has only exchange, addition and compare-and-swap, so other atomics need to know where they go."""
+    """Over PCIe, memory has only exchange, addition and compare-and-swap, so other atomics must know where they go."""
     processor, rows = target.processor, instructions(target)
     always: list[list[str]] = [[]]
     coarse = [["no_fine_grained_memory"]]

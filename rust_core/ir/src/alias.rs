@@ -168,7 +168,7 @@ impl Effect {
             Op::InlineAsm => Effect::ReadsAnything,
             Op::Intrinsic => {
                 let info = &context.intrinsics[function.intrinsic(inst).expect("it is an intrinsic")];
-                if info.side_effects {
+                if info.side_effects || function.is_volatile_intrinsic(info, inst) {
                     return Effect::Barrier;
                 }
                 if !info.reads_memory && !info.writes_memory {

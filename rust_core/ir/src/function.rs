@@ -379,7 +379,7 @@ impl Function {
             Op::Load => !self.access(value).is_plain(),
             Op::Intrinsic => {
                 let info = &context.intrinsics[IntrinsicId::new(imm)];
-                info.writes_memory || info.side_effects
+                info.writes_memory || info.side_effects || self.is_volatile_intrinsic(info, value)
             }
             Op::InlineAsm => {
                 let asm = &context.asms[AsmId::new(imm)];
@@ -387,6 +387,11 @@ impl Function {
             }
             op => op.is_terminator(),
         }
+    }
+
+    pub fn is_volatile_intrinsic(&self, info: &crate::IntrinsicInfo, value: Value) -> bool {
+        let cache_bits = self.args(value).next_back().filter(|_| info.has_cache_operand);
+        cache_bits.and_then(|bits| self.as_constant(bits)).is_some_and(|bits| bits >> 31 != 0)
     }
 
     /// Whether an instruction depends on which lanes are active.

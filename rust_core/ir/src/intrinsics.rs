@@ -30,6 +30,8 @@ pub struct IntrinsicInfo {
     pub writes_memory: bool,
     /// Must stay, and stay in order with memory accesses, though it may touch no memory.
     pub side_effects: bool,
+    /// Its last operand holds cache bits, the highest of which makes the access volatile.
+    pub has_cache_operand: bool,
     /// A bit for each operand that must be a constant.
     pub constant_operands: u32,
     /// A bit for each operand that the hardware takes from an SGPR.

@@ -6,9 +6,11 @@ are legalised.
 
 from __future__ import annotations
 
+from types import ModuleType
+
 from ...targets.processors import Target
 from ..rewrites import Rewrite
-from . import addresses, conversions, division, float_division, floats, functions, halves, integers, intrinsics
+from . import addresses, conversions, division, double_functions, float_division, floats, functions, halves, integers, intrinsics
 
 
 def early_rules(target: Target) -> list[Rewrite]:
@@ -16,5 +18,6 @@ def early_rules(target: Target) -> list[Rewrite]:
 
 
 def rules(target: Target) -> list[Rewrite]:
-    topics = (integers, halves, division, floats, float_division, functions, conversions, addresses, intrinsics)
+    topics: tuple[ModuleType, ...] = (integers, halves, division, floats, float_division, functions, double_functions)
+    topics += (conversions, addresses, intrinsics)
     return [rule for topic in topics for rule in topic.rules(target)]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ...targets.processors import Target
 from .. import ops
-from ..expressions import fits_signed, fits_unsigned, width
+from ..expressions import choose, fits_signed, fits_unsigned, width
 from ..ops import (
     ashr,
     ctlz,
@@ -29,7 +29,7 @@ from ..ops import (
     umin,
     zext,
 )
-from ..patterns import Flag, Node, constants, variable, variables
+from ..patterns import Flag, Node, constants, literal, variable, variables
 from ..rewrites import Rewrite, rewrite
 from ..types import BF16, F16, F32, F64, I32, I64, INT
 from .common import PERM, bits_of, float_of, high, low, pair
@@ -71,7 +71,7 @@ def _between_floats(target: Target) -> Iterator[Rewrite]:
 
 
 def _to_floats() -> Iterator[Rewrite]:
-    for convert, extend, fits in ((uitofp, zext, fits_unsigned), (sitofp, sext, fits_signed)):
+    for convert, fits in ((uitofp, fits_unsigned), (sitofp, fits_signed)):
         root = convert(wide)
         yield rewrite(root, convert(low(wide), like=root), when=fits(wide, 32))
         # Integers that a float cannot hold are beyond the greatest half.
@@ -139,3 +139,13 @@ def early_rules(target: Target) -> Iterator[Rewrite]:
     root = fptosi(double, type=INT)
     magnitude = fptoui(fabs(double), like=root)
     yield rewrite(root, select(fcmp("olt", double, 0.0), ops.sub(0, magnitude), magnitude), when=width() > 64)
+
+    for saturating, convert, is_signed in ((ops.fptoui_sat, fptoui, 0), (ops.fptosi_sat, fptosi, 1)):
+        root = saturating(narrow, type=INT)
+        yield rewrite(root, saturating(fpext(narrow, type=F64), like=root), when=width() > 64)
+        root = saturating(double, type=INT)
+        limit = literal(choose(width() > 1024, 1024, width() - is_signed) + 1023 << 52, F64)
+        greatest = literal(-1, like=root) >> is_signed
+        result = select(fcmp("oge", double, limit), greatest, convert(double, like=root))
+        result = select(fcmp("ole", double, -limit if is_signed else 0.0), ~greatest, result)
+        yield rewrite(root, select(fcmp("ord", double, double), result, 0), when=width() > 64)

@@ -92,6 +92,3 @@ def _trigonometry(target: Target) -> Iterator[Rewrite]:
 def rules(target: Target) -> Iterator[Rewrite]:
     for family in (_exponentials(), _logarithms(), _powers(), _trigonometry(target)):
         yield from family
-    for function in (ops.exp, exp2, ops.exp10, ops.log, log2, ops.log10, ops.sin, ops.cos, ops.pow_):
-        message = f"'llvm.{function.name}' is not supported for double: link a device library's function instead"
-        yield refuse(function.any(F64), message)

@@ -47,8 +47,8 @@ def _shifts() -> Iterator[Rewrite]:
     yield rewrite(fshl(a, b, k), a, when=k & 63 == 0)
     yield rewrite(fshl(a, b, k), fshr(a, b, -k & 63))
     for first in (0, 1):
-        windows = (fshr(words[index + 1], words[index], k & 31) for index in (first, first + 1))
-        yield rewrite(fshr(a, b, k), pair(*windows), when=k >> 5 & 1 == first)
+        lower, upper = (fshr(words[index + 1], words[index], k & 31) for index in (first, first + 1))
+        yield rewrite(fshr(a, b, k), pair(lower, upper), when=k >> 5 & 1 == first)
     yield rewrite(fshl(a, b, n), shl(a, low(n)) | lshr(b >> 1, ~low(n)))
     yield rewrite(fshr(a, b, n), shl(a << 1, ~low(n)) | lshr(b, low(n)))
 

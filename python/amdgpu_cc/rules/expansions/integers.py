@@ -58,10 +58,11 @@ def early_rules(target: Target) -> Iterator[Rewrite]:
     is_wide = width(a) > 64
     for family in (_at_any_width, _past_32_bits):
         yield from family(a, b, is_wide)
-    count = n & (width(a) - 1)
+    # Where the width is no power of two, the count has been reduced already.
+    count = n & (1 << (width(a) - 1).bit_length()) - 1
     rest = ops.sub(width(a) - 1, count)
-    yield rewrite(fshl(a, b, n), a << count | b >> 1 >> rest, when=both(is_wide, width(a).bit_count() == 1))
-    yield rewrite(fshr(a, b, n), a << 1 << rest | b >> count, when=both(is_wide, width(a).bit_count() == 1))
+    yield rewrite(fshl(a, b, n), a << count | b >> 1 >> rest, when=is_wide)
+    yield rewrite(fshr(a, b, n), a << 1 << rest | b >> count, when=is_wide)
 
 
 def _dwords() -> Iterator[Rewrite]:

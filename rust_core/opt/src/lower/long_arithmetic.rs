@@ -1,23 +1,49 @@
 //! Arithmetic that needs a loop: division past 64 bits, `frem` and `powi`.
 
-use amdgpu_ir::{Builder, Flags, FloatPredicate, IntPredicate, Op, Type, Value, ValueList};
+use amdgpu_ir::{Builder, Flags, FloatPredicate, Function, IntPredicate, Op, OpKind, Type, Types, Value, ValueList};
 use smallvec::smallvec;
 
 use super::flow;
 
+const OVERFLOWS: [Op; 4] = [Op::UAddOverflow, Op::SAddOverflow, Op::USubOverflow, Op::SSubOverflow];
+
+pub fn is_needed(function: &Function, types: &Types, inst: Value) -> bool {
+    use Op::*;
+    let op = function[inst].op;
+    let is_wide = |value: Value| types.bits(types.scalar(function[value].ty)) > 64;
+    match op {
+        FRem | PowI => true,
+        UDiv | SDiv | URem | SRem | FShl | FShr => is_wide(inst),
+        // The rules for these take only scalars.
+        _ if op.kind() == OpKind::Generic || matches!(op, FpToUI | FpToSI | UIToFp | SIToFp) || OVERFLOWS.contains(&op) => {
+            types.is_vector(function[inst].ty) && (is_wide(inst) || is_wide(function.arg(inst, 0)))
+        }
+        _ => false,
+    }
+}
+
 pub fn expand(b: &mut Builder, inst: Value) {
     let (data, args) = (b.function[inst], b.function.arg_list(inst));
-    let scalar = |b: &mut Builder, left: Value, right: Value| match data.op {
-        Op::FRem => float_remainder(b, left, right),
-        Op::PowI => integer_power(b, left, right, data.flags),
-        op => divide(b, op, left, right),
+    let ty = b.context.types.scalar(data.ty);
+    let scalar = |b: &mut Builder, mut args: ValueList| match data.op {
+        Op::FRem => float_remainder(b, args[0], args[1]),
+        Op::PowI => integer_power(b, args[0], args[1], data.flags),
+        Op::UDiv | Op::SDiv | Op::URem | Op::SRem => divide(b, data.op, args[0], args[1]),
+        op => {
+            let bits = b.context.types.bits(ty);
+            if matches!(op, Op::FShl | Op::FShr) && !bits.is_power_of_two() {
+                let width = b.int(ty, bits.into());
+                args[2] = divide(b, Op::URem, args[2], width);
+            }
+            b.value(op, ty, &args, data.imm, data.flags)
+        }
     };
     let result = match b.context.types.as_vector(data.ty) {
-        None => scalar(b, args[0], args[1]),
+        None => scalar(b, args),
         Some((_, count)) => {
             let each = |index| {
-                let [left, right] = [args[0], args[1]].map(|arg| element(b, arg, index));
-                scalar(b, left, right)
+                let args = args.iter().map(|&arg| element(b, arg, index)).collect();
+                scalar(b, args)
             };
             let elements: ValueList = (0..count).map(each).collect();
             b.op(Op::Build, data.ty, &elements)

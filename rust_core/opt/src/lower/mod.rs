@@ -30,11 +30,10 @@ pub use waterfall::make_operands_uniform;
 pub fn expand_to_control_flow(function: &mut Function, context: &mut Context, target: &LoweringTarget) -> Result<()> {
     use Op::*;
     let is_candidate = |&inst: &Value| match function[inst].op {
-        Switch | MemCopy | MemMove | MemSet | AtomicRmw | CmpXchg | FRem | PowI => true,
-        UDiv | SDiv | URem | SRem => context.types.bits(context.types.scalar(function[inst].ty)) > 64,
+        Switch | MemCopy | MemMove | MemSet | AtomicRmw | CmpXchg => true,
         Alloca => function.as_constant(function.arg(inst, 0)).is_none(),
         Intrinsic => target.wave_reduction(function, &context.types, inst).is_some(),
-        _ => false,
+        _ => long_arithmetic::is_needed(function, &context.types, inst),
     };
     let candidates: Vec<Value> = function.all_insts().filter(is_candidate).collect();
     // Backwards, each split of a block moves only the instructions up to the split before it.

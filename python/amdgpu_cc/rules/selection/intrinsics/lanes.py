@@ -53,17 +53,17 @@ def _single_lanes(target: Target) -> Iterator[Selection]:
 
 
 def _dpp() -> Iterator[Selection]:
-    def moved(previous: Node, *masks: int, **options: bool) -> Node:
-        return _UPDATE_DPP(previous, x, control, *masks, type=B32, **options)
+    def moved(one_use: bool = False) -> Node:
+        return _UPDATE_DPP(any_value, x, control, 15, 15, 1, type=B32, one_use=one_use)
 
     whole = {"form": "dpp", "dpp_ctrl": control, "bound_ctrl": 1}
     masked = {"form": "dpp", "dpp_ctrl": control, "row_mask": rows, "bank_mask": banks, "bound_ctrl": bound}
     # With all rows and banks on and zeros for absent lanes, every lane is written.
-    yield select(moved(any_value, 15, 15, 1), M.v_mov_b32(x, **whole))
+    yield select(moved(), M.v_mov_b32(x, **whole))
     yield select(_UPDATE_DPP(undef(), x, control, rows, banks, bound), M.v_mov_b32(x, **masked), type=B32)
     yield select(_UPDATE_DPP(old, x, control, rows, banks, bound), M.v_mov_b32(x, old, **masked), type=B32)
     for operation, name in _WITH_DPP:
-        pattern = operation(moved(any_value, 15, 15, 1, one_use=True), other)
+        pattern = operation(moved(one_use=True), other)
         yield select(pattern, instruction(name)(x, other, **whole), type=F32 if name.endswith("f32") else I32)
     yield select(intrinsic("mov.dpp8")(x, control), M.v_mov_b32(x, form="dpp8", dpp_ctrl=control), type=B32)
 
