@@ -29,7 +29,9 @@ def encode(ty, value):
     magnitude, least = abs(Fraction(value)), 2 - (1 << width - fraction - 2)
     exponent = magnitude.numerator.bit_length() - magnitude.denominator.bit_length()
     exponent = max(least, exponent - (magnitude < Fraction(2) ** exponent)) if magnitude else least
-    return sign << width - 1 | min(infinity, round(magnitude / Fraction(2) ** (exponent - fraction)) + (exponent - least << fraction))
+    return sign << width - 1 | min(
+        infinity, round(magnitude / Fraction(2) ** (exponent - fraction)) + (exponent - least << fraction)
+    )
 
 
 def edge_values(ty, count):
@@ -39,7 +41,9 @@ def edge_values(ty, count):
     patterns |= {max(pattern - 1, 0) for pattern in patterns} | {encode(ty, math.nan)}
     patterns |= {pattern | 1 << width - 1 for pattern in patterns}
     patterns |= {rng.getrandbits(width) for _ in range(count)} | {encode(ty, rng.uniform(-9, 9)) for _ in range(count)}
-    return sorted(pattern for pattern in patterns if not math.isnan(decode(ty, pattern)) or pattern == encode(ty, math.nan))
+    return sorted(
+        pattern for pattern in patterns if not math.isnan(decode(ty, pattern)) or pattern == encode(ty, math.nan)
+    )
 
 
 def same(ty, got, wanted):
@@ -61,7 +65,9 @@ def in_double(ty, function):
 
 
 def ordered(pick):
-    return lambda a, b: math.nan if np.isnan(a) or np.isnan(b) else pick(a, b, key=lambda it: (it, math.copysign(1, it)))
+    return lambda a, b: (
+        math.nan if np.isnan(a) or np.isnan(b) else pick(a, b, key=lambda it: (it, math.copysign(1, it)))
+    )
 
 
 def number(pick):
@@ -136,7 +142,14 @@ def test_division_and_root_round_correctly(ty, attributes):
 @pytest.mark.parametrize("ty", ["half", "float", "double"])
 @pytest.mark.parametrize(("flags", "ulps"), [("", 2), ("afn", 80)])
 def test_exponentials_and_logarithms(ty, flags, ulps):
-    functions = {"exp": np.exp, "exp2": np.exp2, "exp10": lambda a: np.power(10.0, a), "log": np.log, "log2": np.log2, "log10": np.log10}
+    functions = {
+        "exp": np.exp,
+        "exp2": np.exp2,
+        "exp10": lambda a: np.power(10.0, a),
+        "log": np.log,
+        "log2": np.log2,
+        "log10": np.log10,
+    }
     rng = random.Random(3)
     span = 1100 if ty == "double" else 160
     rows = [(it,) for it in [*edge_values(ty, 100), *(encode(ty, rng.uniform(-span, span)) for _ in range(300))]]
@@ -154,7 +167,9 @@ def test_powers():
     operations += [("float", "%t = call i32 @llvm.fptosi.sat(float %b)\n%r = call float @llvm.powi(float %a, i32 %t)")]
     functions = [np.power, *(lambda a, b, n=n: a**n for n in (0, 5, -3))]
     references = [in_double("float", function) for function in functions]
-    references.append(lambda a, b: in_double("float", lambda a, b: a ** int(b))(a, b) if math.isfinite(decode("float", b)) else None)
+    references.append(
+        lambda a, b: in_double("float", lambda a, b: a ** int(b))(a, b) if math.isfinite(decode("float", b)) else None
+    )
     assert not mismatches(operations, evaluate(["float"] * 2, operations, rows), rows, references, within(8))
 
 
@@ -163,12 +178,19 @@ def test_trigonometry():
     operations = [("float", f"%r = call float @llvm.{name}(float %a)") for name in ("sin", "cos")]
     for cpu in ("gfx942", "gfx1100"):
         results = evaluate(["float"], operations, [(int(it),) for it in angles.view(np.uint32)], cpu)
-        np.testing.assert_allclose(np.array(results, np.uint32).view(np.float32), [np.sin(angles), np.cos(angles)], atol=4e-6)
+        np.testing.assert_allclose(
+            np.array(results, np.uint32).view(np.float32), [np.sin(angles), np.cos(angles)], atol=4e-6
+        )
 
 
 def ties(bits, rng):
     """Integers at and beside the points where each float type rounds the other way."""
-    halfway = [(1 << top) + (odd << top - digits) for digits in DIGITS.values() for top in range(digits, bits, 5) for odd in (1, 3)]
+    halfway = [
+        (1 << top) + (odd << top - digits)
+        for digits in DIGITS.values()
+        for top in range(digits, bits, 5)
+        for odd in (1, 3)
+    ]
     values = [0, 1, 1 << bits - 1, *halfway, *(rng.getrandbits(bits) for _ in range(20))]
     return sorted({sign * (value + step) % (1 << bits) for value in values for step in (-1, 0, 1) for sign in (1, -1)})
 
@@ -205,9 +227,13 @@ def test_floats_to_integers(ty):
 @pytest.mark.parametrize("cpu", ["gfx942", "gfx950"])
 @pytest.mark.parametrize("ty", DIGITS)
 def test_between_floats(ty, cpu):
-    halfway = [encode(ty, (1 + odd * 2.0**-digits) * 2.0**n) for digits in (8, 11, 24) for odd in (1, 3) for n in (-20, 0, 15)]
+    halfway = [
+        encode(ty, (1 + odd * 2.0**-digits) * 2.0**n) for digits in (8, 11, 24) for odd in (1, 3) for n in (-20, 0, 15)
+    ]
     rows = [(it,) for it in [*edge_values(ty, 100), *(max(0, it + step) for it in halfway for step in (-1, 0, 1))]]
     others = [other for other in DIGITS if FLOAT_BITS[other] != FLOAT_BITS[ty]]
-    operations = [(it, f"%r = {'fpext' if FLOAT_BITS[it] > FLOAT_BITS[ty] else 'fptrunc'} {ty} %a to {it}") for it in others]
+    operations = [
+        (it, f"%r = {'fpext' if FLOAT_BITS[it] > FLOAT_BITS[ty] else 'fptrunc'} {ty} %a to {it}") for it in others
+    ]
     references = [lambda a, other=other: encode(other, decode(ty, a)) for other in others]
     assert not mismatches(operations, evaluate([ty], operations, rows, cpu), rows, references, same)

@@ -2,19 +2,30 @@
 
 import random
 
+import amdgpu_cc
 import numpy as np
 import pytest
-from support import lane_kernel, run_lanes
-
-import amdgpu_cc
 from amdgpu_cc.emulator import launch
+from support import lane_kernel, run_lanes
 
 LANES = np.arange(64, dtype=np.uint32)
 
 
-@pytest.mark.parametrize(("cpu", "passing"), [("gfx1100", ""), ("gfx90a", "inreg"), ("gfx942", "inreg"), ("gfx1250", "inreg")])
+@pytest.mark.parametrize(
+    ("cpu", "passing"), [("gfx1100", ""), ("gfx90a", "inreg"), ("gfx942", "inreg"), ("gfx1250", "inreg")]
+)
 def test_arguments_of_every_size(cpu, passing):
-    sizes = {"i8": 1, "half": 2, "i32": 4, "i16": 2, "double": 8, "<2 x i8>": 2, "<4 x float>": 16, "i64": 8, "[3 x i8]": 3}
+    sizes = {
+        "i8": 1,
+        "half": 2,
+        "i32": 4,
+        "i16": 2,
+        "double": 8,
+        "<2 x i8>": 2,
+        "<4 x float>": 16,
+        "i64": 8,
+        "[3 x i8]": 3,
+    }
     parameters = ", ".join(f"{ty} {passing} %x{index}" for index, ty in enumerate(sizes))
     stores = "\n".join(
         f"%at{index} = getelementptr [16 x i8], ptr addrspace(1) %out, i32 {index}\n"
@@ -24,7 +35,9 @@ def test_arguments_of_every_size(cpu, passing):
     text = f"define amdgpu_kernel void @k(ptr addrspace(1) {passing} %out, {parameters}) {{\n{stores}\nret void\n}}"
     arguments = [random.Random(size).randbytes(size) for size in sizes.values()]
     out = np.zeros((len(sizes), 16), np.uint8)
-    launch(amdgpu_cc.compile(text, cpu, verify=True).binary, "k", grid=(1, 1, 1), block=(1, 1, 1), args=[out, *arguments])
+    launch(
+        amdgpu_cc.compile(text, cpu, verify=True).binary, "k", grid=(1, 1, 1), block=(1, 1, 1), args=[out, *arguments]
+    )
     assert [bytes(row[:size]) for row, size in zip(out, sizes.values(), strict=True)] == arguments
 
 
@@ -72,11 +85,15 @@ def test_switches(count, ty):
     table = " ".join(f"{ty} {value}, label %{'done' if case == 3 else f'case{case}'}" for value, case in cases.items())
     incoming = ", ".join(f"[{case}, %case{case}]" for case in range(3))
     direct = ", [3, %entry]" * list(cases.values()).count(3)
-    body = f"""%wide = zext i32 %tid to i200
+    body = (
+        f"""%wide = zext i32 %tid to i200
       %moved = sub i200 %wide, 25
       %x = trunc i200 %moved to {ty}
       switch {ty} %x, label %case0 [{table}]
-    """ + "".join(f"case{case}:\nbr label %done\n" for case in range(3)) + f"done:\n%r = phi i32 {incoming}{direct}"
+    """
+        + "".join(f"case{case}:\nbr label %done\n" for case in range(3))
+        + f"done:\n%r = phi i32 {incoming}{direct}"
+    )
     expected = [cases.get(lane - 25, 0) for lane in range(64)]
     assert run_lanes(lane_kernel(body, "i32"), LANES, opt_level=0).tolist() == expected
 
@@ -96,7 +113,11 @@ def test_lanes_ask_for_different_stack_space():
     ("prelude", "body", "message"),
     [
         ("declare i32 @missing()", "%r = call i32 @missing()", "'missing' is not defined"),
-        ("@big = addrspace(3) global [70000 x i8] poison", "%r = load i32, ptr addrspace(3) @big", "70000 bytes of LDS"),
+        (
+            "@big = addrspace(3) global [70000 x i8] poison",
+            "%r = load i32, ptr addrspace(3) @big",
+            "70000 bytes of LDS",
+        ),
         ("@set = addrspace(3) global i32 1", "%r = load i32, ptr addrspace(3) @set", "cannot have an initializer"),
         ("", "%r = atomicrmw add ptr addrspace(1) %r.all, i32 1 monotonic, align 2", "alignment of 2"),
         ("", "%r = call i32 @llvm.amdgcn.permlane.xor(i32 %tid, i32 1, i32 1)", "gfx942 has no .*permlane.xor"),

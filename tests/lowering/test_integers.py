@@ -13,7 +13,9 @@ WIDTHS = (1, 2, 4, 7, 8, 16, 24, 31, 32, 33, 48, 64, 65, 96, 128, 200)
 def edge_values(bits, rng, extra=4):
     near = [0, 1, 2, 3, 7, bits - 1, bits, -1, -2, 1 << bits - 1, (1 << bits - 1) - 1, (1 << bits - 1) + 1]
     near += [(1 << bits // 2) + step for step in (-1, 0)]
-    near += [rng.getrandbits(rng.randint(1, bits)) for _ in range(extra)] + [rng.getrandbits(bits) for _ in range(extra)]
+    near += [rng.getrandbits(rng.randint(1, bits)) for _ in range(extra)] + [
+        rng.getrandbits(bits) for _ in range(extra)
+    ]
     return sorted({value % (1 << bits) for value in near})
 
 
@@ -43,7 +45,10 @@ def references(bits):
             return lambda a, b, c: meaning(s(a), s(b)) if b and (s(a), s(b)) != (least, -1) else None
         return lambda a, b, c: meaning(a, b) if b else None
 
-    binary = {name: lambda a, b, c, f=getattr(operator, f"__{name}__"): f(a, b) for name in "add sub mul and or xor".split()}
+    binary = {
+        name: lambda a, b, c, f=getattr(operator, f"__{name}__"): f(a, b)
+        for name in ["add", "sub", "mul", "and", "or", "xor"]
+    }
     binary |= {"shl": shifting(operator.lshift), "lshr": shifting(operator.rshift)}
     binary |= {"ashr": shifting(lambda a, b: s(a) >> b), "udiv": dividing(operator.floordiv, False)}
     binary |= {"urem": dividing(operator.mod, False), "sdiv": dividing(truncated, True)}
@@ -70,11 +75,19 @@ def references(bits):
     yield bits, "%r = call T @llvm.ctpop(T %a)", lambda a, b, c: a.bit_count()
     yield bits, "%r = call T @llvm.bitreverse(T %a)", lambda a, b, c: int(f"{a:0{bits}b}"[::-1], 2)
     if bits % 16 == 0:
-        yield bits, "%r = call T @llvm.bswap(T %a)", lambda a, b, c: int.from_bytes(a.to_bytes(bits // 8, "big"), "little")
+        yield (
+            bits,
+            "%r = call T @llvm.bswap(T %a)",
+            lambda a, b, c: int.from_bytes(a.to_bytes(bits // 8, "big"), "little"),
+        )
     for sign, view in (("u", int), ("s", s)):
         yield 8, f"%r = call B @llvm.{sign}cmp(T %a, T %b)", lambda a, b, c, v=view: (v(a) > v(b)) - (v(a) < v(b))
         for name in ("lt", "le", "gt", "ge"):
-            yield 1, f"%r = icmp {sign}{name} T %a, %b", lambda a, b, c, v=view, f=getattr(operator, name): f(v(a), v(b))
+            yield (
+                1,
+                f"%r = icmp {sign}{name} T %a, %b",
+                lambda a, b, c, v=view, f=getattr(operator, name): f(v(a), v(b)),
+            )
         for name in ("add", "sub", "mul"):
             text = f"%t = call {{T, B}} @llvm.{sign}{name}.with.overflow(T %a, T %b)\n%r = extractvalue {{T, B}} %t, 1"
             f = getattr(operator, name)
@@ -98,7 +111,9 @@ def rows_of(bits):
     return [(a, b, rng.choice(values)) for a, b in itertools.product(values, values)]
 
 
-@pytest.mark.parametrize(("cpu", "opt_level", "uniform"), [("gfx942", 3, False), ("gfx1100", 0, False), ("gfx1201", 3, True)])
+@pytest.mark.parametrize(
+    ("cpu", "opt_level", "uniform"), [("gfx942", 3, False), ("gfx1100", 0, False), ("gfx1201", 3, True)]
+)
 @pytest.mark.parametrize("bits", WIDTHS)
 def test_scalars(bits, cpu, opt_level, uniform):
     cases, rows = list(references(bits)), rows_of(bits)[:: 7 if uniform else 1]
@@ -107,14 +122,20 @@ def test_scalars(bits, cpu, opt_level, uniform):
     assert not mismatches(operations, results, rows, [meaning for _, _, meaning in cases])
 
 
-@pytest.mark.parametrize(("count", "bits"), [(4, 1), (3, 8), (8, 4), (2, 16), (5, 16), (3, 24), (2, 32), (2, 64), (2, 128)])
+@pytest.mark.parametrize(
+    ("count", "bits"), [(4, 1), (3, 8), (8, 4), (2, 16), (5, 16), (3, 24), (2, 32), (2, 64), (2, 128)]
+)
 @pytest.mark.parametrize("cpu", ["gfx90a", "gfx1100"])
 def test_vectors(count, bits, cpu):
     def pack(values, width):
-        return None if None in values else sum(value % (1 << width) << width * index for index, value in enumerate(values))
+        return (
+            None if None in values else sum(value % (1 << width) << width * index for index, value in enumerate(values))
+        )
 
     def each(meaning, width):
-        return lambda *row: pack([meaning(*((it >> bits * index) % (1 << bits) for it in row)) for index in range(count)], width)
+        return lambda *row: pack(
+            [meaning(*((it >> bits * index) % (1 << bits) for it in row)) for index in range(count)], width
+        )
 
     cases, scalars, rng = list(references(bits)), rows_of(bits), random.Random(count)
     small = [row for row in scalars if 0 < row[1] < bits] or scalars
@@ -126,7 +147,9 @@ def test_vectors(count, bits, cpu):
     assert not mismatches(operations, results, rows, [each(meaning, width) for width, _, meaning in cases])
 
 
-@pytest.mark.parametrize(("bits", "kept"), [(32, 32), (32, 31), (32, 12), (32, 20), (64, 64), (64, 40), (64, 32), (16, 16)])
+@pytest.mark.parametrize(
+    ("bits", "kept"), [(32, 32), (32, 31), (32, 12), (32, 20), (64, 64), (64, 40), (64, 32), (16, 16)]
+)
 @pytest.mark.parametrize("sign", "us")
 def test_division_by_constants(bits, kept, sign):
     """``kept`` bits of the dividend are known to matter, which chooses among the expansions."""
@@ -138,10 +161,16 @@ def test_division_by_constants(bits, kept, sign):
     for divisor in divisors:
         y = to_signed(divisor % (1 << bits), bits) if sign == "s" else divisor % (1 << bits)
         for limit in (1 << kept, 1 << kept - 1):
-            dividends |= {(limit // abs(y) * abs(y) + step) * side % (1 << kept) for step in (-1, 0) for side in (1, -1)}
-        operations += [(ty, f"{narrow}%r = {sign}{name} {ty} %t2, {to_signed(y % (1 << bits), bits)}") for name in ("div", "rem")]
+            dividends |= {
+                (limit // abs(y) * abs(y) + step) * side % (1 << kept) for step in (-1, 0) for side in (1, -1)
+            }
+        operations += [
+            (ty, f"{narrow}%r = {sign}{name} {ty} %t2, {to_signed(y % (1 << bits), bits)}") for name in ("div", "rem")
+        ]
         meanings += [lambda a, y=y: truncated(view(a), y), lambda a, y=y: view(a) - truncated(view(a), y) * y]
-    rows = [(value,) for value in sorted(dividends) if view(value) != -(1 << bits - 1)] + [(1 << bits - 1,)] * (sign == "u")
+    rows = [(value,) for value in sorted(dividends) if view(value) != -(1 << bits - 1)] + [(1 << bits - 1,)] * (
+        sign == "u"
+    )
     assert not mismatches(operations, evaluate([ty], operations, rows), rows, meanings)
 
 

@@ -2,12 +2,11 @@
 
 import itertools
 
+import amdgpu_cc
 import numpy as np
 import pytest
-from support import lane_kernel, run_lanes
-
-import amdgpu_cc
 from amdgpu_cc.emulator import launch
+from support import lane_kernel, run_lanes
 
 LANES = np.arange(64, dtype=np.uint32)
 

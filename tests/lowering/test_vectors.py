@@ -59,7 +59,9 @@ def follow(steps, a, b, c):
     return a
 
 
-@pytest.mark.parametrize(("cpu", "opt_level", "uniform"), [("gfx942", 3, False), ("gfx1100", 0, False), ("gfx1201", 3, True)])
+@pytest.mark.parametrize(
+    ("cpu", "opt_level", "uniform"), [("gfx942", 3, False), ("gfx1100", 0, False), ("gfx1201", 3, True)]
+)
 @pytest.mark.parametrize("total", [16, 24, 32, 48, 64, 96, 128])
 def test_moves(total, cpu, opt_level, uniform):
     rng = random.Random(total + opt_level + uniform)

@@ -147,7 +147,11 @@ for _kind, _index in (("raw", 0), ("struct", 1)):
         prefix="internal.",
     )
     _define(
-        f"{_kind}.buffer.store.{{b8,b16}}", WRITES | CACHED, constant=(4 + _index,), scalar=(1, 3 + _index), prefix="internal."
+        f"{_kind}.buffer.store.{{b8,b16}}",
+        WRITES | CACHED,
+        constant=(4 + _index,),
+        scalar=(1, 3 + _index),
+        prefix="internal.",
     )
 _define("s.buffer.load", PURE, constant=(2,), scalar=(0,))
 

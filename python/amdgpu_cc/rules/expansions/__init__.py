@@ -10,7 +10,18 @@ from types import ModuleType
 
 from ...targets.processors import Target
 from ..rewrites import Rewrite
-from . import addresses, conversions, division, double_functions, float_division, floats, functions, halves, integers, intrinsics
+from . import (
+    addresses,
+    conversions,
+    division,
+    double_functions,
+    float_division,
+    floats,
+    functions,
+    halves,
+    integers,
+    intrinsics,
+)
 
 
 def early_rules(target: Target) -> list[Rewrite]:

@@ -21,7 +21,9 @@ def _copy_sign(type: Type) -> Iterator[Rewrite]:
         return magnitude & (1 << bit) - 1 | sign & -(1 << bit)
 
     if type == F16:
-        yield rewrite(copysign(x, y), reinterpret(merged(reinterpret(x, type=I32), reinterpret(y, type=I32), 15), type=F16))
+        yield rewrite(
+            copysign(x, y), reinterpret(merged(reinterpret(x, type=I32), reinterpret(y, type=I32), 15), type=F16)
+        )
     elif type == F32:
         yield rewrite(copysign(x, y), float_of(merged(bits_of(x), bits_of(y), 31)))
     else:

@@ -11,8 +11,8 @@ from .. import ops
 from ..expressions import has_flags
 from ..ops import exp2, fabs, fcmp, fma, fpext, fptrunc, ldexp, log2, select
 from ..patterns import Flag, Node, variables
-from ..rewrites import Rewrite, refuse, rewrite
-from ..types import F16, F32, F64, I32
+from ..rewrites import Rewrite, rewrite
+from ..types import F16, F32, I32
 from .common import COS, EXP2, FLUSHES_DENORMALS, FRACT, LOG2, SIN, pick
 
 x, y = variables("x y", F32)

@@ -15,7 +15,10 @@ pub fn is_needed(function: &Function, types: &Types, inst: Value) -> bool {
         FRem | PowI => true,
         UDiv | SDiv | URem | SRem | FShl | FShr => is_wide(inst),
         // The rules for these take only scalars.
-        _ if op.kind() == OpKind::Generic || matches!(op, FpToUI | FpToSI | UIToFp | SIToFp) || OVERFLOWS.contains(&op) => {
+        _ if op.kind() == OpKind::Generic
+            || matches!(op, FpToUI | FpToSI | UIToFp | SIToFp)
+            || OVERFLOWS.contains(&op) =>
+        {
             types.is_vector(function[inst].ty) && (is_wide(inst) || is_wide(function.arg(inst, 0)))
         }
         _ => false,

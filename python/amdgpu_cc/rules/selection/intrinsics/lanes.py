@@ -52,7 +52,7 @@ def _single_lanes(target: Target) -> Iterator[Selection]:
         yield select(write(x, lane, old), M.v_writelane_b32(x, M0, old, m0=lane), type=B32)
 
 
-def _dpp() -> Iterator[Selection]:
+def _dpp(target: Target) -> Iterator[Selection]:
     def moved(one_use: bool = False) -> Node:
         return _UPDATE_DPP(any_value, x, control, 15, 15, 1, type=B32, one_use=one_use)
 
@@ -65,7 +65,8 @@ def _dpp() -> Iterator[Selection]:
     for operation, name in _WITH_DPP:
         pattern = operation(moved(one_use=True), other)
         yield select(pattern, instruction(name)(x, other, **whole), type=F32 if name.endswith("f32") else I32)
-    yield select(intrinsic("mov.dpp8")(x, control), M.v_mov_b32(x, form="dpp8", dpp_ctrl=control), type=B32)
+    if target.processor.has("dpp8"):
+        yield select(intrinsic("mov.dpp8")(x, control), M.v_mov_b32(x, form="dpp8", dpp_ctrl=control), type=B32)
 
 
 def _permutes(target: Target) -> Iterator[Selection]:
@@ -92,5 +93,5 @@ def _permutes(target: Target) -> Iterator[Selection]:
 
 
 def rules(target: Target) -> Iterator[Selection]:
-    for family in (_votes(target), _single_lanes(target), _dpp(), _permutes(target)):
+    for family in (_votes(target), _single_lanes(target), _dpp(target), _permutes(target)):
         yield from family
