@@ -20,7 +20,6 @@ MIDDLE_END: list[Pass] = [
     middle.INFER_ADDRESS_SPACES,
     middle.SIMPLIFY,
     middle.SIMPLIFY_CFG,
-    middle.ROTATE_LOOPS,
     middle.UNROLL,
     amdgpu.PROMOTE_ALLOCA,
     middle.HOIST,

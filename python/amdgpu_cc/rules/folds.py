@@ -8,15 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from . import ops
-from .expressions import (
-    both,
-    imm_of,
-    is_power_of_two,
-    known_zeros,
-    sign_bits,
-    signed,
-    width,
-)
+from .expressions import both, either, has_flags, imm_of, is_power_of_two, known_zeros, sign_bits, signed, unless, width
 from .ops import (
     add,
     and_,
@@ -98,6 +90,12 @@ def _bits(type: ops.Type) -> Iterator[Rewrite]:
     for operation in (or_, xor):
         yield rewrite(and_(operation(a, b), c), and_(a, c), type=type, when=c & ~known_zeros(b) == 0)
     yield rewrite(and_(add(a, b), c), and_(a, c), type=type, when=(1 << c.bit_length()) - 1 & ~known_zeros(b) == 0)
+    yield rewrite(
+        shl(and_(a, c), d), shl(a, d), type=type, when=both(d < width(), (~c & ~known_zeros(a)) << d & ALL_ONES == 0)
+    )
+    yield rewrite(
+        lshr(and_(a, c), d), lshr(a, d), type=type, when=both(d < width(), (~c & ~known_zeros(a) & ALL_ONES) >> d == 0)
+    )
     in_range = both(c < width(), d < width(), c + d < width())
     for flags in NO_WRAP:
         yield rewrite(shl(shl(a, c, flags=flags), d, flags=flags), shl(a, c + d, flags=flags), type=type, when=in_range)
@@ -136,6 +134,19 @@ def _casts() -> Iterator[Rewrite]:
         halves = operation(trunc(left, type=I32), trunc(right, type=I32))
         yield rewrite(trunc(operation(left, right, one_use=True)), halves, type=I32)
     yield rewrite(trunc(shl(left, c, one_use=True)), shl(trunc(left, type=I32), c + 0), type=I32, when=c < 32)
+
+
+def _indices() -> Iterator[Rewrite]:
+    """What cannot carry comes out of an index that may wrap, so that neighbouring addresses show as such."""
+    index = variable("index", I32)
+    low = c & (1 << (~known_zeros(index)).trailing_zeros()) - 1
+    for extend, flag in ((sext, Flag.NSW), (zext, Flag.NUW)):
+        total = add(index, c)
+        split = or_(add(index, c - low), low, flags=Flag.DISJOINT)
+        yield rewrite(extend(total), extend(split), type=I64, when=[unless(has_flags(flag, total)), low != 0])
+        total = add(index, or_(b, c, flags=Flag.DISJOINT))
+        split = or_(add(index, b), c, flags=Flag.DISJOINT)
+        yield rewrite(extend(total), extend(split), type=I64, when=[unless(has_flags(flag, total)), low == c])
 
 
 def _conditions() -> Iterator[Rewrite]:
@@ -193,6 +204,33 @@ def _floats() -> Iterator[Rewrite]:
         yield rewrite(by_constant, product, when=exponent.between(1, 2 * bias - 2))
 
 
+def _reciprocals() -> Iterator[Rewrite]:
+    value = variable("value", F16 | F32)
+    root = fdiv(a, ops.sqrt(value), flags=Flag.APPROXIMATE)
+    yield rewrite(root, fmul(a, ops.intrinsic("rsq", "F>F")(value), flags_of=root))
+    # All elements share one reciprocal.
+    for type in (F16, F32):
+        value, first = variable("value", type), constants("first")[0]
+        splat = ops.shufflevector(ops.insertelement(b, value, first), x, c)
+        root = fdiv(a, splat, flags=Flag.APPROXIMATE | Flag.RECIPROCAL)
+        inverse = ops.insertelement(b, fdiv(literal(1.0, type), value, flags_of=root), first, like=b)
+        product = fmul(a, ops.shufflevector(inverse, x, c, like=a), flags_of=root)
+        yield rewrite(root, product, when=[first == 0, c == 0])
+
+
+def _clamps() -> Iterator[Rewrite]:
+    """A choice between a value and a constant, where a NaN picks the constant as it does for minnum and maxnum."""
+    for type, infinity in ((F16, 0x7C00), (F32, 0xFF << 23), (F64, 0x7FF << 52)):
+        value, magnitude = variable("value", type), c & (1 << type.bits - 1) - 1
+        for operation, picks_value, picks_constant in ((ops.maxnum, "ogt", "ule"), (ops.minnum, "olt", "uge")):
+            for predicate, choices in ((picks_value, (value, c)), (picks_constant, (c, value))):
+                test = ops.fcmp(predicate, value, c, one_use=True)
+                # Between two zeros, the maximum is the positive one.
+                winning_zero = 0 if operation is ops.maxnum else 1 << type.bits - 1
+                is_exact = either(magnitude.between(infinity & -infinity, infinity), c == winning_zero)
+                yield rewrite(select(test, *choices), operation(value, c), when=is_exact)
+
+
 def _pointers() -> Iterator[Rewrite]:
     for flags in (Flag.IN_BOUNDS | Flag.NSW | Flag.NUW, Flag.IN_BOUNDS | Flag.NSW, 0):
         twice = ptradd(ptradd(a, c, flags=flags), d, flags=flags)
@@ -207,6 +245,9 @@ def folds() -> list[Rewrite]:
         *_bits(WORD),
         *_divisions(),
         *_casts(),
+        *_indices(),
+        *_reciprocals(),
+        *_clamps(),
         *_conditions(),
         *_floats(),
         *_pointers(),

@@ -26,7 +26,6 @@ pub const PASSES: &[(&str, NativePass)] = &[
     ("infer-address-spaces", |unit, _| each_function(&mut unit.ir, opt::infer_address_spaces)),
     ("simplify", |unit, job| try_each_function(&mut unit.ir, |f, c| job.tables.middle_end.simplify(f, c))),
     ("simplify-cfg", |unit, job| try_each_function(&mut unit.ir, |f, c| job.tables.middle_end.simplify_cfg(f, c))),
-    ("rotate-loops", |unit, job| try_each_function(&mut unit.ir, |f, c| job.tables.middle_end.rotate_loops(f, c))),
     ("unroll", |unit, job| try_each_function(&mut unit.ir, |f, c| job.tables.middle_end.unroll_loops(f, c))),
     ("hoist", |unit, job| {
         each_function(&mut unit.ir, |f, c| opt::hoist_invariants(f, c, job.tables.middle_end.hoisted_dwords))

@@ -15,6 +15,8 @@ pub struct MiddleEnd {
     pub legal_folds: RuleSet<Replacement>,
     pub offsets: OffsetLimits,
     pub unroll: UnrollLimits,
+    /// For a function whose loops all test at the bottom: an optimiser has chosen their size.
+    pub unroll_again: UnrollLimits,
     pub inline_size: usize,
     pub speculation_cost: u32,
     pub hoisted_dwords: u32,
@@ -50,19 +52,17 @@ impl MiddleEnd {
         Ok(())
     }
 
-    pub fn rotate_loops(&self, function: &mut Function, context: &mut Context) -> Result<()> {
-        if rotate_loops(function, context) {
+    /// Rotates loops, unrolls them from the inside out, and frees the allocas whose indices have become constants.
+    pub fn unroll_loops(&self, function: &mut Function, context: &mut Context) -> Result<()> {
+        let is_unoptimised = rotate_loops(function, context);
+        if is_unoptimised {
             simplify_cfg(function, context, 0);
             self.simplify(function, context)?;
             self.simplify_cfg(function, context)?;
         }
-        Ok(())
-    }
-
-    /// Unrolls from the inside out, and frees the allocas whose indices have become constants.
-    pub fn unroll_loops(&self, function: &mut Function, context: &mut Context) -> Result<()> {
+        let limits = if is_unoptimised { &self.unroll } else { &self.unroll_again };
         for _ in 0..MAX_UNROLL_ROUNDS {
-            if !unroll_loops(function, context, &self.unroll) {
+            if !unroll_loops(function, context, limits) {
                 break;
             }
             simplify_cfg(function, context, 0);

@@ -122,6 +122,9 @@ impl Known {
 
     /// Whether the exact sum fits the width, as unsigned and as signed numbers.
     pub fn sum_flags(self, other: Known) -> Flags {
+        if self.possible() & other.possible() == 0 {
+            return Flags::NUW | Flags::NSW;
+        }
         let (min, max) = (i128::from(self.min) + i128::from(other.min), i128::from(self.max) + i128::from(other.max));
         self.wrap_flags(self.unsigned_max().checked_add(other.unsigned_max()), min, max)
     }

@@ -190,7 +190,8 @@ impl<'a> Parser<'a> {
                     pointer = function.arg(pointer, 0);
                 }
                 if !function.is_kernel() {
-                    let message = "'amdgpu_vgpr' is only for the local variables of a kernel, and this function is no kernel";
+                    let message =
+                        "'amdgpu_vgpr' is only for the local variables of a kernel, and this function is no kernel";
                     return Err(Error::new(function[pointer].loc.max(function.loc), message).into());
                 }
                 if function[pointer].op == Op::Alloca {
@@ -199,9 +200,11 @@ impl<'a> Parser<'a> {
             }
         }
         match self.metadata.global_annotations.iter().find(|&&(symbol, _)| self.is_vgpr_note(symbol)) {
-            Some(&(_, loc)) => {
-                Err(Error::new(loc, "'amdgpu_vgpr' is only for the local variables of a kernel, not for a global or a static one").into())
-            }
+            Some(&(_, loc)) => Err(Error::new(
+                loc,
+                "'amdgpu_vgpr' is only for the local variables of a kernel, not for a global or a static one",
+            )
+            .into()),
             None => Ok(()),
         }
     }

@@ -28,12 +28,17 @@ pub struct OffsetLimits {
     pub local: (i64, i64),
     /// The greatest offset that a lane can add to a uniform base.
     pub lane: u32,
+    /// How many scalar instructions a 32-bit lane offset is worth outside a loop.
+    pub scalar_budget: u64,
 }
 
 /// Accesses whose addresses have the same root and terms.
 struct Group {
     least: i64,
     greatest: i64,
+    count: u64,
+    /// The nearest block that dominates them all.
+    home: Block,
     base: Option<Base>,
 }
 
@@ -184,10 +189,15 @@ impl<'a> Splitter<'a> {
                 (*numbers.entry((root, terms)).or_insert(count), constant)
             });
             let constant = constant.wrapping_add(offset);
+            let (block, dominators) = (self.site(access, false).block, &self.forest.dominators);
             if number == self.groups.len() {
-                self.groups.push(Group { least: constant, greatest: constant, base: None });
+                self.groups.push(Group { least: constant, greatest: constant, count: 0, home: block, base: None });
             }
             let group = &mut self.groups[number];
+            while !dominators.dominates(group.home, block) {
+                group.home = dominators.parent(group.home).expect("the entry dominates every block");
+            }
+            group.count += 1;
             (group.least, group.greatest) = (group.least.min(constant), group.greatest.max(constant));
             (number, constant)
         };
@@ -198,24 +208,17 @@ impl<'a> Splitter<'a> {
         let (site, dominators) = (self.site(access, true), &self.forest.dominators);
         let base = match self.groups[number].base.filter(|base| dominators.dominates(base.block, site.block)) {
             Some(base) => base,
-            None => self.make_base(site, access, constant),
+            None => self.make_base(site, access, number, constant),
         };
         self.groups[number].base = Some(base);
         let distance = constant.wrapping_sub(base.constant);
         let far = self.far_part(access, &self.groups[number], &base, distance);
         let key = (number, far.wrapping_add(base.constant));
-        let window = match self.windows.get(&key).filter(|window| dominators.dominates(window.0, site.block)) {
-            Some(&(_, window)) => window,
-            None => self.make_window(access, &base, far),
-        };
-        self.windows
-            .entry(key)
-            .and_modify(|old| {
-                if old.1 != window {
-                    *old = (site.block, window)
-                }
-            })
-            .or_insert((site.block, window));
+        if !self.windows.get(&key).is_some_and(|window| dominators.dominates(window.0, site.block)) {
+            let window = self.make_window(access, &base, far);
+            self.windows.insert(key, (site.block, window));
+        }
+        let window = self.windows[&key].1;
         let (pointer, near) = (self.function.arg(access, 0), distance.wrapping_sub(far));
         let is_same = self.function.arg(pointer, 0) == window
             && self.function.as_signed_constant(&self.context.types, self.function.arg(pointer, 1)) == Some(near);
@@ -262,13 +265,43 @@ impl<'a> Splitter<'a> {
         emitter.offset(pointer, lane_offset)
     }
 
+    /// The parts of an address, and the instruction in front of which they are added up: the access, or the end of a
+    /// block above that serves the whole group.
+    fn parts(&mut self, site: Site<'a>, access: Value, pointer: Value, home: Block) -> (Linear, Value) {
+        if home != site.block && self.forest.loops.innermost(home) == self.forest.loops.innermost(site.block) {
+            // A sum that was kept whole might wrap where this access is not reached and another is.
+            let linear = self.decompose(Site { keeps_sums: false, ..site }, pointer);
+            let factors = linear.terms.iter().flat_map(|term| std::iter::once(term.index).chain(term.stride));
+            let mut homes = factors
+                .map(|factor| factor.value)
+                .chain([linear.root])
+                .filter_map(|value| self.function.block_of(value));
+            if homes.all(|block| self.forest.dominators.dominates(block, home)) {
+                drop(homes);
+                return (linear, self.function.terminator(home));
+            }
+        }
+        (self.decompose(site, pointer), access)
+    }
+
+    /// Whether the scalar unit should add up these terms. Outside a loop, each that is 64 bits wide costs more there.
+    fn pays_to_split(&mut self, site: Site, access: Value, uniform: &[Term], group: usize) -> bool {
+        let Group { least, greatest, count, .. } = self.groups[group];
+        let windows = (greatest.abs_diff(least) / self.limits.global.1.abs_diff(self.limits.global.0)).min(count - 1);
+        let (low, high) = self.emitter(access).range(uniform);
+        let is_narrow = low >= i32::MIN.into() && high <= u32::MAX.into();
+        let cost = if is_narrow { uniform.len().min(1) } else { 3 * uniform.len() } as u64;
+        self.forest.loops.depth(site.block) > 0 || cost <= windows + self.limits.scalar_budget
+    }
+
     /// `constant` is that of the access in its group.
-    fn make_base(&mut self, site: Site, access: Value, constant: i64) -> Base {
+    fn make_base(&mut self, site: Site<'a>, access: Value, group: usize, constant: i64) -> Base {
         let (pointer, offset) = self.function.split_constant_offset(self.context, self.function.arg(access, 0));
         let is_uniform = site.is_wide && !site.is_divergent(self.function, pointer);
         let original =
             Base { block: site.block, pointer, lane_offset: None, constant: constant.wrapping_sub(offset), is_uniform };
-        let Linear { root, mut terms, constant: inner } = self.decompose(site, pointer);
+        let (Linear { root, mut terms, constant: inner }, anchor) =
+            self.parts(site, access, pointer, self.groups[group].home);
         terms.sort_by_key(|term| site.class(self.function, term));
         let uniform_count = terms.partition_point(|term| !site.class(self.function, term).0);
         let space = self.space(access);
@@ -278,7 +311,8 @@ impl<'a> Splitter<'a> {
             && uniform_count < terms.len()
             && !site.is_divergent(self.function, root)
             && least >= i32::MIN.into()
-            && greatest.saturating_sub(least.min(0)) <= self.limits.lane.into();
+            && greatest.saturating_sub(least.min(0)) <= self.limits.lane.into()
+            && self.pays_to_split(site, access, &terms[..uniform_count], group);
         let lane_terms: Terms = terms.drain(if has_lane_offset { uniform_count } else { terms.len() }..).collect();
         let level = |term: &Term| site.level(self.function, term.index.value);
         let depth = self.forest.loops.depth(site.block);
@@ -294,10 +328,11 @@ impl<'a> Splitter<'a> {
         if !is_worthwhile {
             return original;
         }
-        let mut base = Base { constant: original.constant.wrapping_sub(inner), ..original };
-        base.pointer = self.add_terms(site, access, root, terms, steps.filter(|_| space != AddressSpace::PRIVATE));
+        let block = self.function.block_of(anchor).expect("the anchor stands in a block");
+        let mut base = Base { block, constant: original.constant.wrapping_sub(inner), ..original };
+        base.pointer = self.add_terms(site, anchor, root, terms, steps.filter(|_| space != AddressSpace::PRIVATE));
         if has_lane_offset {
-            let (mut emitter, lift) = (self.emitter(access), -least.min(0) as i64);
+            let (mut emitter, lift) = (self.emitter(anchor), -least.min(0) as i64);
             let (sum, lifted) = (emitter.sum(&lane_terms, Type::I32), emitter.constant(Type::I32, lift));
             base.lane_offset =
                 Some((emitter.op(Op::Add, Type::I32, &[sum, lifted], Flags::empty()), greatest as i64 + lift));
