@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -21,6 +22,14 @@ COMMANDS = {
     "selftest": "run built-in kernels on a GPU and compare with the emulator",
     "targets": "list the processors with their features and limits",
 }
+
+
+def script() -> None:
+    """The console script. Python's last collection of garbage would take longer than a small compile."""
+    gc.freeze()
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -42,11 +51,18 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _dispatch(words: list[str]) -> int:
     name = words[0] if words and words[0] in COMMANDS else _overview().parse_args(words).command
     command = __import__(name, globals(), level=1)
-    parser = argparse.ArgumentParser(prog=f"amdgpu-cc {name}", description=command.__doc__, allow_abbrev=False)
+    parser = argparse.ArgumentParser(
+        f"amdgpu-cc {name}", description=command.__doc__, allow_abbrev=False, formatter_class=_format_help
+    )
     command.add_arguments(parser)
     respell = getattr(command, "respell", list)
     status: int = command.run(parser.parse_args(respell(words[1:])))
     return status
+
+
+def _format_help(prog: str) -> argparse.HelpFormatter:
+    """To find the terminal's width, argparse would import shutil and three compressors on every run."""
+    return argparse.HelpFormatter(prog, max_help_position=32, width=100)
 
 
 def _overview() -> argparse.ArgumentParser:

@@ -10,7 +10,7 @@ from .. import _core
 from ..passes.base import Pass, PassContext
 from ..passes.sequence import Pipeline
 from ..plans import GENERAL_OPTIONS
-from ..results import Diagnostic
+from ..reports import Diagnostic
 
 
 class PrintAfter(Pass):

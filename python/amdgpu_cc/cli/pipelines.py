@@ -6,6 +6,7 @@ import argparse
 import os
 import sys
 import time
+from itertools import takewhile
 
 from .. import _core, tables
 from ..driver import prepare
@@ -13,9 +14,8 @@ from ..errors import CompileError
 from ..files import write_atomically
 from ..inputs import MAX_INPUT_BYTES, add_input, display_name, read_file
 from ..passes.sequence import Pipeline
-from ..pipeline import DEFAULT, MIDDLE_END
+from ..pipeline import DEFAULT, LOWERING
 from ..plans import Plan
-from ..results import diagnostics_of
 from ..target_choice import processor_of_triple
 
 
@@ -122,11 +122,7 @@ def _pipeline(args: argparse.Namespace, until_code: bool) -> Pipeline:
     if args.passes is not None:
         pipeline = Pipeline(whole[name] for name in args.passes)
     elif not until_code and not args.stop_after:
-        first_lowering = list(DEFAULT)[len(MIDDLE_END) : len(MIDDLE_END) + 1]
-        passes = list(whole)
-        pipeline = Pipeline(
-            passes[: min((passes.index(each) for each in first_lowering if each in passes), default=None)]
-        )
+        pipeline = Pipeline(takewhile(lambda each: each is not LOWERING[0], whole))
     if args.stop_after:
         pipeline = pipeline.until(args.stop_after)
     whole.without(*args.disable)  # A pass that exists may be disabled though it would not run.
@@ -140,6 +136,10 @@ def _pipeline(args: argparse.Namespace, until_code: bool) -> Pipeline:
 
 
 def _report(module: _core.Module, remarks: str | None) -> None:
+    if not remarks and all(severity == "remark" for severity, *_ in module.diagnostics()):
+        return
+    from ..reports import diagnostics_of
+
     for diagnostic in diagnostics_of(module):
         if remarks == "json":
             from .inspection import diagnostic_as_json
