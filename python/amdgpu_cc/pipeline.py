@@ -5,10 +5,12 @@ from __future__ import annotations
 from .passes import NativePass, Pass, lowering
 from .passes import middle_end as middle
 from .passes import optimizations as amdgpu
+from .passes.device_library import DEVICE_LIBRARY_CONTROLS
 from .passes.sequence import Pipeline
 
 #: From any IR to better IR.
 MIDDLE_END: list[Pass] = [
+    DEVICE_LIBRARY_CONTROLS,
     middle.INLINE,
     middle.DEAD_SYMBOLS,
     amdgpu.VGPR_ALLOCATE,

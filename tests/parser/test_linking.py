@@ -60,3 +60,36 @@ def test_clashes_are_errors(second, cause):
 def test_an_error_names_its_own_input():
     with pytest.raises(CompileError, match=r"^<input>#2:2:1: "):
         amdgpu_cc.parse([KERNEL, "\noops"])
+
+
+DEVICE_LIBRARY = """
+@__oclc_ISA_version = external addrspace(4) constant i32
+@__oclc_wavefrontsize64 = external addrspace(4) constant i8
+define linkonce_odr i32 @describe() {
+  %version = load i32, ptr addrspace(4) @__oclc_ISA_version
+  %is_wide = load i8, ptr addrspace(4) @__oclc_wavefrontsize64
+  %wide = zext i8 %is_wide to i32
+  %tens = mul i32 %version, 10
+  %r = add i32 %tens, %wide
+  ret i32 %r
+}
+define linkonce_odr i32 @sample() {
+  %r = call i32 @llvm.amdgcn.image.load.1d.i32(i32 1, <8 x i32> zeroinitializer)
+  ret i32 %r
+}
+"""
+
+
+def calling(name):
+    return [lane_kernel(f"%r = call i32 @{name}()", "i32", prelude=f"declare i32 @{name}()"), DEVICE_LIBRARY]
+
+
+@pytest.mark.parametrize("opt_level", [0, 3])
+@pytest.mark.parametrize(("cpu", "wanted"), [("gfx90a", 90101), ("gfx1100", 110000)])
+def test_a_device_library_is_told_the_target(cpu, wanted, opt_level):
+    assert run_lanes(calling("describe"), np.zeros(1, np.int32), cpu=cpu, opt_level=opt_level) == [wanted]
+
+
+def test_an_unsupported_intrinsic_of_a_library_counts_once_it_is_used():
+    with pytest.raises(CompileError, match=r"#2:13:3: error: unknown or unsupported intrinsic 'llvm\.amdgcn\.image"):
+        amdgpu_cc.compile(calling("sample"), "gfx942")

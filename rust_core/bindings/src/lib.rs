@@ -2,6 +2,7 @@
 
 mod assembly;
 mod back_end;
+mod device_library;
 mod emulator;
 mod errors;
 mod lowering;
@@ -33,6 +34,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<tables::Tables>()?;
     module.add_function(wrap_pyfunction!(assembly::assemble, module)?)?;
     module.add_function(wrap_pyfunction!(assembly::disassemble, module)?)?;
+    module.add_function(wrap_pyfunction!(device_library::controls_step, module)?)?;
     module.add_function(wrap_pyfunction!(module::check_triple, module)?)?;
     module.add_function(wrap_pyfunction!(passes::native_step, module)?)?;
     module.add_function(wrap_pyfunction!(tables::cache_folder, module)?)?;

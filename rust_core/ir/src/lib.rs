@@ -46,7 +46,7 @@ pub use module::*;
 pub use ops::{Flags, FloatPredicate, IntPredicate, Op, OpKind};
 pub use options::{OptionValue, Options};
 pub use order::CompactOrder;
-pub use parse::{DebugLines, SourceLine, check_triple, parse};
+pub use parse::{DebugLines, SourceLine, check_triple, parse, undefined_function};
 pub use print::{print_function, print_instruction, print_module};
 pub use sources::{Place, Source, Sources};
 pub use types::{Type, TypeData, Types};

@@ -48,7 +48,7 @@ pub(super) fn name(module: &Module, id: SymbolId) -> String {
 pub(super) fn undefined(context: &ir::Context, id: SymbolId, loc: ir::Loc) -> Error {
     let symbol = &context.symbols[id];
     match symbol.kind {
-        SymbolKind::Function(_) => Error::new(loc, format!("the function '{}' is used but not defined", symbol.name)),
+        SymbolKind::Function(_) => Error::new(loc, ir::undefined_function(&symbol.name)),
         _ => Error::new(loc, format!("the address of '{}' cannot be taken here", symbol.name)),
     }
 }

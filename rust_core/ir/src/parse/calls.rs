@@ -3,11 +3,11 @@
 use smallvec::SmallVec;
 
 use super::cursor::Name;
-use super::intrinsics::{Callee, is_reserved};
+use super::intrinsics::{Callee, is_reserved, undefined_function};
 use super::operands::Members;
 use super::{Parsed, Parser, decode};
 use crate::{
-    Access, AddressSpace, Attributes, EntityRef, Flags, InlineAsm, Op, Parameter, ParameterFlags, Type, Value,
+    Access, AddressSpace, Attributes, EntityRef, Flags, InlineAsm, Linkage, Op, Parameter, ParameterFlags, Type, Value,
 };
 
 /// What stands at a call, apart from the callee.
@@ -27,7 +27,7 @@ impl Call {
     }
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     pub(super) fn call(&mut self) -> Parsed<Value> {
         let flags = self.flags();
         if self.calling_convention()? {
@@ -67,7 +67,7 @@ impl Parser<'_> {
         Ok(value)
     }
 
-    fn intrinsic_callee(&mut self) -> Parsed<Option<Callee>> {
+    fn intrinsic_callee(&mut self) -> Parsed<Option<Callee<'a>>> {
         let start = self.text;
         if self.text.peek() == b'@'
             && let Name::Text(name) = self.text.name()?
@@ -76,7 +76,12 @@ impl Parser<'_> {
             if let Some(&callee) = self.callees.get(name) {
                 return Ok(Some(callee));
             }
-            let callee = Callee::find(name, &self.module.context.intrinsics).map_err(|message| start.error(message))?;
+            let Some(callee) = Callee::find(name, &self.module.context.intrinsics) else {
+                return match self.module.context.symbols[self.function.symbol].linkage {
+                    Linkage::External => Err(start.error(undefined_function(&decode(name)))),
+                    _ => Ok(Some(Callee::Undefined(Name::Text(name)))),
+                };
+            };
             self.callees.insert(name, callee);
             return Ok(Some(callee));
         }

@@ -49,10 +49,11 @@ pub(super) struct Guarded {
 impl Expansion {
     pub fn named(name: &str) -> Option<Expansion> {
         use Expansion::*;
-        if let Some(name) = name.strip_prefix("experimental.constrained.") {
+        if let Some(name) = name.strip_prefix("experimental.constrained.").filter(|rest| !rest.contains('.')) {
             let instruction = || Op::from_name(name).filter(|op| matches!(op.kind(), OpKind::Binary | OpKind::Cast));
             let comparison = matches!(name, "fcmp" | "fcmps").then_some(Op::FCmp);
-            return generic_op(name).or_else(instruction).or(comparison).map(Constrained);
+            let rounding = || Expansion::named(name).filter(|found| matches!(found, RoundToInteger(_)));
+            return generic_op(name).or_else(instruction).or(comparison).map(Constrained).or_else(rounding);
         }
         Some(match name.strip_prefix("experimental.").unwrap_or(name) {
             "expect" | "expect.with.probability" | "annotation" | "ptr.annotation" | "ssa.copy" => FirstArgument,
@@ -106,7 +107,8 @@ impl Parser<'_> {
                 let unknown = u64::MAX >> (64 - self.module.context.types.bits(ty));
                 self.scalar(ty, if self.function.as_constant(wants_least) == Some(0) { unknown } else { 0 })
             }
-            (Expansion::RoundToInteger(op), &[value]) => {
+            (Expansion::RoundToInteger(op), &[value, ..]) => {
+                self.check_constraints(call)?;
                 let rounded = self.op(op, self.type_of(value), &[value]);
                 self.op(Op::FpToSI, ty, &[rounded])
             }
@@ -139,7 +141,8 @@ impl Parser<'_> {
         self.pair(fraction, whole)
     }
 
-    fn constrained(&mut self, op: Op, call: &mut Call) -> Parsed<Value> {
+    /// Refuses a rounding mode other than the default, and gives the predicate if there is one.
+    fn check_constraints(&self, call: &Call) -> Parsed<Option<FloatPredicate>> {
         let mut predicate = None;
         for &(_, at) in &call.nodes {
             let word = super::decode(self.text.moved_to(at + 1).string()?);
@@ -148,6 +151,11 @@ impl Parser<'_> {
                 return Err(self.unsupported(format!("the rounding mode '{word}'")));
             }
         }
+        Ok(predicate)
+    }
+
+    fn constrained(&mut self, op: Op, call: &mut Call) -> Parsed<Value> {
+        let predicate = self.check_constraints(call)?;
         if (op == Op::FCmp) != predicate.is_some() || !op.is_arithmetic() {
             return Err(self.wrong_arguments());
         }

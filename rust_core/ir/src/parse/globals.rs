@@ -87,7 +87,24 @@ impl<'a> Parser<'a> {
         Ok(id)
     }
 
+    /// The address of a function that is declared by this call alone.
+    pub(super) fn declare_by_use(&mut self, name: Name<'a>, call: &super::calls::Call) -> Value {
+        let symbol = self.symbols.get(&name).copied().unwrap_or_else(|| {
+            let symbol = self.new_symbol(name, AddressSpace::FLAT);
+            let params = call.args.iter().map(|&arg| crate::Parameter::new(self.type_of(arg))).collect();
+            self.implied_declarations.push(Function::new(symbol, params, call.ty));
+            symbol
+        });
+        self.function.global(Type::FLAT_PTR, symbol)
+    }
+
+    fn add_function(&mut self, function: Function) {
+        let symbol = &mut self.module.context.symbols[function.symbol];
+        symbol.kind = SymbolKind::Function(self.module.functions.push(function));
+    }
+
     pub(super) fn finish_symbols(&mut self) -> Parsed<()> {
+        std::mem::take(&mut self.implied_declarations).into_iter().for_each(|function| self.add_function(function));
         if let Some((&symbol, name)) = self.awaited_symbols.iter().min_by_key(|(symbol, _)| **symbol) {
             let loc = self.module.context.symbols[symbol].loc;
             return Err(Error::new(loc, format!("'@{name}' is neither defined nor declared")).into());
@@ -207,7 +224,7 @@ impl<'a> Parser<'a> {
         }
         self.reset_body();
         let function = std::mem::replace(&mut self.function, Function::new(symbol, Vec::new(), Type::VOID));
-        self.module.context.symbols[symbol].kind = SymbolKind::Function(self.module.functions.push(function));
+        self.add_function(function);
         Ok(())
     }
 

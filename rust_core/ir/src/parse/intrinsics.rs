@@ -1,13 +1,14 @@
 //! What the name of an intrinsic means. Its type suffixes are ignored: the call's own types decide.
 
 use super::calls::Call;
+use super::cursor::Name;
 use super::expansions::Expansion;
 use super::metadata::Use;
 use super::{Parsed, Parser};
 use crate::{Access, EntityRef, Flags, IntrinsicId, IntrinsicTable, Op, OpKind, Type, Value};
 
 #[derive(Clone, Copy)]
-pub(super) enum Callee {
+pub(super) enum Callee<'a> {
     Op(Op),
     Table(IntrinsicId),
     /// `amdgpu_cc.NAME`, as the printer writes an operation that LLVM lacks.
@@ -18,10 +19,23 @@ pub(super) enum Callee {
     Expanded(Expansion),
     /// A hint that changes no result.
     Dropped,
+    /// Unknown, in a function that may turn out to be unused, as most of a device library is.
+    Undefined(Name<'a>),
 }
 
 pub(super) fn is_reserved(name: &[u8]) -> bool {
     name.starts_with(b"llvm.") || name.starts_with(b"amdgpu_cc.")
+}
+
+/// Why a function that has no definition cannot be called.
+pub fn undefined_function(name: &str) -> String {
+    if !is_reserved(name.as_bytes()) {
+        return format!("the function '{name}' is used but not defined");
+    }
+    let family = name.strip_prefix("llvm.amdgcn.").and_then(|rest| rest.split('.').next());
+    let is_graphics = matches!(family, Some("image" | "exp" | "interp" | "ps" | "wqm" | "kill" | "live"));
+    let why = if is_graphics { ": images and graphics are not supported" } else { "" };
+    format!("unknown or unsupported intrinsic '{name}'{why}")
 }
 
 fn is_type_suffix(part: &str) -> bool {
@@ -31,29 +45,22 @@ fn is_type_suffix(part: &str) -> bool {
         || part.starts_with("sl_")
 }
 
-impl Callee {
-    pub fn find(name: &[u8], table: &IntrinsicTable) -> Result<Callee, String> {
-        let full = String::from_utf8_lossy(name);
-        let (family, mut stem) = full.split_once('.').unwrap_or_default();
+impl Callee<'_> {
+    pub fn find(name: &[u8], table: &IntrinsicTable) -> Option<Callee<'static>> {
+        let (family, mut stem) = std::str::from_utf8(name).ok()?.split_once('.')?;
         loop {
             let found = match family {
                 "llvm" => Callee::named(stem, table),
                 _ => Op::from_name(stem).filter(|&op| is_printed_as_call(op)).map(Callee::Internal),
             };
-            match (found, stem.rsplit_once('.')) {
-                (Some(callee), _) => return Ok(callee),
-                (None, Some((shorter, suffix))) if is_type_suffix(suffix) => stem = shorter,
-                _ => break,
+            if found.is_some() {
+                return found;
             }
+            stem = stem.rsplit_once('.').filter(|(_, suffix)| is_type_suffix(suffix))?.0;
         }
-        let is_graphics = ["image.", "exp.", "interp.", "lds.param.", "ps.live", "wqm", "kill", "live.mask"]
-            .iter()
-            .any(|start| stem.strip_prefix("amdgcn.").is_some_and(|rest| format!("{rest}.").starts_with(start)));
-        let why = if is_graphics { ": images and graphics are not supported" } else { "" };
-        Err(format!("unknown or unsupported intrinsic '{full}'{why}"))
     }
 
-    fn named(name: &str, table: &IntrinsicTable) -> Option<Callee> {
+    fn named(name: &str, table: &IntrinsicTable) -> Option<Callee<'static>> {
         if name.starts_with("amdgcn.") {
             return table.find(name).map(Callee::Table).or_else(|| Expansion::named(name).map(Callee::Expanded));
         }
@@ -123,14 +130,19 @@ fn reduction(name: &str) -> Option<Op> {
     crate::verify::can_reduce(op).then_some(op)
 }
 
-impl Parser<'_> {
-    pub(super) fn intrinsic_call(&mut self, callee: Callee, call: &mut Call) -> Parsed<Value> {
+impl<'a> Parser<'a> {
+    pub(super) fn intrinsic_call(&mut self, callee: Callee<'a>, call: &mut Call) -> Parsed<Value> {
         match callee {
             Callee::Dropped => self.text.skip_brackets()?,
             _ => self.arguments(call, false)?,
         }
         match callee {
             Callee::Dropped => Ok(self.function.undef(call.ty)),
+            Callee::Undefined(name) => {
+                let callee = self.declare_by_use(name, call);
+                call.args.insert(0, callee);
+                Ok(self.op(Op::Call, call.ty, &call.args))
+            }
             Callee::Op(op) => self.generic_call(op, call),
             Callee::Table(id) => {
                 let value = self.emit(Op::Intrinsic, call.ty, &call.args, id.index() as u64, call.flags);

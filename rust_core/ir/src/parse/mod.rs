@@ -20,6 +20,7 @@ mod operands;
 mod types;
 
 pub use debug_lines::{DebugLines, SourceLine};
+pub use intrinsics::undefined_function;
 use rustc_hash::FxHashMap;
 
 use self::cursor::{Cursor, Name, decode};
@@ -62,7 +63,9 @@ struct Parser<'a> {
     /// Symbols that have been used, and not yet defined or declared.
     awaited_symbols: FxHashMap<SymbolId, Name<'a>>,
     aliases: Vec<(SymbolId, SymbolId)>,
-    callees: FxHashMap<&'a [u8], intrinsics::Callee>,
+    callees: FxHashMap<&'a [u8], intrinsics::Callee<'a>>,
+    /// Of unknown intrinsics. They are added last, since a function's number is known while it is read.
+    implied_declarations: Vec<Function>,
     /// Where each attribute group begins, and the functions that name one.
     attribute_groups: FxHashMap<u64, usize>,
     group_uses: Vec<(FunctionId, u64, Loc)>,
@@ -83,6 +86,7 @@ impl<'a> Parser<'a> {
             awaited_symbols: <_>::default(),
             aliases: Vec::new(),
             callees: <_>::default(),
+            implied_declarations: Vec::new(),
             attribute_groups: <_>::default(),
             group_uses: Vec::new(),
             metadata: <_>::default(),
