@@ -112,7 +112,7 @@ def test_lanes_ask_for_different_stack_space():
 @pytest.mark.parametrize(
     ("prelude", "body", "message"),
     [
-        ("declare i32 @missing()", "%r = call i32 @missing()", "'missing' is not defined"),
+        ("declare i32 @missing()", "%r = call i32 @missing()", "'missing' is used but not defined"),
         (
             "@big = addrspace(3) global [70000 x i8] poison",
             "%r = load i32, ptr addrspace(3) @big",

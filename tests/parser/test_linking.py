@@ -77,7 +77,16 @@ define linkonce_odr i32 @sample() {
   %r = call i32 @llvm.amdgcn.image.load.1d.i32(i32 1, <8 x i32> zeroinitializer)
   ret i32 %r
 }
+define linkonce_odr i32 @mistyped() {
+  %r = call i32 @describe(float 1.0)
+  ret i32 %r
+}
 """
+
+
+def test_a_mistyped_call_of_a_library_counts_once_it_is_used():
+    with pytest.raises(CompileError, match=r"#2:17:3: error: the function 'describe of type i32 \(float\)' is used but"):
+        amdgpu_cc.compile(calling("mistyped"), "gfx942")
 
 
 def calling(name):

@@ -116,6 +116,7 @@ impl Function {
     pub fn reserve(&mut self, values: usize) {
         self.values.reserve(values);
         self.arg_pool.reserve(2 * values);
+        self.leaves.reserve(values.min(100));
     }
 
     pub fn is_kernel(&self) -> bool {

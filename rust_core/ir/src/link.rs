@@ -2,7 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{EntityRef, Error, Linkage, Module, Op, Result, SymbolId, SymbolKind, Value};
+use crate::{
+    EntityRef, Error, Function, Linkage, Module, Op, Parameter, Result, Symbol, SymbolId, SymbolKind, Type, Value,
+};
 
 /// Which of two symbols of one name stays: the greater.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,6 +52,32 @@ pub(crate) fn link(module: &mut Module, first_new: usize) -> Result<()> {
         }
     }
     redirect(module, &merges)
+}
+
+/// Refuses a call that does not fit its callee. In a function that is not exported, and may well be unused, it becomes
+/// a call of a function that is not defined: an error only if it remains.
+pub(crate) fn check_calls(module: &mut Module) -> Result<()> {
+    for id in module.functions.keys() {
+        for call in module.functions[id].insts_with(Op::Call).collect::<Vec<_>>() {
+            let (caller, context) = (&module.functions[id], &module.context);
+            let Some(fault) = crate::verify::call_fault(module, caller, call) else { continue };
+            let exported = context.symbols[caller.symbol].linkage == Linkage::External;
+            let Some(named) = caller.as_global(caller.arg(call, 0)).filter(|_| !exported) else {
+                return Err(Error::new(caller[call].loc, fault));
+            };
+            let params = caller.args(call).skip(1).map(|argument| Parameter::new(caller[argument].ty)).collect();
+            let missing = Function::new(context.symbols.next_key(), params, caller[call].ty);
+            let (named, ty) = (&context.symbols[named], missing.type_name(&context.types));
+            let (name, kind) =
+                (format!("{} of type {ty}", named.name), SymbolKind::Function(module.functions.next_key()));
+            let symbol = Symbol { name, kind, linkage: Linkage::External, is_kept: false, ..*named };
+            let symbol = module.context.symbols.push(symbol);
+            module.functions.push(missing);
+            let address = module.functions[id].global(Type::FLAT_PTR, symbol);
+            module.functions[id].set_arg(call, 0, address);
+        }
+    }
+    Ok(())
 }
 
 /// Removes the first symbol of each pair, and makes its uses those of the second.

@@ -74,12 +74,17 @@ struct Entry {
 pub struct Types {
     entries: Vec<Entry>,
     index: FxHashMap<TypeData, Type>,
+    /// Spares most searches of the index.
+    recent_vectors: [Type; 32],
 }
 
 impl Default for Types {
     fn default() -> Types {
-        let mut types =
-            Types { entries: Vec::with_capacity(56), index: FxHashMap::with_capacity_and_hasher(56, <_>::default()) };
+        let mut types = Types {
+            entries: Vec::with_capacity(56),
+            index: FxHashMap::with_capacity_and_hasher(56, <_>::default()),
+            recent_vectors: [Type::VOID; 32],
+        };
         for data in common_types() {
             types.intern(data);
         }
@@ -163,7 +168,11 @@ impl Types {
     }
 
     pub fn vector(&mut self, element: Type, count: u32) -> Type {
-        self.intern(TypeData::Vector(element, count))
+        let slot = (element.0.wrapping_mul(11) ^ count ^ (count >> 5)) as usize % self.recent_vectors.len();
+        if self.as_vector(self.recent_vectors[slot]) != Some((element, count)) {
+            self.recent_vectors[slot] = self.intern(TypeData::Vector(element, count));
+        }
+        self.recent_vectors[slot]
     }
 
     pub fn structure(&mut self, fields: &[Type]) -> Type {

@@ -181,7 +181,7 @@ impl Parser<'_> {
                 std::collections::hash_map::Entry::Vacant(slot) => {
                     let undefined = || Error::new(loc, format!("the attribute group #{number} is not defined"));
                     self.text = self.text.moved_to(*self.attribute_groups.get(&number).ok_or_else(undefined)?);
-                    let mut group = Attributes::default();
+                    let mut group = Attributes { strings: Vec::with_capacity(32).into(), ..Attributes::default() };
                     self.text.expect(b'{')?;
                     while self.function_attribute(&mut group, true)? {}
                     self.text.expect(b'}')?;

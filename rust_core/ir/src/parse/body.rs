@@ -205,9 +205,10 @@ impl<'a> Parser<'a> {
 
     pub(super) fn function_body(&mut self) -> Parsed<()> {
         self.text.expect(b'{')?;
-        let rest = &self.text.text[self.text.at..];
-        let length = memchr::memchr(b'}', rest).unwrap_or(0);
-        self.function.reserve(length / 24 + 16);
+        // Room for what lowering adds too. A struct's brace makes the guess low, which only costs a move.
+        let length = memchr::memchr(b'}', &self.text.text[self.text.at..]).unwrap_or(0);
+        self.function.reserve((length / 20 + 64).min(1 << 16));
+        self.body.values.named.reserve(100);
         loop {
             self.block()?;
             while self.text.eat_word("uselistorder") {

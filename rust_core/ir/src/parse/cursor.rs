@@ -43,7 +43,7 @@ impl std::fmt::Display for Name<'_> {
 
 /// A string's bytes, with `\\` and `\XX` replaced.
 pub(super) fn unescape(mut raw: &[u8]) -> Cow<'_, [u8]> {
-    if !raw.contains(&b'\\') {
+    if memchr::memchr(b'\\', raw).is_none() {
         return raw.into();
     }
     let digit = |byte: u8| (byte as char).to_digit(16).unwrap_or(0) as u8;
@@ -63,7 +63,7 @@ pub(super) fn unescape(mut raw: &[u8]) -> Cow<'_, [u8]> {
 }
 
 pub(super) fn decode(raw: &[u8]) -> String {
-    String::from_utf8_lossy(&unescape(raw)).into_owned()
+    String::from_utf8(unescape(raw).into_owned()).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into())
 }
 
 #[derive(Clone, Copy)]

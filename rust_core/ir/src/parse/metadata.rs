@@ -65,13 +65,11 @@ impl<'a> Parser<'a> {
             Name::Text(b"llvm.module.flags") => self.want_node(Use::ModuleFlags, self.text.at),
             Name::Text(_) => {}
         }
-        // Debug information can be most of a file. A line of it is one node if the next line starts another.
-        if self.text.ahead() == b"!DI" {
-            let end = self.text.line_end();
-            if self.text.text[end - 1..].starts_with(b")\n!") && self.text.text[end + 2].is_ascii_digit() {
-                self.text.at = end + 1;
-                return Ok(());
-            }
+        // Metadata can be most of a file. A line of it is one node if the next line starts another.
+        let end = self.text.line_end();
+        if let [b')' | b'}', b'\n', b'!', b'0'..=b'9', ..] = self.text.text[end - 1..] {
+            self.text.at = end + 1;
+            return Ok(());
         }
         self.text.skip_node()
     }

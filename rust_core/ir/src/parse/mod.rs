@@ -45,7 +45,7 @@ pub fn parse(module: &mut Module, name: &str, text: &[u8]) -> Result<()> {
     for function in module.functions.values().skip(first_function) {
         crate::verify::verify_parsed(&module.context, function)?;
     }
-    crate::verify::verify_calls(module)
+    crate::link::check_calls(module)
 }
 
 struct Parser<'a> {

@@ -30,15 +30,23 @@ pub(super) struct TypeNames<'a> {
 }
 
 impl<'a> Parser<'a> {
-    #[inline(always)]
     pub(super) fn ty(&mut self) -> Parsed<Type> {
-        // A lone `i32` or `float` is most of all types. The byte after it rules out a typed pointer.
-        let (ty, length) = match self.text.ahead::<7>() {
-            [b'i', b'3', b'2', b' ', next, ..] if !matches!(next, b'a' | b'*' | b'(' | ..=b' ') => (Type::I32, 3),
-            [b'f', b'l', b'o', b'a', b't', b' ', b'%'] => (Type::F32, 5),
+        let ahead = self.text.ahead::<18>();
+        let (ty, length) = match ahead {
+            [b'i', b'3', b'2', ..] => (Type::I32, 3),
+            [b'i', b'6', b'4', ..] => (Type::I64, 3),
+            [b'f', b'l', b'o', b'a', b't', ..] => (Type::F32, 5),
+            [.., space @ (b'1' | b'3'), b')', _, _] if ahead.starts_with(b"ptr addrspace(") => {
+                (if *space == b'1' { Type::GLOBAL_PTR } else { Type::LOCAL_PTR }, 16)
+            }
             _ => return self.any_type(),
         };
-        self.text.advance(length);
+        // These are most of all types. What follows must rule out a longer name and a typed pointer.
+        match ahead[length..] {
+            [b' ', b'%' | b'0'..=b'9' | b'-' | b'@', ..] => self.text.at += length + 1,
+            [b',' | b'>' | b']', ..] => self.text.at += length,
+            _ => return self.any_type(),
+        }
         Ok(ty)
     }
 

@@ -125,27 +125,33 @@ fn verify_leaf(context: &Context, function: &Function, user: Value, operand: Val
 }
 
 /// Checks direct calls against their callees.
-pub(crate) fn verify_calls(module: &Module) -> Result<()> {
+fn verify_calls(module: &Module) -> Result<()> {
     for caller in module.functions.values() {
         for call in caller.insts_with(Op::Call) {
-            let Some(symbol) = caller.as_global(caller.arg(call, 0)) else { continue };
-            let symbol = &module.context.symbols[symbol];
-            let fail = |fault: &str| Err(Error::new(caller[call].loc, format!("'@{}' {fault}", symbol.name)));
-            let SymbolKind::Function(callee) = symbol.kind else { return fail("is not a function") };
-            let callee = &module.functions[callee];
-            let arguments = caller.args(call).skip(1).map(|argument| caller[argument].ty);
-            if callee.is_kernel() {
-                return fail("is a kernel, which cannot be called");
-            } else if callee.result != caller[call].ty || !arguments.eq(callee.params.iter().map(|param| param.ty)) {
-                let types = &module.context.types;
-                let params: Vec<String> = callee.params.iter().map(|param| types.name(param.ty)).collect();
-                return fail(&format!(
-                    "has type '{} ({})', unlike this call",
-                    types.name(callee.result),
-                    params.join(", ")
-                ));
-            }
+            call_fault(module, caller, call).map_or(Ok(()), |fault| Err(Error::new(caller[call].loc, fault)))?;
         }
     }
     Ok(())
+}
+
+pub(crate) fn call_fault(module: &Module, caller: &Function, call: Value) -> Option<String> {
+    let symbol = &module.context.symbols[caller.as_global(caller.arg(call, 0))?];
+    let fault = |fault: &str| Some(format!("'@{}' {fault}", symbol.name));
+    let SymbolKind::Function(callee) = symbol.kind else { return fault("is not a function") };
+    let callee = &module.functions[callee];
+    let arguments = caller.args(call).skip(1).map(|argument| caller[argument].ty);
+    if callee.is_kernel() {
+        fault("is a kernel, which cannot be called")
+    } else if callee.result != caller[call].ty || !arguments.eq(callee.params.iter().map(|param| param.ty)) {
+        fault(&format!("has type '{}', unlike this call", callee.type_name(&module.context.types)))
+    } else {
+        None
+    }
+}
+
+impl Function {
+    pub(crate) fn type_name(&self, types: &crate::Types) -> String {
+        let params: Vec<String> = self.params.iter().map(|param| types.name(param.ty)).collect();
+        format!("{} ({})", types.name(self.result), params.join(", "))
+    }
 }

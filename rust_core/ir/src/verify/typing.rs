@@ -1,7 +1,5 @@
 //! The types that each operation takes and gives.
 
-use smallvec::SmallVec;
-
 use crate::{
     Context, EntityRef, Error, FloatPredicate, Function, IntPredicate, IntrinsicId, Op, Ordering, Result, RmwOp, Type,
     Types, Value, ValueData,
@@ -11,9 +9,19 @@ use crate::{
 #[inline]
 pub fn verify_instruction(context: &Context, function: &Function, value: Value) -> Result<()> {
     let data = &function[value];
-    let operands: SmallVec<[Type; 8]> = function.args(value).map(|operand| function[operand].ty).collect();
-    if operands.contains(&Type::VOID) || !Typing(&context.types).allows(function, value, &operands) {
-        return Err(ill_typed(&context.types, data, &operands));
+    let types = function.args(value).map(|operand| function[operand].ty);
+    let (mut few, many): (_, Vec<Type>);
+    let operands = if types.len() <= 4 {
+        few = [Type::I1; 4];
+        let count = types.len();
+        few.iter_mut().zip(types).for_each(|(slot, ty)| *slot = ty);
+        &few[..count]
+    } else {
+        many = types.collect();
+        &many
+    };
+    if operands.contains(&Type::VOID) || !Typing(&context.types).allows(function, value, operands) {
+        return Err(ill_typed(&context.types, data, operands));
     }
     match data.op {
         Op::Intrinsic | Op::Shuffle | Op::Switch | Op::IsFpClass | Op::InlineAsm => {

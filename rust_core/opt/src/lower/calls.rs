@@ -106,10 +106,9 @@ fn needed_inputs(module: &Module, graph: &CallGraph, inputs: &[Input]) -> Result
                 continue;
             };
             let called = &module.functions[callee];
-            if called.is_declaration() || called.is_kernel() {
+            if called.is_declaration() {
                 let name = &module.context.symbols[called.symbol].name;
-                let why = if called.is_kernel() { "is a kernel, which cannot be called" } else { "is not defined" };
-                return Err(Error::new(function[call].loc, format!("the function '{name}' {why}")));
+                return Err(Error::new(function[call].loc, amdgpu_ir::undefined_function(name)));
             }
             callers[callee].push(id);
         }
