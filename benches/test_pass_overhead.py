@@ -3,9 +3,8 @@
 import time
 from pathlib import Path
 
-import pytest
-
 import amdgpu_cc
+import pytest
 from amdgpu_cc.passes.triggered import BuiltInPass, MachinePass
 from amdgpu_cc.pipeline import DEFAULT
 

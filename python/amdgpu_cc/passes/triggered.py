@@ -42,8 +42,11 @@ MachineBody: TypeAlias = "Callable[[MachineFunction, Sequence[MachineInstruction
 
 
 @contextmanager
-def running(name: str, module: _core.Module, context: PassContext) -> Iterator[None]:
-    """The span of a pass in Python: its edits are verified at the end, and whatever goes wrong names it."""
+def running(name: str, module: _core.Module, context: PassContext, is_built_in: bool = False) -> Iterator[None]:
+    """The span of a pass in Python: its edits are verified at the end, and whatever goes wrong names it.
+
+    Like a native pass, a built-in one is verified only with ``verify=True``.
+    """
     _core.enter_pass(module, name, context)
     try:
         yield
@@ -52,7 +55,7 @@ def running(name: str, module: _core.Module, context: PassContext) -> Iterator[N
     except Exception as error:
         raise PassError(f"the pass '{name}' failed: {type(error).__name__}: {error}") from error
     try:
-        _core.leave_pass(module)
+        _core.leave_pass(module, is_built_in)
     except CompileError as error:
         raise PassError(f"the pass '{name}' left invalid IR: {error.message}", *error.args[1:]) from None
 
@@ -92,6 +95,7 @@ def triggered_pass(
     return lambda body: TriggeredPass(name, body, rules, level=level, options=options)
 
 
+@cache
 def _load(name: str) -> Any:
     module, _, function = name.partition(".")
     return getattr(__import__(module, globals(), level=1), function)
@@ -117,7 +121,7 @@ class BuiltInPass(Pass):
 
     def enter(self, module: _core.Module, context: PassContext) -> None:
         body: Body = _load(self._body)
-        with running(self.name, module, context):
+        with running(self.name, module, context, is_built_in=True):
             for function, found in _core.take_matches(module):
                 body(function, [Match(values, None) for _, values in found])
 

@@ -110,7 +110,7 @@ impl Module {
             Text::Str(text) => text.as_bytes(),
             Text::Bytes(text) => text,
         };
-        views::leave_pass(self)?;
+        views::leave_pass(self, false)?;
         py.detach(|| guarded("the parser", || ir::parse(&mut self.unit.ir, name, text)))
             .map_err(|error| self.error(error))
     }
@@ -157,7 +157,7 @@ impl Module {
     /// Runs the steps from `start` on. Stops early, with its index, after one that wants Python.
     #[pyo3(signature = (plan, start = 0, timed = false))]
     fn run(&mut self, py: Python, plan: &Plan, start: usize, timed: bool) -> PyResult<Option<usize>> {
-        views::leave_pass(self)?;
+        views::leave_pass(self, false)?;
         self.isa = Some(plan.tables.get().isa.clone());
         py.detach(|| self.run_steps(plan, start, timed))
     }

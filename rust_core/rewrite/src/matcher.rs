@@ -155,6 +155,11 @@ impl<P> RuleSet<P> {
         self.rules.is_empty()
     }
 
+    /// The operation at the root of each rule.
+    pub fn root_ops(&self) -> impl Iterator<Item = Op> {
+        self.rules.iter().filter_map(|rule| rule.nodes[0].op)
+    }
+
     pub fn payloads(&self) -> impl Iterator<Item = &P> {
         self.rules.iter().map(|rule| &rule.payload)
     }

@@ -57,13 +57,13 @@ pub fn enter_pass(module: &mut Module, name: String, context: Py<PyAny>) {
     module.unit.views.pass = Some((name, context));
 }
 
-/// Verifies what views have changed, and makes them stale.
+/// Verifies what views have changed, unless a pass of this package did, and makes them stale.
 #[pyfunction]
-pub fn leave_pass(module: &mut Module) -> PyResult<()> {
+pub fn leave_pass(module: &mut Module, is_built_in: bool) -> PyResult<()> {
     super::machine::verify_viewed(&module.unit)
         .map_err(|error| compile_error(error, &module.unit.ir.context.sources))?;
     let (ir, state) = (&mut module.unit.ir, &mut module.unit.views);
-    let edited: Vec<FunctionId> = ir.functions.keys().filter(|&id| state.is_edited(id)).collect();
+    let edited: Vec<FunctionId> = ir.functions.keys().filter(|&id| !is_built_in && state.is_edited(id)).collect();
     let verify = |id| {
         ir.functions[id].remove_unreachable_blocks();
         ir::verify_function(&ir.context, &ir.functions[id])

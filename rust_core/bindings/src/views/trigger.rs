@@ -53,7 +53,21 @@ impl Facts for LazyFacts<'_> {
     }
 }
 
-fn scan(name: &str, patterns: &RuleSet<u32>, unit: &mut Unit) -> Result<Flow> {
+struct Trigger {
+    patterns: RuleSet<u32>,
+    /// By operation, whether a pattern starts with it.
+    is_root: [bool; 256],
+}
+
+impl Trigger {
+    fn new(patterns: RuleSet<u32>) -> Trigger {
+        let mut is_root = [false; 256];
+        patterns.root_ops().for_each(|op| is_root[op as usize] = true);
+        Trigger { patterns, is_root }
+    }
+}
+
+fn scan(name: &str, trigger: &Trigger, unit: &mut Unit) -> Result<Flow> {
     if !unit.is_ir() {
         return Err(Error::new(Loc::NONE, format!("the pass '{name}' works on IR, so it must run before selection")));
     }
@@ -62,16 +76,21 @@ fn scan(name: &str, patterns: &RuleSet<u32>, unit: &mut Unit) -> Result<Flow> {
     for (id, function) in unit.ir.functions.iter() {
         let mut facts =
             LazyFacts { function, context, use_counts: None, uniformity: None, known_bits: KnownBits::new() };
-        let mut matches = Vec::new();
-        for inst in function.all_insts() {
-            if patterns.has_rules_for(function[inst].op, function[inst].imm)
-                && let Some(found) = patterns.find(function, context, inst, &mut facts)
+        // The arena is much quicker to walk than the blocks, and most functions have no match to put in order.
+        let mut found = HashMap::new();
+        for value in (0..function.value_count()).map(Value::new) {
+            if trigger.is_root[function[value].op as usize]
+                && function.block_of(value).is_some()
+                && let Some(it) = trigger.patterns.find(function, context, value, &mut facts)
             {
-                matches.push((*found.payload, ValueList::from_slice(&found.values[..found.node_count()])));
+                found.insert(value, (*it.payload, ValueList::from_slice(&it.values[..it.node_count()])));
             }
         }
-        if !matches.is_empty() {
-            unit.views.matches.push(Found { function: id, matches });
+        if !found.is_empty() {
+            let roots = function.all_insts().filter(|&inst| trigger.is_root[function[inst].op as usize]);
+            unit.views
+                .matches
+                .push(Found { function: id, matches: roots.filter_map(|it| found.remove(&it)).collect() });
         }
     }
     Ok(if unit.views.matches.is_empty() { Flow::Continue } else { Flow::EnterPython })
@@ -79,20 +98,20 @@ fn scan(name: &str, patterns: &RuleSet<u32>, unit: &mut Unit) -> Result<Flow> {
 
 /// Frozen patterns, by the name of the pass that they trigger.
 #[pyclass(frozen, module = "amdgpu_cc._core")]
-pub struct Triggers(HashMap<String, Arc<RuleSet<u32>>>);
+pub struct Triggers(HashMap<String, Arc<Trigger>>);
 
 #[pymethods]
 impl Triggers {
     #[new]
     fn new(frozen: &[u8]) -> PyResult<Triggers> {
         let sets: HashMap<String, RuleSet<u32>> = thaw("triggers", frozen)?;
-        Ok(Triggers(sets.into_iter().map(|(name, patterns)| (name, Arc::new(patterns))).collect()))
+        Ok(Triggers(sets.into_iter().map(|(name, patterns)| (name, Arc::new(Trigger::new(patterns)))).collect()))
     }
 
     fn step(&self, name: &str) -> PyResult<Step> {
-        let patterns = self.0.get(name).ok_or_else(|| PyKeyError::new_err(format!("'{name}' has no trigger")))?.clone();
+        let trigger = self.0.get(name).ok_or_else(|| PyKeyError::new_err(format!("'{name}' has no trigger")))?.clone();
         let owned = name.to_owned();
-        Ok(Step::new(name, move |unit, _| scan(&owned, &patterns, unit)))
+        Ok(Step::new(name, move |unit, _| scan(&owned, &trigger, unit)))
     }
 }
 
