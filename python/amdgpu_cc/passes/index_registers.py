@@ -1,4 +1,4 @@
-"""Reads and writes a long vector at a uniform index with the hardware's register indexing.
+"""Reads and writes a vector of 4 to 32 dwords at a uniform index with the hardware's register indexing.
 
 Any other run-time index becomes selects in lowering, which cost an instruction or two for each element.
 """
@@ -18,8 +18,6 @@ class Indexing(NamedTuple):
     write: str
     index_constraint: str
     clobbers: str
-    #: Selects are no longer for shorter vectors.
-    min_elements: int
 
 
 # Mode 1 indexes the first source, and 8 the destination.
@@ -28,21 +26,20 @@ _INDEX_MODE = Indexing(
     "s_set_gpr_idx_on $2, 8\nv_mov_b32 ${0:first}, $3\ns_set_gpr_idx_off",
     "s",
     ",~{m0}",
-    9,
 )
-_RELATIVE_MOVES = Indexing("v_movrels_b32 $0, ${1:first}", "v_movreld_b32 ${0:first}, $3", "{m0}", "", 8)
+_RELATIVE_MOVES = Indexing("v_movrels_b32 $0, ${1:first}", "v_movreld_b32 ${0:first}, $3", "{m0}", "")
 
 
-def _gains(access: Instruction, indexing: Indexing) -> bool:
+def _gains(access: Instruction) -> bool:
     vector, *element, index = access.operands
     # A vector that is the same in all lanes may stay in SGPRs.
     is_scalar = all(value.is_uniform_at(access) for value in (vector, *element))
-    return vector.type.count >= indexing.min_elements and index.is_uniform_at(access) and not is_scalar
+    return index.is_uniform_at(access) and not is_scalar
 
 
 def index_registers(function: Function, matches: Sequence[Match]) -> None:
     indexing = function.target.processor.pick(gfx9=_INDEX_MODE, gfx10=_RELATIVE_MOVES, gfx125=None)
-    accesses = [match.instruction for match in matches if indexing and _gains(match.instruction, indexing)]
+    accesses = [match.instruction for match in matches if indexing and _gains(match.instruction)]
     for access in accesses:
         builder = Builder(access)
         vector, *element, index = access.operands

@@ -79,12 +79,12 @@ class Planner:
             return (left.signed_constant or 0) >= 0 and (right.signed_constant or 0) >= 0
         return _bound(left, shift) + _bound(right, shift) < _LIMIT
 
-    def _split(self, offset: Value, access: Instruction) -> tuple[list[Sum], str | None]:
+    def _split(self, offset: Value, access: Instruction, is_masked: bool) -> tuple[list[Sum], str | None]:
         """Peels uniform addends off a divergent offset. Gives the sum after each, and what stopped it."""
         rest, shift, keeps_bits = offset, 0, True
         sums: list[Sum] = []
         uniform: list[tuple[Value, int]] = []
-        constant = 0
+        constant, stays = 0, False
         for _ in range(_MAX_DEPTH):
             opcode = rest.opcode
             if opcode not in ("add", "or", "shl"):
@@ -108,10 +108,12 @@ class Planner:
                 number = right.constant
             if opcode == "add" and not self._cannot_wrap(rest, left, right, shift, keeps_bits):
                 return sums, _MAY_WRAP
+            # Going past an add that stays can still free the offset's own register, or save its shift.
+            stays = stays or not _only_makes_offsets(rest)
+            if stays and (sums or is_masked or shift) and not (shift and number is not None):
+                return sums, "its add is needed anyway"
             if number is not None:
                 constant += (number << shift) % _LIMIT
-            elif (uniform or shift) and not _only_makes_offsets(rest):
-                return sums, "its add is needed anyway"
             else:
                 uniform = [*uniform, (right, shift)]
             keeps_bits = keeps_bits and (opcode == "or" or not shift or "nuw" in flags)
@@ -162,7 +164,7 @@ class Planner:
         mask, reason = None, None
         if not voffset.is_uniform_at(access):
             mask = _find_mask(voffset)
-            sums, reason = self._split(mask.select.operand(mask.live) if mask else voffset, access)
+            sums, reason = self._split(mask.select.operand(mask.live) if mask else voffset, access, mask is not None)
         elif self._can_load_as_scalar(access, operands, descriptor):
             return Plan(access, index, Sum(None, [], 0), is_scalar_load=True)
         else:

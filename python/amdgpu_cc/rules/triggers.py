@@ -61,9 +61,9 @@ def _raw_buffer_accesses() -> Iterator[Node | Rule[int]]:
 
 
 def _uniform_indexes() -> list[Rule[int]]:
-    long, index = variables("long index")
-    guards = [unless(is_constant(index)), width(long).between(8 * 32, 32 * 32), is_uniform(index)]
-    accesses = extractelement(long, index, type=I32 | F32), insertelement(long, variable("dword", I32 | F32), index)
+    whole, index = variables("whole index")
+    guards = [unless(is_constant(index)), width(whole).between(4 * 32, 32 * 32), is_uniform(index)]
+    accesses = extractelement(whole, index, type=I32 | F32), insertelement(whole, variable("dword", I32 | F32), index)
     return [Rule(access, 0, when=guards) for access in accesses]
 
 
