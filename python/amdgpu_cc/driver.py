@@ -89,6 +89,6 @@ def finish(module: _core.Module, plan: Plan, verify: bool) -> CompiledCode:
         from .checker import check
 
         if findings := check(code.binary):
-            advice = "This is a fault in amdgpu_cc, unless inline assembly is the cause: please report it"
+            advice = "Unless inline assembly or an access out of bounds is the cause, please report this fault"
             raise CompileError(f"internal error: the code fails its check: {findings[0]}. {advice}", module.name)
     return code

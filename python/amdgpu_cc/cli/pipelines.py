@@ -136,7 +136,7 @@ def _pipeline(args: argparse.Namespace, until_code: bool) -> Pipeline:
 
 
 def _report(module: _core.Module, remarks: str | None) -> None:
-    if not remarks and all(severity == "remark" for severity, *_ in module.diagnostics()):
+    if not remarks and not module.has_warnings():
         return
     from ..reports import diagnostics_of
 

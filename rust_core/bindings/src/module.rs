@@ -193,6 +193,10 @@ impl Module {
             .collect()
     }
 
+    fn has_warnings(&self) -> bool {
+        self.unit.ir.context.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Warning)
+    }
+
     /// Each as its severity, pass and message, its place in the IR, and its place in the IR's own source.
     fn diagnostics(&self) -> Vec<(&str, &str, &str, PlaceRow, Option<PlaceRow>)> {
         let context = &self.unit.ir.context;

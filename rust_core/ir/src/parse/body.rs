@@ -47,6 +47,8 @@ impl<'a, T: Copy> Names<'a, T> {
     fn clear(&mut self) {
         self.numbered.clear();
         self.named.clear();
+        // Clearing takes time in proportion to the room, which one large function must not leave to all after it.
+        self.named.shrink_to(1024);
     }
 }
 

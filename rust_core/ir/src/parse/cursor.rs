@@ -6,6 +6,8 @@ use super::Parsed;
 use crate::sources::PADDING;
 use crate::{Error, Loc, Source};
 
+const LONG_LINE: usize = 1 << 14;
+
 const WORD: u8 = 1;
 const NAME: u8 = 2;
 const SPACE: u8 = 4;
@@ -136,9 +138,10 @@ impl<'a> Cursor<'a> {
         memchr::memchr(b'\n', &self.text[self.at..]).map_or(self.end(), |length| self.at + length)
     }
 
-    /// The rest of the line, without trailing spaces.
+    /// The rest of the line. It is empty if that is long, so that a text of one line is not searched again and again.
     pub fn line(&self) -> &'a [u8] {
-        self.text[self.at..self.line_end()].trim_ascii_end()
+        let near = &self.text[self.at..(self.at + LONG_LINE).min(self.end() + 1)];
+        &near[..memchr::memchr2(b'\n', 0, near).unwrap_or(0)]
     }
 
     #[inline(always)]

@@ -66,7 +66,7 @@ impl<'a> Parser<'a> {
             Name::Text(_) => {}
         }
         // Metadata can be most of a file. A line of it is one node if the next line starts another.
-        let end = self.text.line_end();
+        let end = self.text.at + self.text.line().len();
         if let [b')' | b'}', b'\n', b'!', b'0'..=b'9', ..] = self.text.text[end - 1..] {
             self.text.at = end + 1;
             return Ok(());

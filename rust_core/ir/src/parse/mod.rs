@@ -148,11 +148,7 @@ impl<'a> Parser<'a> {
     fn data_layout(&mut self) -> Parsed<()> {
         let mut parts = self.assigned_string()?.split(|&byte| byte == b'-');
         if parts.any(|part| part == b"E" || part.starts_with(b"p:32") || part.starts_with(b"p270")) {
-            let triple = memchr::memmem::find(self.text.text, b"\ntarget triple");
-            // The triple gives the clearer message, if it is wrong too.
-            if triple.is_none_or(|at| !self.text.moved_to(at).line().windows(4).all(|word| word != b"amdg")) {
-                return Err(self.fail("this data layout is another target's: the IR must be made for amdgcn"));
-            }
+            return Err(self.fail("this data layout is another target's: the IR must be made for amdgcn-amd-amdhsa"));
         }
         Ok(())
     }
