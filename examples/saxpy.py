@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-import numpy as np
-
 import amdgpu_cc
+import numpy as np
 
 N = 1000
 

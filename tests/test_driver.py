@@ -8,9 +8,8 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 import amdgpu_cc
+import pytest
 from amdgpu_cc import CompileError, tables
 from amdgpu_cc.pipeline import DEFAULT
 from amdgpu_cc.targets.processors import parse_target

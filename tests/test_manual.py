@@ -6,7 +6,6 @@ import shlex
 import shutil
 
 import pytest
-
 from support import ROOT, command
 
 PAGES = ["README.md", "docs/api.md", "docs/command-line.md", "docs/from-llc.md"]

@@ -6,9 +6,8 @@ import shutil
 import subprocess
 import sys
 
-import pytest
-
 import amdgpu_cc
+import pytest
 from support import ROOT, command
 
 CPU = "-mcpu=gfx942"

@@ -1,8 +1,7 @@
 """Each fault in the text gives a CompileError with its place and its cause."""
 
-import pytest
-
 import amdgpu_cc
+import pytest
 from amdgpu_cc import CompileError
 
 
@@ -102,6 +101,7 @@ def test_fault_in_a_function(body, line, column, cause):
         ("@a = alias i32, ptr @b\n@b = alias i32, ptr @a", "never reaches a definition"),
         ('module asm "s_nop 0"', "module-level assembly is not supported"),
         ("!0 = !{!1", "never closed"),
+        (" \n", "the input is empty"),
         ("\0", "expected a function"),
     ],
 )

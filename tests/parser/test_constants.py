@@ -3,13 +3,12 @@
 import re
 import struct
 
+import amdgpu_cc
 import ml_dtypes
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-import amdgpu_cc
 
 
 def stored(constant, size, prelude=""):

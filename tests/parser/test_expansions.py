@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from support import lane_kernel, run_lanes
 
 ROWS = np.arange(64, dtype=np.int32).reshape(16, 4) * 3

@@ -1,9 +1,8 @@
 """Several inputs become one module."""
 
+import amdgpu_cc
 import numpy as np
 import pytest
-
-import amdgpu_cc
 from amdgpu_cc import CompileError
 from support import lane_kernel, run_lanes
 
@@ -85,7 +84,9 @@ define linkonce_odr i32 @mistyped() {
 
 
 def test_a_mistyped_call_of_a_library_counts_once_it_is_used():
-    with pytest.raises(CompileError, match=r"#2:17:3: error: the function 'describe of type i32 \(float\)' is used but"):
+    with pytest.raises(
+        CompileError, match=r"#2:17:3: error: the function 'describe of type i32 \(float\)' is used but"
+    ):
         amdgpu_cc.compile(calling("mistyped"), "gfx942")
 
 

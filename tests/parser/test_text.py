@@ -3,9 +3,8 @@
 import subprocess
 from pathlib import Path
 
-import pytest
-
 import amdgpu_cc
+import pytest
 from amdgpu_cc import CompileError
 from support import ROOT, llvm_tool
 
@@ -31,6 +30,7 @@ def test_llvm_reads_printed_text(stop):
 
 VARIANTS = {
     "crlf": SAXPY.replace("\n", "\r\n").encode(),
+    "cr": SAXPY.replace("\n", "\r").encode(),
     "bom": SAXPY.encode("utf-8-sig"),
     "no last newline": SAXPY.rstrip().encode(),
     "trailing spaces": SAXPY.replace("\n", " \t \n").encode(),

@@ -32,10 +32,7 @@ def run(args: argparse.Namespace) -> int:
     code = finish(module, plan, args.verify)
     output = args.output or ("-" if args.inputs[0] == "-" else None)
     file_type = args.filetype or _file_type(output)
-    if file_type == "asm":
-        data = code.assembly.encode()
-    else:
-        data = code.relocatable if file_type == "obj" else code.binary
+    data = code.assembly.encode() if file_type == "asm" else code.relocatable if file_type == "obj" else code.binary
     pipelines.write_output(args, output or os.path.splitext(args.inputs[0])[0] + _SUFFIXES[file_type], data)
     return 0
 

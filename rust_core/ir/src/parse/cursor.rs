@@ -135,13 +135,13 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn line_end(&self) -> usize {
-        memchr::memchr(b'\n', &self.text[self.at..]).map_or(self.end(), |length| self.at + length)
+        memchr::memchr2(b'\n', b'\r', &self.text[self.at..]).map_or(self.end(), |length| self.at + length)
     }
 
     /// The rest of the line. It is empty if that is long, so that a text of one line is not searched again and again.
     pub fn line(&self) -> &'a [u8] {
         let near = &self.text[self.at..(self.at + LONG_LINE).min(self.end() + 1)];
-        &near[..memchr::memchr2(b'\n', 0, near).unwrap_or(0)]
+        &near[..memchr::memchr3(b'\n', b'\r', 0, near).unwrap_or(0)]
     }
 
     #[inline(always)]

@@ -37,6 +37,9 @@ pub fn parse(module: &mut Module, name: &str, text: &[u8]) -> Result<()> {
         return Err(Error::new(Loc::NONE, format!("the input is over the limit of {limit} MiB")));
     }
     let source = module.context.sources.add(name, text);
+    if source.text().trim_ascii_start().is_empty() {
+        return Err(Error::new(Loc::at(source.start), "the input is empty"));
+    }
     let (first_symbol, first_function) = (module.context.symbols.len(), module.functions.len());
     Parser::new(module, Cursor::at(&source, 0)).read_module().map_err(|error| *error)?;
     if first_symbol > 0 {
