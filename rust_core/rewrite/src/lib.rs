@@ -5,6 +5,7 @@
 //! or only a number for a trigger.
 
 mod expr;
+mod filter;
 mod matcher;
 mod replacement;
 mod type_set;

@@ -1,8 +1,9 @@
 //! Patterns, their index, and the search for a match.
 
-use amdgpu_ir::{Context, EntityRef, FloatPredicate, Function, IntPredicate, Op, OpKind, Value};
+use amdgpu_ir::{Context, FloatPredicate, Function, IntPredicate, Op, OpKind, Value};
 use serde::Deserialize;
 
+use crate::filter::{Filter, Traits};
 use crate::{Expr, TypeSet};
 
 /// A pattern's nodes are numbered in preorder, so the root is 0.
@@ -46,20 +47,20 @@ impl Facts for NoFacts {}
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-struct Node {
-    parent: NodeIndex,
+pub(crate) struct Node {
+    pub parent: NodeIndex,
     /// Which operand of the parent this is.
     operand: u8,
     /// A variable has none.
-    op: Option<Op>,
+    pub op: Option<Op>,
     /// None matches any operands.
     arity: Option<u8>,
-    types: TypeSet,
+    pub types: TypeSet,
     /// That of a constant is compared modulo the constant's width.
-    imm: Option<u64>,
+    pub imm: Option<u64>,
     flags: u16,
     /// Operands 0 and 1 are tried in both orders.
-    commutes: bool,
+    pub commutes: bool,
     same_as: Option<NodeIndex>,
 }
 
@@ -72,8 +73,7 @@ struct Rule<P> {
 
 #[derive(Clone, Copy, Debug)]
 struct Candidate {
-    /// The operations that must occur among the root's operands, as [`op_bit`]s.
-    operand_ops: u64,
+    filter: Filter,
     rule: u32,
 }
 
@@ -110,11 +110,6 @@ impl<P> Match<'_, P> {
 }
 
 #[inline]
-fn op_bit(op: Op) -> u64 {
-    1 << (op as u8 % 64)
-}
-
-#[inline]
 fn key(op: Op, imm: u64) -> usize {
     if op == Op::Intrinsic { Op::COUNT + imm as usize } else { op as usize }
 }
@@ -131,20 +126,15 @@ impl<P> TryFrom<Vec<Rule<P>>> for RuleSet<P> {
     fn try_from(rules: Vec<Rule<P>>) -> Result<Self, Self::Error> {
         let mut candidates: Vec<Vec<Candidate>> = Vec::new();
         for (index, rule) in rules.iter().enumerate() {
-            let [root @ Node { op: Some(op), .. }, below @ ..] = &*rule.nodes else {
+            let [root @ Node { op: Some(op), .. }, ..] = &*rule.nodes else {
                 return Err("the root of a pattern must be an operation");
             };
             if rule.nodes.len() > MAX_NODES {
                 return Err("a pattern has too many nodes");
             }
-            let operand_ops = below
-                .iter()
-                .filter(|node| node.parent == 0)
-                .filter_map(|node| node.op)
-                .fold(0, |ops, op| ops | op_bit(op));
             let key = key(*op, root.imm.unwrap_or(0));
             candidates.resize(candidates.len().max(key + 1), Vec::new());
-            candidates[key].push(Candidate { operand_ops, rule: index as u32 });
+            candidates[key].push(Candidate { filter: Filter::new(&rule.nodes), rule: index as u32 });
         }
         Ok(RuleSet { rules, candidates })
     }
@@ -198,15 +188,13 @@ impl<P> RuleSet<P> {
     ) -> Option<Match<'_, P>> {
         let data = &function[root];
         let candidates = self.candidates.get(key(data.op, data.imm)).filter(|candidates| !candidates.is_empty())?;
-        let present = function.args(root).fold(0, |ops, arg| ops | op_bit(function[arg].op));
-        let mut search =
-            Search { function, context, facts, nodes: &[], guards: &[], values: [Value::new(0); MAX_NODES] };
-        for candidate in candidates.iter().filter(|candidate| candidate.operand_ops & !present == 0) {
-            let rule = &self.rules[candidate.rule as usize];
-            if rule.nodes[0].types.contains(&context.types, data.ty) && is_wanted(&rule.payload) {
-                (search.nodes, search.guards) = (&rule.nodes, &rule.guards);
+        let traits = Traits::of(function, root);
+        for candidate in candidates.iter().filter(|candidate| candidate.filter.admits(&traits)) {
+            let Rule { nodes, guards, payload } = &self.rules[candidate.rule as usize];
+            if is_wanted(payload) {
+                let mut search = Search { function, context, facts, nodes, guards, values: [root; MAX_NODES] };
                 if search.visit(0, root, 0) {
-                    return Some(Match { payload: &rule.payload, values: search.values, nodes: &rule.nodes });
+                    return Some(Match { payload, values: search.values, nodes });
                 }
             }
         }
@@ -225,20 +213,43 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// Matches node `index` and all after it. `swapped` has a bit for each node whose operands have changed places.
-    fn visit(&mut self, index: usize, value: Value, swapped: u32) -> bool {
-        let (node, data, types) = (&self.nodes[index], &self.function[value], &self.context.types);
-        self.values[index] = value;
-        if let Some(other) = node.same_as {
-            return self.values[usize::from(other)] == value && self.visit_next(index, swapped);
+    /// It calls itself only where both orders of a node's operands are possible.
+    fn visit(&mut self, mut index: usize, mut value: Value, mut swapped: u32) -> bool {
+        loop {
+            self.values[index] = value;
+            match self.orders(index, value) {
+                (false, false) => return false,
+                (true, false) => {}
+                (true, true) if self.next(index, swapped).is_some_and(|next| self.visit(index + 1, next, swapped)) => {
+                    return true;
+                }
+                (_, true) => swapped |= 1 << index,
+            }
+            let Some(next) = self.next(index, swapped) else {
+                let Search { values, function, context, facts, .. } = self;
+                return self.guards.iter().all(|guard| guard.evaluate(values, function, context, *facts) != 0);
+            };
+            (index, value) = (index + 1, next);
         }
-        if node.op.is_some_and(|op| op != data.op)
-            || !node.types.contains(types, data.ty)
+    }
+
+    /// Whether a value suits a node with its operands as they are, and with the first two exchanged.
+    #[inline]
+    fn orders(&mut self, index: usize, value: Value) -> (bool, bool) {
+        let (node, data, types) = (&self.nodes[index], &self.function[value], &self.context.types);
+        let has_type = node.types.is_any() || node.types.contains(types, data.ty);
+        let Some(op) = node.op else {
+            return (has_type && node.same_as.is_none_or(|other| self.values[usize::from(other)] == value), false);
+        };
+        if op != data.op
+            || !has_type
             || node.flags & !data.flags.bits() != 0
             || node.arity.is_some_and(|arity| usize::from(arity) != self.function.arg_count(value))
+            || index != 0 && op.kind() != OpKind::Leaf && !self.facts.may_look_into(value)
         {
-            return false;
+            return (false, false);
         }
-        let (straight, crossed) = match (node.imm, data.op) {
+        let (straight, crossed) = match (node.imm, op) {
             (None, _) => (true, true),
             (Some(imm), Op::Const) => match types.bits(data.ty) {
                 bits @ 1..=64 => (imm << (64 - bits) == data.imm << (64 - bits), false),
@@ -248,23 +259,14 @@ impl Search<'_> {
             (Some(imm), Op::FCmp) => (imm == data.imm, imm == FloatPredicate::from_imm(data.imm).swapped() as u64),
             (Some(imm), _) => (imm == data.imm, imm == data.imm),
         };
-        let crossed = crossed && node.commutes;
-        let takes_apart = index != 0 && node.op.is_some() && data.op.kind() != OpKind::Leaf;
-        if !(straight || crossed) || takes_apart && !self.facts.may_look_into(value) {
-            return false;
-        }
-        straight && self.visit_next(index, swapped) || crossed && self.visit_next(index, swapped | 1 << index)
+        (straight, crossed && node.commutes)
     }
 
+    /// The value for the node after `index`, if there is one.
     #[inline]
-    fn visit_next(&mut self, index: usize, swapped: u32) -> bool {
-        let Some(node) = self.nodes.get(index + 1) else {
-            return self
-                .guards
-                .iter()
-                .all(|guard| guard.evaluate(&self.values, self.function, self.context, self.facts) != 0);
-        };
+    fn next(&self, index: usize, swapped: u32) -> Option<Value> {
+        let node = self.nodes.get(index + 1)?;
         let operand = node.operand ^ u8::from(node.operand < 2 && swapped >> node.parent & 1 != 0);
-        self.visit(index + 1, self.function.arg(self.values[usize::from(node.parent)], operand.into()), swapped)
+        Some(self.function.arg(self.values[usize::from(node.parent)], operand.into()))
     }
 }

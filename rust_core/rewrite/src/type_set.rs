@@ -106,6 +106,16 @@ impl TryFrom<Vec<String>> for TypeSet {
 }
 
 impl TypeSet {
+    /// A bit for each of the types with fixed numbers that it does not contain.
+    pub(crate) fn refused_common_types(&self) -> u32 {
+        !self.common & ((1u64 << self.common_count) - 1) as u32
+    }
+
+    #[inline]
+    pub(crate) fn is_any(&self) -> bool {
+        self.common_count == 0
+    }
+
     #[inline]
     pub fn contains(&self, types: &Types, ty: Type) -> bool {
         if ty.0 < self.common_count {

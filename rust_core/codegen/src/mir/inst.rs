@@ -135,8 +135,8 @@ pub struct Inst {
 impl Inst {
     #[inline]
     pub fn new(kind: Kind, defs: &[Operand], uses: &[Operand], loc: Loc) -> Inst {
-        let mut operands = Operands::from_slice(defs);
-        operands.extend_from_slice(uses);
+        let mut operands = Operands::new();
+        defs.iter().chain(uses).for_each(|&operand| operands.push(operand));
         let def_count = defs.len() as u8;
         Inst { kind, form: Form::Full, def_count, mods: Modifiers::NONE, loc, memory: None.into(), operands }
     }

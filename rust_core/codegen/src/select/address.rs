@@ -159,7 +159,7 @@ impl Selector<'_> {
         let (mut base, mut offset) = self.strip(pointer, |_, _, _, _| true);
         let is_scalar = family == Family::Scalar;
         let is_vector = self.knowledge.is_in_vgprs[base.index()];
-        let is_shared = self.knowledge.use_counts[base.index()] > 1;
+        let is_shared = self.knowledge.uses.count(base) > 1;
         let is_signed = self.target.has_signed_index && !is_scalar;
         let (mut index, mut is_scaled) = (None, false);
         if (is_vector || !is_shared || is_scalar)

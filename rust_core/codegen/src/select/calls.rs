@@ -65,7 +65,7 @@ impl Selector<'_> {
                 params.push(reg);
             }
         }
-        let used = |value: &Value| function[*value].op == Op::Param && self.knowledge.use_counts[value.index()] > 0;
+        let used = |value: &Value| function[*value].op == Op::Param && self.knowledge.uses.count(*value) > 0;
         let values: Vec<Value> = (0..function.value_count()).map(Value::new).filter(used).collect();
         let inputs = self.inputs;
         let ids = inputs.workgroup_id.into_iter().chain(inputs.workitem_id).flatten().map(|field| field.reg);
@@ -96,9 +96,7 @@ impl Selector<'_> {
         let preloaded = super::kernel::preloaded_parameters(self.function, self.context);
         let preload_dwords = preloaded.map(|(first, dwords)| first + u32::from(dwords)).max().unwrap_or(0);
         let mut wanted = Inputs { preload_dwords, ..Inputs::default() };
-        for value in
-            self.function.insts_with(Op::Intrinsic).filter(|value| self.knowledge.use_counts[value.index()] > 0)
-        {
+        for value in self.function.insts_with(Op::Intrinsic).filter(|&value| self.knowledge.uses.count(value) > 0) {
             match self.target.inputs.get(&(self.function[value].imm as u32)) {
                 Some(Input::DispatchPtr) => wanted.dispatch_ptr = true,
                 Some(Input::QueuePtr) => wanted.queue_ptr = true,

@@ -32,7 +32,9 @@ pub(super) fn remove_dead(bodies: &mut [Body], function: &Function, isa: &Isa, v
             }
             is_kept.push(keep);
         }
-        body.insts.retain(|_| is_kept.pop() == Some(true));
+        if is_kept.contains(&false) {
+            body.insts.retain(|_| is_kept.pop() == Some(true));
+        }
     }
 }
 

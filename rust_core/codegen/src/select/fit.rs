@@ -51,18 +51,30 @@ impl Selector<'_> {
     pub fn fit(&mut self, inst: &mut Inst) {
         let info = self.isa.info(inst.opcode().expect("the instruction is real"));
         let rows = info.use_operands();
-        let is_roomy = |index: usize| self.is_vector(inst.uses()[index]) && rows[index].kinds.intersects(VECTOR);
-        if !(0..rows.len()).all(is_roomy) {
+        // Most operands are where they belong: vector registers, and scalar ones where there is no bus to share.
+        let (mut unsettled, mut is_misaligned) = ([0u32; 2], false);
+        for (index, (row, &operand)) in rows.iter().zip(inst.uses()).enumerate() {
+            let takes_vector = row.kinds.intersects(VECTOR);
+            let is_settled = match self.machine.class_of(operand) {
+                Some(RegClass::Sgpr) => !takes_vector && !info.unit.is_valu(),
+                class => class.is_some() && takes_vector,
+            };
+            unsettled[usize::from(takes_vector)] |= u32::from(!is_settled) << index;
+            is_misaligned |= operand.part().is_some_and(|part| part.dwords > 1 && part.first != 0);
+        }
+        if unsettled != [0; 2] {
             let mut bus = Bus { readers: SmallVec::new(), room: self.bus_room(info), literal: None };
             // Those that can only be scalar come first.
-            for takes_vector in [false, true] {
-                for index in (0..rows.len()).filter(|&index| rows[index].kinds.intersects(VECTOR) == takes_vector) {
+            for mut left in unsettled {
+                while left != 0 {
+                    let index = left.trailing_zeros() as usize;
+                    left &= left - 1;
                     inst.uses_mut()[index] = self.fit_use(inst, info, index, &mut bus);
                 }
             }
         }
-        for operand in inst.uses_mut() {
-            *operand = self.aligned(*operand);
+        if is_misaligned || unsettled != [0; 2] {
+            inst.uses_mut().iter_mut().for_each(|operand| *operand = self.aligned(*operand));
         }
     }
 

@@ -112,7 +112,7 @@ impl Selector<'_> {
         Ok(Transfer {
             family,
             operation,
-            has_result: self.knowledge.use_counts[inst.index()] > 0 || function[inst].op == Op::Load,
+            has_result: self.knowledge.uses.count(inst) > 0 || function[inst].op == Op::Load,
             memory,
         })
     }

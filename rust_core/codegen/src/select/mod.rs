@@ -18,6 +18,7 @@ mod recipe;
 mod selector;
 mod symbols;
 mod target;
+mod uses;
 
 use amdgpu_ir::{Module, Result, SymbolId, SymbolKind};
 

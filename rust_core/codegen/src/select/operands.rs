@@ -94,8 +94,21 @@ impl Selector<'_> {
             Op::Const => Operand::Const(data.imm),
             Op::ConstAggregate => self.constant_tuple(value),
             Op::Global => self.symbol_address(SymbolId::new(data.imm as usize)),
+            Op::PtrAdd if self.knowledge.uses.is_only_an_offset(self.function, value) => self.offset_pointer(value),
             _ => self.operands[value.index()],
         }
+    }
+
+    /// Adds an offset that an access could not hold after all.
+    #[cold]
+    fn offset_pointer(&mut self, pointer: Value) -> Operand {
+        let (function, mut base, mut offset) = (self.function, pointer, 0i64);
+        while self.knowledge.uses.is_only_an_offset(function, base) {
+            offset = offset.wrapping_add(function[function.arg(base, 1)].imm as i64);
+            base = function.arg(base, 0);
+        }
+        let base = self.operand(base);
+        self.add_constant(base, offset, self.dwords(pointer))
     }
 
     fn constant_tuple(&mut self, value: Value) -> Operand {

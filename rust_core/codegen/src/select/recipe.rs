@@ -17,6 +17,12 @@ struct Bindings<'b> {
     defs: OperandList,
 }
 
+impl<'b> Bindings<'b> {
+    fn new(matched: &'b [Value], arguments: &'b [Operand]) -> Bindings<'b> {
+        Bindings { matched, arguments, defs: OperandList::new() }
+    }
+}
+
 impl Selector<'_> {
     /// Whether the scalar unit has an instruction's operands at hand, or gains by fetching them.
     fn suits_scalar_unit(&self, value: Value) -> bool {
@@ -46,11 +52,13 @@ impl Selector<'_> {
             found = rules.find(function, context, value, &mut self.knowledge);
         }
         let Some(found) = found else { return self.error(self.why_unselectable(value)) };
-        let results = self.cook(found.payload, &found.values, &[]);
-        if context.types.is_aggregate(function[value].ty) {
-            return Ok(self.structure(&results));
+        let (recipe, mut bindings) = (found.payload, Bindings::new(&found.values, &[]));
+        self.cook(recipe, &mut bindings);
+        if !context.types.is_aggregate(function[value].ty) {
+            return Ok(recipe.results.first().map_or(Operand::Off, |result| self.source(result, &bindings)));
         }
-        Ok(results.first().copied().unwrap_or_default())
+        let members: OperandList = recipe.results.iter().map(|source| self.source(source, &bindings)).collect();
+        Ok(self.structure(&members))
     }
 
     pub fn structure(&mut self, members: &[Operand]) -> Operand {
@@ -76,7 +84,7 @@ impl Selector<'_> {
         self.knowledge.block = self.function.block_of(condition).unwrap_or(block);
         let found = self.target.tests.find(self.function, self.context, condition, &mut self.knowledge);
         self.knowledge.block = block;
-        found.map(|found| self.cook(found.payload, &found.values, &[])).is_some()
+        found.map(|found| self.cook(found.payload, &mut Bindings::new(&found.values, &[]))).is_some()
     }
 
     /// Leaves a uniform condition in SCC.
@@ -88,7 +96,9 @@ impl Selector<'_> {
     }
 
     pub fn role(&mut self, recipe: &Recipe, arguments: &[Operand]) -> Operand {
-        self.cook(recipe, &[], arguments)[0]
+        let mut bindings = Bindings::new(&[], arguments);
+        self.cook(recipe, &mut bindings);
+        self.source(&recipe.results[0], &bindings)
     }
 
     /// A sum of one or two dwords, on the unit that the operands are on.
@@ -106,18 +116,20 @@ impl Selector<'_> {
         }
     }
 
-    fn cook(&mut self, recipe: &Recipe, matched: &[Value], arguments: &[Operand]) -> OperandList {
-        let mut bindings = Bindings { matched, arguments, defs: OperandList::new() };
+    fn cook(&mut self, recipe: &Recipe, bindings: &mut Bindings) {
         for step in &recipe.steps {
-            self.step(step, &mut bindings);
+            match step.action {
+                Action::Inst(opcode) => self.instruction(step, opcode, bindings),
+                _ => self.action(step, bindings),
+            }
         }
-        recipe.results.iter().map(|source| self.source(source, &bindings)).collect()
     }
 
     fn evaluate(&mut self, expr: &Expr, bindings: &Bindings) -> i128 {
         expr.evaluate(bindings.matched, self.function, self.context, &mut self.knowledge)
     }
 
+    #[inline]
     fn source(&mut self, source: &Source, bindings: &Bindings) -> Operand {
         match *source {
             Source::Leaf(node) => self.operand(bindings.matched[usize::from(node)]),
@@ -143,10 +155,7 @@ impl Selector<'_> {
         }
     }
 
-    fn step(&mut self, step: &Step, bindings: &mut Bindings) {
-        if let Action::Inst(opcode) = step.action {
-            return self.instruction(step, opcode, bindings);
-        }
+    fn action(&mut self, step: &Step, bindings: &mut Bindings) {
         let mut uses = OperandList::new();
         for source in &step.uses {
             Self::add_piece(&mut uses, self.source(source, bindings), self.source_dwords(source, bindings));
@@ -180,9 +189,12 @@ impl Selector<'_> {
         }
         for (index, (source, row)) in step.uses.iter().zip(info.use_operands()).enumerate() {
             let mut operand = match *source {
-                Source::Leaf(node) if info.unit.is_valu() => {
-                    let value = bindings.matched[usize::from(node)];
-                    let value = self.absorb_modifiers(value, info, index, (&mut inst.mods, step.form));
+                Source::Leaf(node) => {
+                    let mut value = bindings.matched[usize::from(node)];
+                    let may_be_modifier = matches!(self.function[value].op, Op::FNeg | Op::FAbs | Op::Reinterpret);
+                    if may_be_modifier && info.unit.is_valu() {
+                        value = self.absorb_modifiers(value, info, index, (&mut inst.mods, step.form));
+                    }
                     self.operand(value)
                 }
                 _ => self.source(source, bindings),
@@ -213,7 +225,7 @@ impl Selector<'_> {
         if let Some(node) = step.test {
             self.set_scc(bindings.matched[usize::from(node)]);
         }
-        bindings.defs.extend_from_slice(inst.defs());
+        inst.defs().iter().for_each(|&def| bindings.defs.push(def));
         self.insts.push(inst);
     }
 

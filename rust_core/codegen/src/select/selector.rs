@@ -10,6 +10,7 @@ use super::Symbols;
 use super::frame::Frame;
 use super::operands::{Pieces, Reuse};
 use super::target::SelectionTarget;
+use super::uses::Uses;
 use crate::control_flow::{Body, Plan, Shape, Test};
 use crate::finalize::InputRegisters;
 use crate::mir::{self, Condition, Inst, Kind, Operand};
@@ -22,7 +23,7 @@ pub(super) struct Knowledge<'a> {
     pub function: &'a Function,
     pub uniformity: &'a Uniformity,
     pub known_bits: KnownBits,
-    pub use_counts: Vec<u32>,
+    pub uses: Uses,
     /// The block being selected.
     pub block: Block,
     /// Lane masks with no bit set for a lane that was not active where they were made.
@@ -47,7 +48,7 @@ impl Facts for Knowledge<'_> {
     }
 
     fn has_one_use(&mut self, value: Value) -> bool {
-        self.use_counts[value.index()] == 1
+        self.uses.count(value) == 1
     }
 
     fn is_uniform(&mut self, value: Value) -> bool {
@@ -65,7 +66,7 @@ impl Facts for Knowledge<'_> {
     fn named(&mut self, function: &Function, _: &Context, name: &str, value: Value) -> i64 {
         i64::from(match name {
             "canonical" => matches!(function[value].op, Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FpTrunc),
-            "unused" => self.use_counts[value.index()] == 0,
+            "unused" => self.uses.count(value) == 0,
             "in_vgprs" => self.is_in_vgprs[value.index()],
             "exact_mask" => self.is_exact(value),
             "denormals_32" => self.keeps_denormals[0],
@@ -123,7 +124,7 @@ impl<'a> Selector<'a> {
                 function,
                 uniformity: &shape.uniformity,
                 known_bits: KnownBits::new(),
-                use_counts: function.use_counts(),
+                uses: Uses::new(function, context, plan),
                 block: function.entry(),
                 is_exact: vec![false; count],
                 is_in_vgprs: vec![false; count],
@@ -168,8 +169,10 @@ impl<'a> Selector<'a> {
                 }
                 if function[value].op.is_terminator() {
                     self.end_block(position, value)?;
-                } else if self.knowledge.use_counts[value.index()] > 0 || function.has_side_effects(self.context, value)
-                {
+                } else if self.knowledge.uses.is_only_an_offset(function, value) {
+                    self.knowledge.is_in_vgprs[value.index()] =
+                        self.knowledge.is_in_vgprs[function.arg(value, 0).index()];
+                } else if self.knowledge.uses.count(value) > 0 || function.has_side_effects(self.context, value) {
                     let operand = self.select(value, position)?;
                     self.define(value, operand);
                 }
@@ -315,7 +318,7 @@ impl<'a> Selector<'a> {
         }
         let edge = function.pred_index(target, block).expect("the edge exists");
         for phi in function.phis(target) {
-            if self.knowledge.use_counts[phi.index()] == 0 {
+            if self.knowledge.uses.count(phi) == 0 {
                 continue;
             }
             // No lane can have come earlier, unless by a loop around this block.

@@ -1,0 +1,98 @@
+//! A test of a few bits that rules out most rules before their patterns are tried.
+
+use amdgpu_ir::{Function, Op, Type, Value};
+
+use crate::matcher::Node;
+
+/// What a root and its operands are like. Different things may share a bit.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Traits {
+    /// Their operations, and the values of those that are constants.
+    operands: u64,
+    /// The root's type in the low half, and in the high half that of its first operand.
+    types: u64,
+    predicate: u16,
+}
+
+/// A rule needs all of some traits and none of others.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Filter {
+    needed_operands: u64,
+    refused_types: u64,
+    refused_predicates: u16,
+}
+
+/// The bits below this are for operations.
+const FIRST_CONSTANT_BIT: u8 = 56;
+
+const OP_BITS: [u8; Op::COUNT] = {
+    let (mut bits, mut op) = ([0; Op::COUNT], 0);
+    while op < Op::COUNT {
+        bits[op] = op as u8 % FIRST_CONSTANT_BIT;
+        op += 1;
+    }
+    bits
+};
+
+#[inline]
+fn op_bit(op: Op) -> u64 {
+    1 << OP_BITS[op as usize]
+}
+
+/// Only the lowest bits count, since a pattern's constant is compared modulo its width.
+#[inline]
+fn constant_bits(ty: Type, imm: u64) -> u64 {
+    let bits: u64 = if (Type::I8.0..=Type::F64.0).contains(&ty.0) { 1 << ((imm as u8) % 7) } else { 0xff };
+    bits << FIRST_CONSTANT_BIT
+}
+
+#[inline]
+fn type_bit(ty: Type) -> u64 {
+    1u32.checked_shl(ty.0).unwrap_or(0).into()
+}
+
+fn is_comparison(op: Op) -> bool {
+    matches!(op, Op::ICmp | Op::FCmp)
+}
+
+impl Traits {
+    #[inline]
+    pub fn of(function: &Function, root: Value) -> Traits {
+        let data = &function[root];
+        let predicate = if is_comparison(data.op) { 1 << (data.imm & 15) } else { 0 };
+        let mut traits = Traits { operands: 0, types: type_bit(data.ty), predicate };
+        for (index, arg) in function.args(root).enumerate() {
+            let arg = &function[arg];
+            traits.operands |= op_bit(arg.op) | if arg.op == Op::Const { constant_bits(arg.ty, arg.imm) } else { 0 };
+            traits.types |= if index == 0 { type_bit(arg.ty) << 32 } else { 0 };
+        }
+        traits
+    }
+}
+
+impl Filter {
+    /// `nodes` is a pattern in preorder.
+    pub fn new(nodes: &[Node]) -> Filter {
+        let (root, operands) = (&nodes[0], nodes[1..].iter().filter(|node| node.parent == 0));
+        let needs = |node: &Node| match (node.op, node.imm) {
+            (Some(Op::Const), Some(imm)) => op_bit(Op::Const) | constant_bits(Type::I32, imm),
+            (op, _) => op.map_or(0, op_bit),
+        };
+        let firsts = operands.clone().take(if root.commutes { 2 } else { 1 });
+        let refused_first = firsts.map(|node| node.types.refused_common_types()).reduce(|a, b| a & b).unwrap_or(0);
+        let predicate = root.imm.filter(|_| root.op.is_some_and(is_comparison) && !root.commutes);
+        Filter {
+            needed_operands: operands.map(needs).fold(0, |all, one| all | one),
+            refused_types: u64::from(root.types.refused_common_types()) | u64::from(refused_first) << 32,
+            refused_predicates: predicate.map_or(0, |predicate| !(1 << (predicate & 15))),
+        }
+    }
+
+    #[inline]
+    pub fn admits(&self, traits: &Traits) -> bool {
+        self.needed_operands & !traits.operands
+            | self.refused_types & traits.types
+            | u64::from(self.refused_predicates & traits.predicate)
+            == 0
+    }
+}
