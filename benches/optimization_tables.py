@@ -36,10 +36,11 @@ def from_llvm(text):
     return subprocess.run(command, input=text, text=True, stdout=subprocess.PIPE, check=True).stdout
 
 
-def table(name, kernels, opt_level=3):
+def table(name, kernels, opt_level=3, never=()):
     level = (
         "" if opt_level == 3 else f" Ours are at `-O{opt_level}`, where nothing else keeps the objects in registers."
     )
+    level += "".join(f" `{other}`, which could also take these objects, is off." for other in never)
     lines = [
         f"Each cell is with the pass / without it / from `llc-22 -O3`, for {CPU}.{level}",
         "Instructions are static, less waits and hints. `python benches/optimization_tables.py` makes the table.",
@@ -48,7 +49,10 @@ def table(name, kernels, opt_level=3):
         "| --- " * 5 + "|",
     ]
     for title, kernel in kernels.items():
-        ours = [amdgpu_cc.compile(kernel.text, CPU, opt_level=opt_level, disable=off).assembly for off in ([], [name])]
+        ours = [
+            amdgpu_cc.compile(kernel.text, CPU, opt_level=opt_level, disable=[*off, *never]).assembly
+            for off in ([], [name])
+        ]
         cells = zip(*map(measure, [*ours, from_llvm(kernel.text)]), strict=True)
         lines.append(f"| {title} | {' | '.join(' / '.join(map(str, cell)) for cell in cells)} |")
     return "\n".join(lines)
@@ -63,7 +67,7 @@ def write_tables():
 
     sunk = "i32", "and a constant", "soffset in use", "shifted", "masked lanes", "wholly uniform", "scalar load"
     pages = {
-        "vector-idiom": table(copies.PASS, copies.REWRITTEN),
+        "vector-idiom": table(copies.PASS, copies.REWRITTEN, never=[arrays.PASS]),
         "promote-alloca": table(arrays.PASS, arrays.KERNELS),
         "sink-buffer-offsets": table(buffers.PASS, {name: buffers.KERNELS[name] for name in sunk}),
         "vgpr-objects": table(objects.PASS, objects.IN_REGISTERS, opt_level=0),

@@ -57,6 +57,31 @@ def clear_and_copy(lane, x):
     return pack(*a)
 
 
+SWAP_BUFFERS = f"""{filled("a", 3)}{filled("b", 4, 4)}%trips = and i32 %x15, 3
+br label %loop
+loop:
+%i = phi i32 [ 0, %entry ], [ %next, %loop ]
+%from = phi {PRIVATE} [ %a, %entry ], [ %to, %loop ]
+%to = phi {PRIVATE} [ %b.1, %entry ], [ %from, %loop ]
+%k = urem i32 %i, 3
+%p = getelementptr inbounds i32, {PRIVATE} %from, i32 %k
+%v = load i32, {PRIVATE} %p
+%w = add i32 %v, 1
+store i32 %w, {PRIVATE} %to
+%next = add i32 %i, 1
+%again = icmp ult i32 %i, %trips
+br i1 %again, label %loop, label %done
+done:{written_out("a", 3)}{written_out("b", 4, 3)}"""
+
+
+def swap_buffers(lane, x):
+    memory, source, target = x[:3] + x[4:8], 0, 4
+    for i in range(x[15] % 4 + 1):
+        memory[target] = memory[source + i % 3] + 1
+        source, target = target, source
+    return pack(*memory)
+
+
 KERNELS = {
     "mask": storing(8, "%i = and i32 %x15, 28", lambda x: x & 28, PROMOTED),
     "select": storing(3, either(0, 4), lambda x: 0 if x & 1 else 4, PROMOTED, "<3 x i32>"),
@@ -73,6 +98,7 @@ KERNELS = {
         PROMOTED,
     ),
     "memory intrinsics": Kernel(filled("a", 8) + CLEAR_AND_COPY + written_out("a", 8), clear_and_copy, PROMOTED),
+    "two arrays that trade places": Kernel(SWAP_BUFFERS, swap_buffers, PROMOTED),
     "offset of five": storing(3, either(4, 5), lambda x: 4 if x & 1 else 5, INSIDE, "<3 x i32>"),
     "half an element": storing(4, times(3, 2), lambda x: 2 * (x & 3), INSIDE),
     "odd constant part": storing(8, times(3, 4), lambda x: 2 + 4 * (x & 3), INSIDE, base=2),

@@ -93,7 +93,8 @@ LEFT = {
 @pytest.mark.parametrize("cpu", ["gfx942", "gfx1100"])
 @pytest.mark.parametrize("name", REWRITTEN)
 def test_copy_through_a_select_needs_no_memory(name, cpu):
-    on, _ = REWRITTEN[name].run_on_and_off(PASS, cpu)
+    on, off = REWRITTEN[name].run_on_and_off(PASS, cpu, disable=["amdgpu-promote-alloca"])
+    assert scratch_and_lds(on) < scratch_and_lds(off)
     # The copy that never runs still reaches past its object, which therefore stays in memory.
     assert scratch_and_lds(on) == (16 if name == "unpicked arm is too short" else 0)
 

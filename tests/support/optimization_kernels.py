@@ -59,12 +59,12 @@ ret void
             assert output[lane].tobytes().hex(" ", 4) == expected.hex(" ", 4), f"lane {lane}"
         return code
 
-    def run_on_and_off(self, name, cpu, **settings):
+    def run_on_and_off(self, name, cpu, disable=(), **settings):
         """Also checks what the pass says. Gives the code with it and without it."""
-        on = self.run(cpu, **settings)
+        on = self.run(cpu, disable=disable, **settings)
         said = [each.message for each in on.diagnostics if each.pass_name == name]
         assert any(self.says in message for message in said) if self.says else not said, said
-        return on, self.run(cpu, disable=[name], **settings)
+        return on, self.run(cpu, disable=[name, *disable], **settings)
 
 
 def pack(*dwords):

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..ir import I32, Type, Value
+from ..ir import I16, I32, I64, Type, Value
 from ..targets.processors import Processor
 
 _WORDS = Type.vector(I32, 4)
+_FIELD_TYPES = [I16, I64, I32], [I16, I32, I32]
 _MAX_STEPS = 8
 _ADD_LANE_ID = 1 << 23
 _WIDE_STRIDE = 0x3FFF << 12
@@ -63,6 +64,8 @@ def _word(vector: Value, index: int) -> Bits:
 def _fields(resource: Value, is_wide: bool) -> tuple[Value | None, Bits, Bits, Bits]:
     """The base, the 16 bits that hold the stride, the size and the last word."""
     if resource.intrinsic == "amdgcn.make.buffer.rsrc":
+        if [operand.type for operand in resource.operands[1:]] not in _FIELD_TYPES:
+            return None, Bits(), Bits(), Bits()  # Lowering refuses it.
         base, *others = resource.operands
         stride, size, flags = (Bits(*operand.known_bits) for operand in others)
         return base, stride, size, flags

@@ -10,7 +10,7 @@ from ..ir import I32, Builder, Instruction, Type, Value
 #: The function attribute that holds the bytes of all objects in the register file.
 FRAME_SIZE = "amdgpu-vgpr-frame-size"
 MEMORY_INTRINSICS = ("memcpy", "memmove", "memset")
-_DERIVATIONS = ("ptradd", "addrspacecast", "bitcast", "freeze", "select", "phi")
+DERIVATIONS = ("ptradd", "addrspacecast", "bitcast", "freeze", "select", "phi")
 
 
 class Uses(NamedTuple):
@@ -25,7 +25,7 @@ def find_uses(*objects: Instruction) -> Uses:
     pending = list(objects)
     for pointer in pending:
         for user in pointer.users:
-            if user.opcode not in _DERIVATIONS or not user.type.is_pointer:
+            if user.opcode not in DERIVATIONS or not user.type.is_pointer:
                 uses.users[user] = None
             elif user not in uses.pointers:
                 uses.pointers[user] = None

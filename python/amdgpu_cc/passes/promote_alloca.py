@@ -20,6 +20,8 @@ from .register_array import Place, RegisterArray
 _CALLEE_VGPRS = 32
 _LOOP_WEIGHT = 4
 _FIXED = 1 << 32
+_MAX_GROUP = 8
+_PRIVATE = Type.pointer(5)
 
 
 class Offset(NamedTuple):
@@ -44,19 +46,29 @@ class Offset(NamedTuple):
         return Offset(self.residue % step, step)
 
 
+class Group(NamedTuple):
+    """Objects that one pointer may lead to. They are promoted as one array, which has gaps that cost nothing."""
+
+    starts: dict[Instruction, int]
+    size: int
+    dwords: int
+    uses: objects.Uses
+
+
 class Access(NamedTuple):
     instruction: Instruction
     pointer: Value
     type: Type
 
 
-def _find_offsets(uses: objects.Uses) -> dict[Value, Offset]:
+def _find_offsets(group: Group) -> dict[Value, Offset]:
     """A step only ever shrinks, so pointers that go round a loop settle."""
     offsets: dict[Value, Offset] = {}
+    uses = group.uses
     pending = list(uses.pointers)
     for pointer in pending:
         known = [offsets[source] for source in objects.sources(pointer) if source in offsets]
-        offset = known[0] if known else Offset(0, _FIXED)
+        offset = known[0] if known else Offset(group.starts[pointer], _FIXED)
         for other in known[1:]:
             offset = offset.either(other)
         if pointer.opcode == "ptradd":
@@ -77,7 +89,7 @@ def _copied_type(size: int) -> Type:
 def _find_accesses(uses: objects.Uses, size: int) -> list[Access] | str:
     for pointer in uses.pointers:
         if any(source not in uses.pointers and source.opcode != "undef" for source in objects.sources(pointer)):
-            return f"a {pointer.opcode} mixes its address with another"
+            return f"a {pointer.opcode} mixes its address with one that is no other small array's"
     accesses: list[Access] = []
     for user in uses.users:
         opcode, operands = user.opcode, user.operands
@@ -154,7 +166,7 @@ def _build_places(uses: objects.Uses, offsets: dict[Value, Offset]) -> dict[Valu
     return places
 
 
-def _rewrite(variable: Instruction, uses: objects.Uses, offsets: dict[Value, Offset], size: int) -> list[Instruction]:
+def _rewrite(uses: objects.Uses, offsets: dict[Value, Offset], size: int) -> list[Instruction]:
     accesses = [user for user in uses.users if user.opcode != "icmp"]
     known = [offsets[access.operand(0)] for access in accesses]
     has_small_parts = any(
@@ -162,7 +174,12 @@ def _rewrite(variable: Instruction, uses: objects.Uses, offsets: dict[Value, Off
         for access, offset in zip(accesses, known, strict=True)
         for part, start in objects.parts(objects.accessed_type(access), offset.residue)
     )
-    array = RegisterArray(variable, size, min((offset.step for offset in known), default=_FIXED), has_small_parts)
+    array = RegisterArray(
+        Builder(next(iter(uses.pointers)).function.entry.first),
+        size,
+        min((offset.step for offset in known), default=_FIXED),
+        has_small_parts,
+    )
     places = _build_places(uses, offsets)
     for user in uses.users:
         builder, operands = Builder(user), user.operands
@@ -179,20 +196,20 @@ def _rewrite(variable: Instruction, uses: objects.Uses, offsets: dict[Value, Off
     return array.planes
 
 
-def _promote(variable: Instruction, size: int) -> list[Instruction] | str:
+def _promote(group: Group) -> list[Instruction] | str:
     """Returns the vectors that stand for it, or why not, with nothing changed."""
-    uses = objects.find_uses(variable)
+    uses, size = group.uses, group.size
     accesses = _find_accesses(uses, size)
     if isinstance(accesses, str):
         return accesses
-    offsets = _find_offsets(uses)
+    offsets = _find_offsets(group)
     for access in accesses:
         if reason := _misplacement(access.type, offsets[access.pointer], size):
             return reason
     intrinsics = {user: type for user, _, type in accesses if user.opcode in objects.MEMORY_INTRINSICS}
     for intrinsic, type in intrinsics.items():
         _expand(intrinsic, type)
-    return _rewrite(variable, objects.find_uses(variable) if intrinsics else uses, offsets, size)
+    return _rewrite(objects.find_uses(*group.starts) if intrinsics else uses, offsets, size)
 
 
 def _setting(function: Function, name: str) -> int:
@@ -223,34 +240,92 @@ def _budget(function: Function) -> int:
     return int(total // max(_setting(function, VGPR_RATIO), 1) - (int(frame) // 4 if frame.isdecimal() else 0))
 
 
-def _importance(variable: Instruction) -> int:
-    return sum(1 + _LOOP_WEIGHT * user.block.loop_depth for user in objects.find_uses(variable).users)
+def _is_fixed(variable: Value) -> bool:
+    return (
+        isinstance(variable, Instruction)
+        and variable.opcode == "alloca"
+        and variable.type == _PRIVATE
+        and variable.block == variable.function.entry
+        and bool(variable.allocated_size)
+    )
+
+
+def _partners(uses: objects.Uses) -> list[Instruction]:
+    """Other objects whose addresses meet these in a select or a phi."""
+    others = {source: None for pointer in uses.pointers for source in objects.sources(pointer)}
+    pending = [other for other in others if other not in uses.pointers]
+    partners = []
+    for pointer in pending:
+        if not isinstance(pointer, Instruction):
+            continue
+        if _is_fixed(pointer):
+            partners.append(pointer)
+        elif pointer.opcode in objects.DERIVATIONS:
+            fresh = [source for source in objects.sources(pointer) if source not in others]
+            others.update(dict.fromkeys(fresh))
+            pending += dict.fromkeys(fresh)
+    return partners
+
+
+def _gather(variable: Instruction) -> Group:
+    members, uses = [variable], objects.find_uses(variable)
+    while len(members) < _MAX_GROUP and (partners := _partners(uses)):
+        members += partners
+        uses = objects.find_uses(*members)
+    # Largest first, each at a multiple of its size rounded up to a power of two: choosing among them takes long steps.
+    sizes = {member: member.allocated_size or 0 for member in members}
+    starts: dict[Instruction, int] = {}
+    start = end = 0
+    for member in sorted(members, key=lambda member: -sizes[member]):
+        starts[member], end = start, start + sizes[member]
+        start += max(1 << (sizes[member] - 1).bit_length(), 4)
+    return Group(starts, end, sum(-(-size // 4) for size in sizes.values()), uses)
+
+
+def _importance(group: Group) -> int:
+    return sum(1 + _LOOP_WEIGHT * user.block.loop_depth for user in group.uses.users)
+
+
+def _find_groups(function: Function, matches: Sequence[Match], max_dwords: int) -> list[Group]:
+    groups: list[Group] = []
+    grouped: set[Instruction] = set()
+    for match in matches:
+        variable = match.instruction
+        if variable in grouped:
+            continue
+        if not _is_fixed(variable):
+            function.remark(variable, "left an object in scratch: it is empty, or allocated at run time")
+            continue
+        dwords = -(-(variable.allocated_size or 0) // 4)
+        if dwords <= max_dwords:
+            group = _gather(variable)
+            grouped.update(group.starts)
+            dwords = group.dwords
+        if dwords <= max_dwords:
+            groups.append(group)
+        else:
+            function.remark(
+                variable, f"left {4 * dwords} bytes in scratch: more than {MAX_REGS} ({max_dwords}) registers"
+            )
+    return sorted(groups, key=_importance, reverse=True) if len(groups) > 1 else groups
 
 
 def promote_alloca(function: Function, matches: Sequence[Match]) -> None:
-    budget, max_dwords = _budget(function), _setting(function, MAX_REGS)
-    candidates = []
-    for match in matches:
-        variable = match.instruction
-        size = variable.allocated_size
-        if not size or variable.block != function.entry:
-            function.remark(variable, "left an object in scratch: it is empty, or allocated at run time")
-        elif size > 4 * max_dwords:
-            function.remark(variable, f"left {size} bytes in scratch: more than {MAX_REGS} ({max_dwords}) registers")
-        else:
-            candidates.append((variable, size))
-    if len(candidates) > 1:
-        candidates.sort(key=lambda candidate: -_importance(candidate[0]))
+    budget = _budget(function)
     vectors: list[Instruction] = []
-    for variable, size in candidates:
-        dwords, place = -(-size // 4), variable.location
-        if dwords > budget:
-            function.remark(place, f"left {size} bytes in scratch: {max(budget, 0)} registers of the budget remain")
-        elif isinstance(outcome := _promote(variable, size), str):
-            function.remark(place, f"left {size} bytes in scratch: {outcome}")
+    for group in _find_groups(function, matches, _setting(function, MAX_REGS)):
+        place = next(iter(group.starts)).location
+        subject = f"{4 * group.dwords} bytes" + (f" of {len(group.starts)} objects" if len(group.starts) > 1 else "")
+        if group.dwords > budget:
+            function.remark(place, f"left {subject} in scratch: {max(budget, 0)} registers of the budget remain")
+            continue
+        # Promoting one object rewrites its copies to others.
+        outcome = _promote(group._replace(uses=objects.find_uses(*group.starts)) if vectors else group)
+        if isinstance(outcome, str):
+            function.remark(place, f"left {subject} in scratch: {outcome}")
         else:
-            budget -= dwords
+            budget -= group.dwords
             vectors += outcome
-            function.remark(place, f"promoted {size} bytes to {dwords} registers")
+            function.remark(place, f"promoted {subject} to {group.dwords} registers")
     if vectors:
         function.promote(vectors)

@@ -44,10 +44,10 @@ def _plus(builder: Builder, value: Value, constant: int) -> Value:
 class RegisterArray:
     """Dword ``d`` is element ``d // planes`` of vector ``d % planes``. Each vector is a variable, for ``promote``."""
 
-    def __init__(self, variable: Instruction, size: int, step: int, has_small_parts: bool) -> None:
-        builder, self.dwords = Builder(variable), -(-size // 4)
+    def __init__(self, builder: Builder, size: int, step: int, has_small_parts: bool) -> None:
+        self.dwords = -(-size // 4)
         count = min(max(step // 4, 1), 1 << (self.dwords - 1).bit_length())
-        self.function = variable.function
+        self.function = builder.function
         self.type = objects.dword_tuple(-(-self.dwords // count))
         self.planes = [builder.alloca(self.type) for _ in range(count)]
         if has_small_parts:

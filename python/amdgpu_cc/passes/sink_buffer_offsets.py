@@ -201,7 +201,11 @@ def _is_dword_aligned(base: Value | None) -> bool:
         if base.opcode == "ptradd" and base.operand(1).known_bits[0] & 3 != 3:
             return False
         base = base.operand(0)
-    return base is None or base.opcode == "param" or base.known_bits[0] & 3 == 3
+    return (
+        base is None
+        or base.opcode == "param"
+        or (base.type.is_pointer and base.type.bits <= 64 and base.known_bits[0] & 3 == 3)
+    )
 
 
 def _find_mask(offset: Value) -> Mask | None:
