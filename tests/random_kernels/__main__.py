@@ -10,14 +10,21 @@ from .generator import FEATURES, generate
 from .reducer import reduce
 from .trial import Setting, Trial, failures
 
-TARGETS = "gfx900 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1030/64 gfx1100 gfx1100/64 gfx1151 gfx1201 gfx1201/64 gfx1250"
+TARGETS = "gfx900 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1030/64 gfx1100 gfx1100/64 gfx1151 gfx1201 gfx1201/64 gfx1250 gfx1251"
 
 
 def settings_for(seed, targets, count, by_llvm=False):
     choice = random.Random(seed)
+    targets = [target for target in targets if not (by_llvm and target == "gfx1251")]
     for target in choice.sample(targets, min(count, len(targets))):
         cpu, _, wave_size = target.partition("/")
-        yield Setting(cpu, wave_size and f"+wavefrontsize{wave_size}", choice.choice([0, 3, 3]), by_llvm)
+        yield Setting(
+            cpu,
+            wave_size and f"+wavefrontsize{wave_size}",
+            choice.choice([0, 3, 3]),
+            by_llvm,
+            choice.random() < 0.3 and not by_llvm,
+        )
 
 
 def reduced(kernel, setting, failure, seconds):
@@ -30,7 +37,8 @@ def reduced(kernel, setting, failure, seconds):
 
     reduce(kernel, fails)
     trial = Trial(kernel, setting.wave_size)
-    return f"; {setting}, seed {kernel.seed}, {kernel.grid} x {kernel.block} work-items\n; {trial.run(setting).message.splitlines()[0]}\n{trial.text}"
+    launch = f"seed {kernel.seed}, {kernel.grid} x {kernel.block} work-items"
+    return f"; {setting}, {launch}\n; {trial.run(setting).message.splitlines()[0]}\n{trial.text}"
 
 
 def main():
@@ -52,7 +60,9 @@ def main():
             break
         settings = list(settings_for(seed, args.targets, args.each, args.llvm))
         runs.update(kernels=1, runs=len(settings))
-        for setting, failure in failures(kernel := generate(seed, args.without), settings):
+        for setting, failure in failures(
+            kernel := generate(seed, args.without + ["vgpr_objects"] * args.llvm), settings
+        ):
             kinds[failure.kind] += 1
             if kinds[failure.kind] <= args.reduce:
                 print(f"seed {seed} {setting}: {failure.message[:300]}", flush=True)

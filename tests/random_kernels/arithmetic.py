@@ -391,6 +391,19 @@ def write_shuffle(w, e, a, b):
     return w.value(f"shufflevector {ty} {a}, {ty} {b}, {e.type.of(I32)} {w.constant(e.type.of(I32), e.detail)}")
 
 
+def write_build(w, e, *elements):
+    vector = "poison"
+    for index, element in enumerate(elements):
+        vector = w.value(f"insertelement {e.type} {vector}, {e.type.element} {element}, i32 {index}")
+    return vector
+
+
+def write_splat(w, e, element):
+    return w.value(
+        f"shufflevector {e.type} {write_build(w, e, element)}, {e.type} poison, {e.type.of(I32)} zeroinitializer"
+    )
+
+
 def run_reduce(m, e, vector):
     total = vector[:, :1]
     for index in range(1, vector.shape[1]):
@@ -411,6 +424,8 @@ OPERATIONS["reduce"] = Operation(
         f"vector.reduce.{e.detail}.{e.operands[0].type.suffix}", e.type, f"{e.operands[0].type} {v}"
     ),
 )
+OPERATIONS["build"] = Operation(lambda m, e, *elements: np.hstack(elements), write_build)
+OPERATIONS["splat"] = Operation(lambda m, e, element: element.repeat(e.type.count, 1), write_splat)
 OPERATIONS["freeze"] = Operation(lambda m, e, a: a, instruction("freeze"))
 OPERATIONS["constant"] = Operation(lambda m, e: m.splat(e.type, e.detail), lambda w, e: w.constant(e.type, e.detail))
 OPERATIONS["variable"] = Operation(lambda m, e: m.variables[e.detail], lambda w, e: w.read(e.detail))

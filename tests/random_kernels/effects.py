@@ -5,6 +5,8 @@ import numpy as np
 from .arithmetic import OPERATIONS, Operation, bounded, observed, regroup, write_bounded, write_observed
 from .program import COUNTERS, GLOBAL, I8, I32, I64, INPUT_BYTES, LDS, REGION, Expression, pointer
 
+#: The last dword of a descriptor that every processor checks by offset.
+RAW_BUFFER = 0x31027000
 ATOMIC_MEANINGS = {"max": "smax", "min": "smin"}
 
 
@@ -56,6 +58,21 @@ def write_input(w, e, index):
     return w.value(
         f"load {e.type}, {write_address(w, e, pointer(space), base, index, e.type.size)}, align {e.detail[0]}"
     )
+
+
+def run_buffer_load(m, e, offset):
+    """Each element is in or out of range by itself."""
+    (records, scalar_offset), element = e.detail, e.type.element
+    places = [offset.astype(np.int64) + scalar_offset + index * element.size for index in range(e.type.width)]
+    return np.hstack([np.where(at + element.size <= records, load(m, at % INPUT_BYTES, element), 0) for at in places])
+
+
+def write_buffer_load(w, e, offset):
+    (records, scalar_offset), resource = e.detail, pointer(8)
+    arguments = f"{pointer(GLOBAL)} %input", "i16 0", f"i64 {records}", f"i32 {RAW_BUFFER}"
+    buffer = w.call("amdgcn.make.buffer.rsrc.p8.p1", resource, *arguments)
+    arguments = f"{resource} {buffer}", f"i32 {offset}", f"i32 {scalar_offset}", "i32 0"
+    return w.call(f"amdgcn.raw.ptr.buffer.load.{e.type.suffix}", e.type, *arguments)
 
 
 def write_store(w, e, base, index, value):
@@ -117,7 +134,9 @@ def run_atomic(m, e, base, index, value, *expected):
     store(
         m,
         at,
-        np.where(old == expected[0], value, old) if expected else updated(m, e.detail[2], e.type, old, value),
+        np.where(old == expected[0], value, old)
+        if expected
+        else observed(m, e, updated(m, e.detail[2], e.type, old, value), e.type),
         e.type,
     )
     return old
@@ -129,6 +148,11 @@ def write_atomic(w, e, base, index, value, *expected):
         e.type,
         e.detail,
     )
+    if w.needs(e, "nan"):
+        old = w.value(f"load {ty}, {place}, align {align}")
+        new = write_observed(w, e, w.value(f"{name} {ty} {old}, {value}"), ty)
+        w.line(f"store {ty} {new}, {place}, align {align}")
+        return old
     if not expected:
         return w.value(f"atomicrmw {name} {place}, {ty} {value} {order}, align {align}")
     pair = w.value(f"cmpxchg {place}, {ty} {expected[0]}, {ty} {value} {order} monotonic, align {align}")
@@ -237,6 +261,7 @@ OPERATIONS.update(
     output=Operation(
         lambda m, e, value: store(m, m.results + e.detail, observed(m, e, value, e.type), e.type), write_output
     ),
+    buffer_load=Operation(run_buffer_load, write_buffer_load),
     move=Operation(run_move, write_move),
     atomic=Operation(run_atomic, write_atomic),
     count=Operation(run_count, write_count),

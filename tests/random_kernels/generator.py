@@ -1,5 +1,6 @@
 """Makes a kernel from a seed. Each kernel draws its own few types and features, so that they meet often."""
 
+import dataclasses
 import random
 
 import numpy as np
@@ -35,13 +36,33 @@ from .program import (
 FEATURES = {
     "loop": 0.6, "switch": 0.3, "leave": 0.4, "tangle": 0.25, "vector": 0.5, "odd": 0.15, "memory": 0.6, "atomic": 0.25,
     "wave": 0.3, "barrier": 0.2, "call": 0.2, "pressure": 0.08, "division": 0.3, "rare": 0.5, "unoptimised": 0.15,
+    "buffer": 0.2, "vgpr_objects": 0.3,
 }  # fmt: skip
 COMMON_INTEGER = "add add sub mul and and or xor shl lshr ashr umin umax smin smax"
 RARE_INTEGER = "uadd.sat usub.sat sadd.sat ssub.sat fshl fshr abs ctpop ctlz cttz bitreverse"
 COMMON_FLOAT = "fadd fadd fsub fmul fmul fma fneg fabs minnum maxnum"
 RARE_FLOAT = "floor ceil trunc rint roundeven round minimum maximum minimumnum maximumnum copysign ldexp"
-UNARY = set(["abs", "ctpop", "ctlz", "cttz", "bitreverse", "bswap", "fneg", "fabs", "floor", "ceil", "trunc", "rint", "roundeven", "round", "sqrt"])
+UNARY = set(
+    [
+        "abs",
+        "ctpop",
+        "ctlz",
+        "cttz",
+        "bitreverse",
+        "bswap",
+        "fneg",
+        "fabs",
+        "floor",
+        "ceil",
+        "trunc",
+        "rint",
+        "roundeven",
+        "round",
+        "sqrt",
+    ]
+)
 ATOMICS = ["xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin", "uinc_wrap", "udec_wrap"]
+BUFFER_TYPES = [I8, I16, I32, F16, F32, *(ty._replace(count=count) for ty in (I32, F32) for count in (2, 4))]
 ORDERS = ["monotonic", 'syncscope("agent") monotonic', 'syncscope("workgroup") acq_rel', "seq_cst"]
 FLOAT_CONSTANTS = [
     0.0,
@@ -133,7 +154,16 @@ class Generator:
                 )
             function.body.append(Statement("assign", [Expression("output", value.type, [value], offset)]))
             offset += -value.type.size // 16 * -16
-        return Kernel(function, self.seed, self.block, self.grid, offset, self.has("unoptimised"), self.has("wave"))
+        return Kernel(
+            function,
+            self.seed,
+            self.block,
+            self.grid,
+            offset,
+            self.has("unoptimised"),
+            self.has("vgpr_objects"),
+            self.has("wave"),
+        )
 
     def function(self, name, parameters, count, size, attributes):
         self.readable = [each for each in parameters if each.type.kind != "p"]
@@ -142,7 +172,7 @@ class Generator:
         # All lanes of the workgroup are here, or those of a wave that must be together.
         self.everyone = self.converged = self.in_kernel
         self.may_return = self.has("leave") and not (self.has("wave") or self.has("barrier"))
-        body = []
+        body, self.recent = [], []
         for _ in range(count):
             variable = self.variable(self.type(), self.chance(0.3))
             body.append(Statement("assign", [self.expression(variable.type, 1, variable.uniform)], [], variable))
@@ -157,27 +187,61 @@ class Generator:
         return Function(name, parameters, self.assignable + self.hidden, body, attributes)
 
     def statements(self, depth):
-        return [self.statement(depth) for _ in range(self.random.randint(1, 3))]
+        body = [self.statement(depth) for _ in range(self.random.randint(1, 3))]
+        return body + self.neighbours() if self.has_memory() and self.chance(0.2) else body
+
+    def has_memory(self):
+        return self.has("memory") and bool(self.in_kernel or self.pointers)
+
+    def neighbours(self):
+        """Loads and stores that are next to each other, or overlap."""
+        self.recent, body = [], []
+        base, index, variable = self.base(), self.leaf(I32, self.chance(0.3)), self.pick(self.assignable)
+        ty = variable.type if is_storable(variable.type) and variable.type.size in (1, 2, 4, 8) else I32
+        stores, first = self.chance(0.5), self.pick([0, 0, 1, 2])
+        for place in self.random.sample(range(4), 4) if self.chance(0.3) else range(self.random.randint(2, 4)):
+            stores ^= self.chance(0.15)
+            operands, detail = [clone(base), clone(index)], (ty.size, (first + place) * ty.size, "")
+            if stores:
+                body.append(Statement("assign", [Expression("store", ty, [*operands, self.leaf(ty, False)], detail)]))
+            else:
+                variable = self.pick([each for each in self.assignable if each.type == ty] or [None])
+                body.append(Statement("assign", [Expression("load", ty, operands, detail)], [], variable))
+        return body
 
     def statement(self, depth):
-        self.budget -= 1
-        nests, memory = depth < 4 and self.budget > 0, self.has("memory") and bool(self.in_kernel or self.pointers)
+        self.budget, self.recent = self.budget - 1, []
+        nests, memory = depth < 4 and self.budget > 0, self.has_memory()
         may_loop = nests and len(self.loops) < 2
         exits = [(kind, loop) for loop in self.loops if loop for kind in ("break", "continue")] + [
             ("return",)
         ] * self.may_return
-        make = self.weighted([
-            (5, self.assignment),
-            (2 * nests, lambda: Statement("if", [self.condition()], self.nested(depth, [1, self.chance(0.5)]))),
-            (nests and self.has("switch"), lambda: self.switch(depth)),
-            (1.5 * (may_loop and self.has("loop")), lambda: self.loop(depth)),
-            (may_loop and self.has("tangle"), lambda: self.tangle(depth)),
-            (bool(exits) * (1.5 if self.loops else 0.2), lambda: Statement("leave", [self.condition()], [], self.pick(exits))),
-            (2 * memory, lambda: Statement("assign", [self.store()])),
-            (0.5 * memory, lambda: Statement("assign", [self.move()])),
-            (0.5 * bool(self.pointers and self.in_kernel), lambda: Statement("assign", [self.base(self.pointers[0].type.bits)], [], self.pointers[0])),
-            (self.has("atomic") and self.in_kernel, lambda: Statement("assign", [Expression("count", I32, [self.expression(I32, 1)], self.random.randrange(len(COUNTERS)))])),
-        ])  # fmt: skip
+        make = self.weighted(
+            [
+                (5, self.assignment),
+                (2 * nests, lambda: Statement("if", [self.condition()], self.nested(depth, [1, self.chance(0.5)]))),
+                (nests and self.has("switch"), lambda: self.switch(depth)),
+                (1.5 * (may_loop and self.has("loop")), lambda: self.loop(depth)),
+                (may_loop and self.has("tangle"), lambda: self.tangle(depth)),
+                (
+                    bool(exits) * (1.5 if self.loops else 0.2),
+                    lambda: Statement("leave", [self.condition()], [], self.pick(exits)),
+                ),
+                (2 * memory, lambda: Statement("assign", [self.store()])),
+                (0.5 * memory, lambda: Statement("assign", [self.move()])),
+                (
+                    0.5 * bool(self.pointers and self.in_kernel),
+                    lambda: Statement("assign", [self.base(self.pointers[0].type.bits)], [], self.pointers[0]),
+                ),
+                (
+                    self.has("atomic") and self.in_kernel,
+                    lambda: Statement(
+                        "assign",
+                        [Expression("count", I32, [self.expression(I32, 1)], self.random.randrange(len(COUNTERS)))],
+                    ),
+                ),
+            ]
+        )
         return make()
 
     def assignment(self):
@@ -187,6 +251,7 @@ class Generator:
         )
 
     def condition(self):
+        self.recent = []
         return self.expression(I1, self.random.randint(1, 2), self.chance(0.35), leaf=False)
 
     def nested(self, depth, filled, converged=True):
@@ -299,14 +364,19 @@ class Generator:
 
     def leaf(self, ty, uniform):
         named = [each for each in self.readable if each.type == ty and (each.uniform or not uniform)]
-        make = self.weighted([
-            (8 * bool(named), lambda: Expression("variable", ty, [], self.pick(named))),
-            (2, lambda: self.constant(ty)),
-            (ty == I32, lambda: Expression("group" if uniform or self.chance(0.2) else "item", I32)),
-            (0.3 * (ty == I32 and not uniform and self.has("wave")), lambda: Expression("lane", I32)),
-            ((1 if named else 6) * (self.in_kernel and is_storable(ty)), lambda: self.input(ty, uniform)),
-            (4 * (not named and not is_storable(ty)), lambda: self.conversion(ty, ty.of(I32), self.leaf(ty.of(I32), uniform))),
-        ])  # fmt: skip
+        make = self.weighted(
+            [
+                (8 * bool(named), lambda: Expression("variable", ty, [], self.pick(named))),
+                (2, lambda: self.constant(ty)),
+                (ty == I32, lambda: Expression("group" if uniform or self.chance(0.2) else "item", I32)),
+                (0.3 * (ty == I32 and not uniform and self.has("wave")), lambda: Expression("lane", I32)),
+                ((1 if named else 6) * (self.in_kernel and is_storable(ty)), lambda: self.input(ty, uniform)),
+                (
+                    4 * (not named and not is_storable(ty)),
+                    lambda: self.conversion(ty, ty.of(I32), self.leaf(ty.of(I32), uniform)),
+                ),
+            ]
+        )
         return make()
 
     def input(self, ty, uniform):
@@ -321,6 +391,15 @@ class Generator:
         return value if ty == source else Expression("convert", ty, [value], self.chance(0.5))
 
     def expression(self, ty, depth, uniform=False, leaf=True):
+        """Often one that the statement already holds, as in the idioms that compilers look for."""
+        again = [each for each, is_uniform in self.recent if each.type == ty and is_uniform >= uniform]
+        if again and leaf and self.chance(0.2):
+            return clone(self.pick(again))
+        result = self.new_expression(ty, depth, uniform, leaf)
+        self.recent += [(result, uniform)] * (depth < 2)
+        return result
+
+    def new_expression(self, ty, depth, uniform, leaf):
         if depth <= 0 or (leaf and self.chance(0.15)):
             return self.leaf(ty, uniform)
 
@@ -333,31 +412,86 @@ class Generator:
         other, rare, vectors = ty.of(self.pick(self.elements)), self.has("rare"), self.has("vector") and ty.bits <= 64
         other = other if other.bits <= 64 or not ty.count else ty.of(I32)
         is_test, vector = ty.element == I1, ty._replace(count=self.pick(self.counts))
-        memory = self.has("memory") and not uniform and is_storable(ty) and bool(self.in_kernel or self.pointers)
+        memory = self.has_memory() and not uniform and is_storable(ty)
         callees = [each for each in self.callees if each.variables[0].type == ty and not uniform]
         callees = [each for each in callees if self.in_kernel or not self.has("memory")]
         wave = self.has("wave") and self.converged
-        make = self.weighted([
-            (2 if is_test else 10, lambda: self.arithmetic(ty, node)),
-            (12 * is_test, lambda: node("compare", other, other, detail=self.pick(FLOAT_TESTS if other.is_float else INTEGER_TESTS))),
-            (is_test and rare and other.is_float, lambda: node("class", other, detail=self.random.randrange(1, 255) << 2 | self.pick([0, 3]))),
-            (is_test and rare and other.kind == "i" and other.bits > 1, lambda: node("overflow", other, other, detail=self.pick("uadd sadd usub ssub umul smul"))),
-            (1.5, lambda: node("select", self.pick([I1, ty.of(I1)]), ty, ty)),
-            (1 if is_test else 3, lambda: self.conversion(ty, other, self.expression(other, depth - 1, uniform))),
-            (ty.bits * ty.width % 8 == 0, lambda: node("bitcast", self.same_size(ty))),
-            (0.1, lambda: node("freeze", ty)),
-            (2 * (vectors and not ty.count), lambda: extra("extract", None, self.expression(vector, depth - 1, uniform), self.position(vector, uniform))),
-            (vectors and rare and not ty.count and ty.kind == "i", lambda: node("reduce", vector, detail=self.pick("add mul and or xor umax smin"))),
-            (2 * bool(ty.count), lambda: extra("insert", None, *node("", ty, ty.element).operands, self.position(ty, uniform))),
-            (2 * bool(ty.count), lambda: node("shuffle", vector, vector, detail=[self.random.randrange(2 * vector.count) for _ in range(ty.count)])),
-            (3 * memory, lambda: extra("load", self.access(ty), self.base(), self.index())),
-            (2 * (memory and self.has("atomic") and ty in (I8, I16, I32, I64)), lambda: self.atomic(ty)),
-            (4 * bool(callees), lambda: self.call(self.pick(callees))),
-            (3 * (wave and ty in (I32, I64)), lambda: self.conversion(ty, I64, Expression("ballot", I64, [self.expression(I1, depth - 1)]))),
-            (2 * (wave and ty in (I16, I32, I64, F32, F64)), lambda: extra("first_lane", None, self.expression(ty, depth - 1))),
-            (2 * (wave and self.everyone and ty == I32 and self.block % 32 == 0), lambda: node("other_lane", I32, I32, detail=self.pick("readlane bpermute"))),
-            (2 * (self.has("barrier") and self.everyone and is_storable(ty)), lambda: extra("exchange", self.pick([LDS, GLOBAL]), self.expression(ty, depth - 1), self.index(uniform))),
-        ])  # fmt: skip
+        make = self.weighted(
+            [
+                (2 if is_test else 10, lambda: self.arithmetic(ty, node)),
+                (
+                    12 * is_test,
+                    lambda: node(
+                        "compare", other, other, detail=self.pick(FLOAT_TESTS if other.is_float else INTEGER_TESTS)
+                    ),
+                ),
+                (
+                    is_test and rare and other.is_float,
+                    lambda: node("class", other, detail=self.random.randrange(1, 255) << 2 | self.pick([0, 3])),
+                ),
+                (
+                    is_test and rare and other.kind == "i" and other.bits > 1,
+                    lambda: node("overflow", other, other, detail=self.pick("uadd sadd usub ssub umul smul")),
+                ),
+                (1.5, lambda: node("select", self.pick([I1, ty.of(I1)]), ty, ty)),
+                (1 if is_test else 3, lambda: self.conversion(ty, other, self.expression(other, depth - 1, uniform))),
+                (ty.bits * ty.width % 8 == 0, lambda: node("bitcast", self.same_size(ty))),
+                (0.1, lambda: node("freeze", ty)),
+                (2 * (0 < ty.count <= 4), lambda: node("build", *[ty.element] * ty.count)),
+                (bool(ty.count), lambda: node("splat", ty.element)),
+                (
+                    4 * (self.has("buffer") and self.in_kernel and ty in BUFFER_TYPES),
+                    lambda: self.buffer_load(ty, uniform),
+                ),
+                (
+                    2 * (vectors and not ty.count),
+                    lambda: extra(
+                        "extract", None, self.expression(vector, depth - 1, uniform), self.position(vector, uniform)
+                    ),
+                ),
+                (
+                    vectors and rare and not ty.count and ty.kind == "i",
+                    lambda: node("reduce", vector, detail=self.pick("add mul and or xor umax smin")),
+                ),
+                (
+                    2 * bool(ty.count),
+                    lambda: extra("insert", None, *node("", ty, ty.element).operands, self.position(ty, uniform)),
+                ),
+                (
+                    2 * bool(ty.count),
+                    lambda: node(
+                        "shuffle",
+                        vector,
+                        vector,
+                        detail=[self.random.randrange(2 * vector.count) for _ in range(ty.count)],
+                    ),
+                ),
+                (3 * memory, lambda: extra("load", self.access(ty), self.base(), self.index())),
+                (
+                    2 * (memory and self.has("atomic") and ty in (I8, I16, I32, I64, F16, F32, F64)),
+                    lambda: self.atomic(ty),
+                ),
+                (4 * bool(callees), lambda: self.call(self.pick(callees))),
+                (
+                    3 * (wave and ty in (I32, I64)),
+                    lambda: self.conversion(ty, I64, Expression("ballot", I64, [self.expression(I1, depth - 1)])),
+                ),
+                (
+                    2 * (wave and ty in (I16, I32, I64, F32, F64)),
+                    lambda: extra("first_lane", None, self.expression(ty, depth - 1)),
+                ),
+                (
+                    2 * (wave and self.everyone and ty == I32 and self.block % 32 == 0),
+                    lambda: node("other_lane", I32, I32, detail=self.pick("readlane bpermute")),
+                ),
+                (
+                    2 * (self.has("barrier") and self.everyone and is_storable(ty)),
+                    lambda: extra(
+                        "exchange", self.pick([LDS, GLOBAL]), self.expression(ty, depth - 1), self.index(uniform)
+                    ),
+                ),
+            ]
+        )
         return make()
 
     def arithmetic(self, ty, node):
@@ -390,15 +524,37 @@ class Generator:
             return Expression("constant", I32, [], [self.random.randrange(vector.count)])
         return self.leaf(I32, uniform or self.chance(0.4))
 
+    def buffer_load(self, ty, uniform):
+        """At a sum of offsets, each masked so that it may or may not be in range, or wrap."""
+        masks = [self.pick([0x3C, 0xFC, 0xFC, 0x7FC, 0x8000_007C, 0xFFFF_FFFC]) for _ in range(3)]
+        parts = [self.leaf(I32, uniform), self.leaf(I32, True), self.constant(I32)]
+        parts = [
+            Expression("and", I32, [part, Expression("constant", I32, [], [mask])])
+            for part, mask in zip(parts, masks, strict=True)
+        ]
+        first, *rest = self.random.sample(parts, self.random.randint(1, 3))
+        for part in rest:
+            first = Expression(self.pick("add add add or sub"), I32, [first, part])
+        return Expression("buffer_load", ty, [first], (self.pick([100, 256, INPUT_BYTES]), self.pick([0, 0, 16])))
+
     def atomic(self, ty):
-        values = [self.leaf(ty, False) for _ in range(1 + self.chance(0.2))]
-        detail = ty.size, self.random.randrange(0, REGION // 2, ty.size), self.pick(ATOMICS), self.pick(ORDERS)
+        values = [self.leaf(ty, False) for _ in range(1 + (self.chance(0.2) and not ty.is_float))]
+        detail = (
+            ty.size,
+            self.random.randrange(0, REGION // 2, ty.size),
+            self.pick("fadd fsub" if ty.is_float else ATOMICS),
+            self.pick(ORDERS),
+        )
         return Expression("atomic", ty, [self.base(), self.index(), *values], detail)
 
     def call(self, callee):
         types = [each.type for each in callee.parameters]
         operands = [self.base(ty.bits) if ty.kind == "p" else self.leaf(ty, False) for ty in types]
         return Expression("call", callee.variables[0].type, operands, callee)
+
+
+def clone(expression):
+    return dataclasses.replace(expression, operands=[clone(operand) for operand in expression.operands])
 
 
 def is_storable(ty):

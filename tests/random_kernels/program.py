@@ -122,6 +122,8 @@ class Kernel:
     result_bytes: int
     #: As an unoptimised front end would leave them.
     variables_in_memory: bool
+    #: Then, in address space 13.
+    variables_in_vgprs: bool
     has_wave_operations: bool
 
 

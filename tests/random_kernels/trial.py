@@ -23,9 +23,16 @@ class Setting(NamedTuple):
     features: str = ""
     opt_level: int = 3
     by_llvm: bool = False
+    #: Few enough that small kernels spill.
+    tight: bool = False
 
     def __str__(self):
-        return f"{'llc ' * self.by_llvm}-mcpu={self.cpu}{f' -mattr={self.features}' * bool(self.features)} -O{self.opt_level}"
+        words = ["llc"] * self.by_llvm + [f"-mcpu={self.cpu}"] + [f"-mattr={self.features}"] * bool(self.features)
+        return " ".join([*words, f"-O{self.opt_level}", *(f"-{name}={value}" for name, value in self.options.items())])
+
+    @property
+    def options(self):
+        return {"max-sgprs": 48, "max-vgprs": 48} if self.tight else {}
 
     @property
     def wave_size(self):
@@ -34,7 +41,7 @@ class Setting(NamedTuple):
     def compile(self, text):
         if not self.by_llvm:
             return amdgpu_cc.compile(
-                text, cpu=self.cpu, features=self.features, opt_level=self.opt_level, verify=True
+                text, cpu=self.cpu, features=self.features, opt_level=self.opt_level, options=self.options, verify=True
             ).binary
         with tempfile.TemporaryDirectory() as folder:
             command = f"llc-22 -mcpu={self.cpu} -mattr={self.features} -O{self.opt_level} -filetype=obj -o kernel.o"

@@ -36,6 +36,7 @@ class Label:
 class Writer:
     def __init__(self, kernel, notes):
         self.kernel, self.notes = kernel, notes
+        self.slot_space = 13 if kernel.variables_in_vgprs else PRIVATE
         self.declarations, self.functions = {}, [kernel.function]
 
     def module(self):
@@ -67,7 +68,9 @@ class Writer:
         else:
             head = f"internal {function.variables[0].type}"
             self.line(f"ret {function.variables[0].type} {self.read(function.variables[0])}")
-        slots = [f"  {slot} = alloca {variable.type}, addrspace(5)" for variable, slot in self.slots.items()]
+        slots = [
+            f"  {slot} = alloca {variable.type}, addrspace({self.slot_space})" for variable, slot in self.slots.items()
+        ]
         head = f"define {head} @{function.name}({', '.join(parameters)}) {function.attributes} {{\nentry:"
         return "\n".join([head, *slots, *map(str, self.lines), "}"])
 
@@ -150,12 +153,12 @@ class Writer:
 
     def read(self, variable):
         if variable in self.slots:
-            return self.value(f"load {variable.type}, {pointer(PRIVATE)} {self.slots[variable]}")
+            return self.value(f"load {variable.type}, {pointer(self.slot_space)} {self.slots[variable]}")
         return self.values[variable]
 
     def assign(self, variable, value):
         if variable in self.slots:
-            self.line(f"store {variable.type} {value}, {pointer(PRIVATE)} {self.slots[variable]}")
+            self.line(f"store {variable.type} {value}, {pointer(self.slot_space)} {self.slots[variable]}")
         else:
             self.values[variable] = value
 
