@@ -1,15 +1,23 @@
-"""Weakens one wait or nop of a code object at a time, and counts how many the checker catches.
+"""Weakens one wait or nop of a code object at a time, and counts how many the checker catches."""
 
-python mutants.py [--every N] FILE.hsaco...
-"""
-
+import argparse
+import random
 import re
 import subprocess
+from collections import Counter
+from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
+from amdgpu_cc.checker import check
 from amdgpu_cc.code_object import read_kernels
 
 _LINE = re.compile(r"^\t(\S.*?)\s*// ([0-9A-F]+): ((?:[0-9A-F]{8} ?)+)", re.MULTILINE)
+_HINT = re.compile(r"s_wait|s_nop|v_nop|s_delay|s_clause|s_set_vgpr")
+_ENDS = re.compile(r"s_endpgm|s_setpc|s_set_pc|s_branch")
+_ORDERS = re.compile(r"barrier|inv|_wb|atomic")
+_MEMORY_ONLY = ("vscnt", "storecnt", "expcnt", "samplecnt", "bvhcnt", "asynccnt", "tensorcnt")
+_BARRIER_DISTANCE = 8
 _S_NOP = 0xBF800000
 _ALU_FIELDS = {"sa_sdst": 0, "va_vcc": 1, "vm_vsrc": 2, "va_sdst": 9, "va_vdst": 12}
 
@@ -23,9 +31,8 @@ class Line(NamedTuple):
 class Mutant(NamedTuple):
     kind: str
     binary: bytes
-    #: The instructions around it, and its place among them.
-    lines: list
-    index: int
+    #: Why it is not there for a register's sake, as far as the instructions around it show.
+    excuse: str | None
 
 
 def disassemble(binary):
@@ -61,16 +68,54 @@ def weakenings(line, following, generation):
             yield counter, [word + (1 << 8 * position)]
 
 
+def excuse(kind, before, after):
+    """From the names of the nearest instructions on each side. It asks the checker nothing."""
+    working = [name for name in after if not _HINT.match(name)]
+    previous = next((name for name in before if not _HINT.match(name)), "s_setpc")
+    if kind in ("s_nop", "v_nop"):
+        if kind == "s_nop" and ("s_nop" in (before[:1] + after[:1]) or _ENDS.match(previous)):
+            return "padding"
+        if previous.startswith(("v_pk_", "v_fma_mix")) or ("_store_" in previous and "_store_" in working[0]):
+            return "required by no manual"
+    elif kind.endswith("cnt"):
+        if previous.startswith(("s_setpc", "s_set_pc")) or working[0].startswith(("s_setpc", "s_set_pc")):
+            return "calling convention"
+        if kind in _MEMORY_ONLY or any(map(_ORDERS.search, [previous, *working[:_BARRIER_DISTANCE]])):
+            return "memory order"
+    return None
+
+
 def mutants(binary, chosen=lambda: True):
     lines = disassemble(binary)
+    names = [line.text.split()[0] for line in lines] + ["s_endpgm"]
     generation = next(iter(read_kernels(binary).values())).target.processor.generation
     first = b"".join(word.to_bytes(4, "little") for line in lines[:16] for word in line.words)
-    shift, is_padding = binary.index(first) - lines[0].address, False
-    for index, (line, following) in enumerate(zip(lines, lines[1:], strict=False)):
-        is_padding = line.text.startswith(("s_endpgm", "s_setpc", "s_set_pc", "s_branch")) or (
-            is_padding and line.text == "s_nop 0"
-        )
+    shift = binary.index(first) - lines[0].address
+    for index, (line, following) in enumerate(pairwise(lines)):
         for kind, words in weakenings(line, following, generation):
-            if not is_padding and chosen():
+            if not (line.text == following.text == "s_nop 0") and chosen():
                 start, patch = line.address + shift, b"".join(word.to_bytes(4, "little") for word in words)
-                yield Mutant(kind, binary[:start] + patch + binary[start + len(patch) :], lines, index)
+                why = excuse(
+                    kind, names[max(index - 16, 0) : index][::-1], [*names[index + 1 : index + 32], "s_endpgm"]
+                )
+                yield Mutant(kind, binary[:start] + patch + binary[start + len(patch) :], why)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--share", type=float, default=1.0, help="of the mutants to try")
+    args, sample = parser.parse_args(), random.Random(0)
+    tried, caught = Counter(), Counter()
+    for path in args.files:
+        findings = len(check(binary := path.read_bytes()))
+        for mutant in mutants(binary, lambda: sample.random() < args.share):
+            groups = ["all", f"({mutant.excuse})"] if mutant.excuse else ["all", "all for registers", mutant.kind]
+            tried.update(groups)
+            caught.update(groups * (len(check(mutant.binary)) > findings))
+    for group, count in sorted(tried.items()):
+        print(f"{group:26} {caught[group]:6} of {count:6} {caught[group] / count:7.1%}")
+
+
+if __name__ == "__main__":
+    main()

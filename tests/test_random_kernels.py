@@ -11,7 +11,9 @@ def problems(seeds, each, by_llvm=False):
     return [
         f"seed {seed} {setting}: {failure.message}"
         for seed in seeds
-        for setting, failure in failures(generate(seed, ["vgpr_objects"] * by_llvm), settings_for(seed, TARGETS.split(), each, by_llvm))
+        for setting, failure in failures(
+            generate(seed, ["vgpr_objects"] * by_llvm), settings_for(seed, TARGETS.split(), each, by_llvm)
+        )
     ]
 
 

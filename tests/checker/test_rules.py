@@ -1,9 +1,14 @@
 """Each case holds its remedy in brackets. With it the checker is silent, and without it names the rule."""
+# ruff: noqa: E501
 
 import re
 
 import pytest
 from amdgpu_cc.checker import check
+from mutants import mutants
+from random_kernels.generator import generate
+from random_kernels.trial import Setting, Trial
+from support import llvm_tool
 from support.handwritten import assemble
 
 LOAD, LOAD11 = "global_load_dword v1, v0, s[0:1]", "global_load_b32 v1, v0, s[0:1]"
@@ -112,3 +117,13 @@ def test_a_finding_names_both_instructions():
         r"global_load_dword v1, v0, s\[0:1\] at 0x\w+ \(kernel\+0x0\) \[vector-load\]",
         str(finding),
     )
+
+
+@pytest.mark.parametrize("cpu", ["gfx942", "gfx1100", "gfx1201"])
+def test_weakened_waits_and_nops_in_llvms_code_are_caught(cpu):
+    llvm_tool("llc")
+    texts = [Trial(generate(seed, ["vgpr_objects", "odd", "memory", "call"]), 64).text for seed in range(6)]
+    tried = [mutant for text in texts for mutant in mutants(Setting(cpu, by_llvm=True).compile(text))]
+    caught = [bool(check(mutant.binary)) for mutant in tried if not mutant.excuse]
+    assert len(caught) > 20
+    assert sum(caught) >= 0.9 * len(caught)

@@ -44,7 +44,8 @@ def test_views_of_one_array_share_its_memory():
 
 
 def test_waves_meet_at_a_barrier():
-    exchange = "ds_write_b32 v1, v0; s_waitcnt lgkmcnt(0); s_barrier; v_xor_b32 v3, 256, v1; ds_read_b32 v2, v3; s_waitcnt lgkmcnt(0)"
+    wait = "s_waitcnt lgkmcnt(0)"
+    exchange = f"ds_write_b32 v1, v0; {wait}; s_barrier; v_xor_b32 v3, 256, v1; ds_read_b32 v2, v3; {wait}"
     assert results(exchange, block=128, lds=512).tolist() == [item ^ 64 for item in range(128)]
 
 

@@ -10,7 +10,10 @@ from .generator import FEATURES, generate
 from .reducer import reduce
 from .trial import Setting, Trial, failures
 
-TARGETS = "gfx900 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1030/64 gfx1100 gfx1100/64 gfx1151 gfx1201 gfx1201/64 gfx1250 gfx1251"
+TARGETS = (
+    "gfx900 gfx908 gfx90a gfx942 gfx950 "
+    "gfx1030 gfx1030/64 gfx1100 gfx1100/64 gfx1151 gfx1201 gfx1201/64 gfx1250 gfx1251"
+)
 
 
 def settings_for(seed, targets, count, by_llvm=False):

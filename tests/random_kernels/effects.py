@@ -214,10 +214,10 @@ def write_first_lane(w, e, value):
 
 
 def run_other_lane(m, e, value, index):
-    """From one of the first 32 lanes, which all must be active."""
+    """From one of the first 32 lanes, or for a permute from the lane's own 32. All must be active."""
     index = bounded(m, e, index, 32)[:, 0]
     first = np.arange(len(index)) - m.lane
-    return value[first + (index[first] if e.detail == "readlane" else index)]
+    return value[first + (index[first] if e.detail == "readlane" else m.lane & 32 | index)]
 
 
 def write_other_lane(w, e, value, index):
@@ -225,6 +225,8 @@ def write_other_lane(w, e, value, index):
     if e.detail == "readlane":
         index = w.call("amdgcn.readfirstlane.i32", I32, f"i32 {index}")
         return w.call("amdgcn.readlane.i32", I32, f"i32 {value}", f"i32 {index}")
+    half = w.value(f"and i32 {write_lane(w, e)}, 32")
+    index = w.value(f"or i32 {half}, {index}")
     return w.call("amdgcn.ds.bpermute", I32, f"i32 {w.value(f'shl i32 {index}, 2')}", f"i32 {value}")
 
 

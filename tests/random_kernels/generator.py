@@ -305,6 +305,8 @@ class Generator:
         return align, self.random.randrange(0, (room - size) // self.pick([1, 2, 8]) + 1, align)
 
     def index(self, uniform=False):
+        if (counters := [each for each in self.hidden if each in self.readable]) and self.loops and self.chance(0.4):
+            return Expression("variable", I32, [], counters[-1])
         return (
             Expression("constant", I32, [], [0])
             if self.chance(0.4)
