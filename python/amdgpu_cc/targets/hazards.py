@@ -252,11 +252,11 @@ def describe_sgpr_hazard(catalog: Catalog) -> Data | None:
     """A write of an SGPR that a vector instruction has read is not seen at once by the next reader."""
     fields = [SCALAR_WRITES, VECTOR_WRITES_OF_SGPRS, VECTOR_WRITES_OF_VCC]
     scalars = On.SGPR | On.VCC
-    of_masks = {"reads": int(On.MASK | scalars), "lasting": False, "interlocked": [], "fields": fields}
-    of_any = {"reads": int(READ | scalars), "lasting": True, "interlocked": ["smem", "buffer"], "fields": fields}
+    of_masks = {"reads": On.MASK | scalars, "lasting": False, "any_reader": True, "interlocked": []}
+    of_any = {"reads": READ | scalars, "lasting": True, "any_reader": False, "interlocked": ["smem", "buffer"]}
     in_wave64 = of_masks if catalog.target.wave_size == 64 else None
     hazard: Data | None = catalog.processor.pick(gfx11=in_wave64, gfx12=of_any, gfx125=None)
-    return hazard
+    return hazard and {**hazard, "fields": fields}
 
 
 def classify_errata(catalog: Catalog, classes: Classes) -> None:

@@ -2,8 +2,10 @@
 
 import io
 import json
+import os
 import re
 import struct
+from pathlib import Path
 
 import msgpack
 import numpy as np
@@ -130,6 +132,15 @@ def test_each_form_runs(cpu, tmp_path):
     for _, ir in selftest.kernels():
         code = amdgpu_cc.compile(ir, cpu)
         assert text(assemble(code.assembly, cpu)) == text(code.relocatable)
+
+
+@pytest.mark.skipif("AMDGPU_CC_CORPUS" not in os.environ, reason="needs a folder of SUITE/CPU/NAME.ll files")
+def test_a_corpus_assembles_to_the_same_bytes():
+    paths = [path for path in Path(os.environ["AMDGPU_CC_CORPUS"]).glob("*/*/*.ll") if path.parent.name != "gfx1251"]
+    assert paths
+    for path in paths:
+        code = amdgpu_cc.compile(path, path.parent.name)
+        assert text(assemble(code.assembly, path.parent.name)) == text(code.relocatable), path
 
 
 PRELOADING = """

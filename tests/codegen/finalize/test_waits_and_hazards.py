@@ -86,6 +86,11 @@ def test_a_fence_that_needs_no_instruction_is_not_counted_as_an_access(cpu):
     np.testing.assert_array_equal(run_lanes(lane_kernel(body, "i32", ["i32"]), values, values, cpu=cpu), values**2)
 
 
+def test_a_lane_mask_that_is_written_again_in_wave64():
+    text = "v_cndmask_b32 v0, 0, v1, vcc; v_cmp_eq_u32 vcc, 0, v0; s_mov_b64 s[8:9], vcc"
+    assert inserted("gfx1100", text, "+wavefrontsize64") == [(2, "s_waitcnt_depctr 0xfffd")]
+
+
 def test_a_count_never_exceeds_its_field():
     text = "; ".join([*(f"ds_read_b32 v{30 + n}, v0" for n in range(20)), use(30)])
     assert inserted("gfx942", text) == [(20, "s_waitcnt lgkmcnt(14)")]
@@ -126,3 +131,18 @@ WMMA = "v_wmma_f32_16x16x32_f16 v[16:23], v[0:7], v[8:15], v[16:23]"
 )
 def test_hazards(cpu, text, expected):
     assert [(place, re.sub(r"(alu|depctr) .*|_e32", r"\1", line)) for place, line in inserted(cpu, text)] == expected
+
+
+def test_vgprs_past_the_first_bank():
+    """Each operand is in another bank, next to a decoy with the same low bits, and the loop has to restore them."""
+    steps = [
+        *("v_mov_b32 v300, $1", "v_mov_b32 v44, 0", "v_mov_b32 v556, 3", "v_mov_b32 v812, 0", "s_mov_b32 s20, 2"),
+        *("again:", "v_mad_u32_u24 v812, v300, v556, v812", "s_sub_co_u32 s20, s20, 1", "s_cbranch_scc0 again"),
+        *("ds_store_b32 v44, v812", "ds_load_b32 v557, v44", "v_add_nc_u32 $0, v557, v300"),
+    ]
+    clobbers = ",".join(f"~{{{name}}}" for name in ("v44", "v300", "v556", "v557", "v812", "s20", "scc"))
+    body = f'store volatile i32 0, ptr addrspace(3) @lds\n%r = call i32 asm sideeffect "TEXT", "=v,v,{clobbers}"(i32 %a)'
+    ir = lane_kernel(body.replace("TEXT", "\\0A".join(steps)), "i32", ["i32"], "@lds = addrspace(3) global i32 poison")
+    ir = ir.replace(") {\nentry", ') "amdgpu-flat-work-group-size"="1,32" {\nentry')
+    value = np.array([7], np.int32)
+    assert run_lanes(ir, value, value, cpu="gfx1250") == 70

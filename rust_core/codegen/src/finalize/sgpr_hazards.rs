@@ -15,6 +15,8 @@ pub(super) struct SgprHazard {
     reads: Selector,
     /// A read exposes the whole aligned pair, to every later write. Otherwise only itself, to the next.
     lasting: bool,
+    /// Any reader is at risk. Otherwise memory instructions are not, nor scalar ones after a vector write.
+    any_reader: bool,
     /// These wait for all writes by themselves.
     interlocked: Vec<Unit>,
     /// The fields of `wait_alu` for scalar writes, vector writes of SGPRs, and vector writes of VCC.
@@ -55,7 +57,7 @@ impl Tracker for SgprHazards<'_> {
     fn step(&mut self, state: &mut Exposure, node: &Node, position: u32, settle: bool, out: &mut Vec<Insertion>) {
         let (footprint, is_vector) = (&node.footprint, node.unit.is_valu());
         let settle = settle || node.leaves_function();
-        if node.unit.is_memory() {
+        if node.unit.is_memory() && !self.hazard.any_reader {
             if self.hazard.interlocked.contains(&node.unit) {
                 state.written = [0; 3];
             }
@@ -67,8 +69,7 @@ impl Tracker for SgprHazards<'_> {
         let read = if settle { u128::MAX } else { footprint.reads().fold(0, |set, touch| set | registers(touch)) };
         let mut field = None;
         for (kind, written) in state.written.iter_mut().enumerate().filter(|(_, written)| **written & read != 0) {
-            // The scalar unit does wait for vector writes.
-            if kind == BY_SCALAR || is_vector || settle {
+            if kind == BY_SCALAR || is_vector || settle || self.hazard.any_reader {
                 field = Some(field.unwrap_or(u32::MAX) & self.hazard.fields[kind]);
             }
             *written = 0;
