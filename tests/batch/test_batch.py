@@ -138,11 +138,10 @@ def test_a_stopped_batch_leaves_whole_files_and_resumes(space, stop):
 def test_a_failed_write_is_a_clear_error_and_leaves_no_partial_file(space):
     import resource
 
-    space.fill(3)
-    amdgpu_cc.compile(space.kernel(), cpu="gfx942")
+    space.write("in/0000.ll", space.kernel(work=100))
 
     def refuse_writes():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
     assert "error: cannot write out/0000.hsaco: File too large" in space.run(
         *space.arguments("--no-cache"), status=2, preexec_fn=refuse_writes

@@ -18,6 +18,8 @@ from itertools import islice
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, TypeVar
 
+from . import BatchError
+
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
@@ -144,7 +146,10 @@ class Workers(Generic[Task, Result]):
             if worker is None:
                 if len(self._workers) == self._jobs:
                     return
-                worker = _Worker(self._function, self._workers)
+                try:
+                    worker = _Worker(self._function, self._workers)
+                except OSError as error:
+                    raise BatchError(f"cannot start a worker process: {error.strerror}") from error
                 self._workers.append(worker)
             size = min(self._chunk_size, max(len(unsent) // (2 * self._jobs), 1))
             worker.send([unsent.popleft() for _ in range(size)])

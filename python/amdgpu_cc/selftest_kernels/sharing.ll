@@ -10,8 +10,7 @@ define internal i32 @work(i32 %a, i32 %b, i32 %item, ptr addrspace(1) %out) {
   %other = and i32 %b, 255
   %theirs = getelementptr i32, ptr addrspace(3) @shared, i32 %other
   %value = load i32, ptr addrspace(3) %theirs
-  %lane = and i32 %a, 124
-  %result = call i32 @llvm.amdgcn.ds.bpermute(i32 %lane, i32 %value)
+  %result = call i32 @llvm.amdgcn.ds.swizzle(i32 %value, i32 1055) ; Exchanges neighbouring lanes.
   %old = atomicrmw add ptr addrspace(1) %out, i32 %result syncscope("agent") acq_rel
   ret i32 %result
 }

@@ -141,7 +141,9 @@ def test_vgprs_past_the_first_bank():
         *("ds_store_b32 v44, v812", "ds_load_b32 v557, v44", "v_add_nc_u32 $0, v557, v300"),
     ]
     clobbers = ",".join(f"~{{{name}}}" for name in ("v44", "v300", "v556", "v557", "v812", "s20", "scc"))
-    body = f'store volatile i32 0, ptr addrspace(3) @lds\n%r = call i32 asm sideeffect "TEXT", "=v,v,{clobbers}"(i32 %a)'
+    body = (
+        f'store volatile i32 0, ptr addrspace(3) @lds\n%r = call i32 asm sideeffect "TEXT", "=v,v,{clobbers}"(i32 %a)'
+    )
     ir = lane_kernel(body.replace("TEXT", "\\0A".join(steps)), "i32", ["i32"], "@lds = addrspace(3) global i32 poison")
     ir = ir.replace(") {\nentry", ') "amdgpu-flat-work-group-size"="1,32" {\nentry')
     value = np.array([7], np.int32)
