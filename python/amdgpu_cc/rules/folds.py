@@ -179,6 +179,11 @@ def _conditions() -> Iterator[Rewrite]:
     for predicate in ("eq", "ne"):
         for operation in (sub, xor):
             yield rewrite(icmp(predicate, operation(a, b, one_use=True), 0), icmp(predicate, a, b))
+    # Booleans that were loaded as bytes are joined before they are tested.
+    first_byte, second_byte = variables("first second", I8)
+    for operation in (and_, or_, xor):
+        bits = operation(trunc(first_byte, one_use=True), trunc(second_byte, one_use=True))
+        yield rewrite(bits, trunc(operation(first_byte, second_byte)), type=I1)
     choice = select(p, c, d, type=WORD)
     yield rewrite(icmp("eq", choice, c), p, when=c != d)
     yield rewrite(icmp("ne", choice, d), p, when=c != d)

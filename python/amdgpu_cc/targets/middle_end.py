@@ -31,4 +31,5 @@ def describe(target: Target) -> dict[str, Any]:
         "inline_size": 1000,
         "speculation_cost": 6,
         "hoisted_dwords": 32,
+        "delayed_dwords": 48,
     }

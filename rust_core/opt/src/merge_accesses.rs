@@ -110,7 +110,7 @@ impl Merger<'_> {
             return;
         }
         let (ty, access) = (accessed_type(function, inst), function.access(inst));
-        let has_plain_layout = !types.is_aggregate(ty) && types.bits(types.scalar(ty)).is_multiple_of(8);
+        let has_plain_layout = ty == Type::I1 || !types.is_aggregate(ty) && types.bits(types.scalar(ty)).is_multiple_of(8);
         let is_small = location.size
             < if access.unclobbered || location.is_invariant { MAX_SCALAR_BYTES } else { MAX_VECTOR_BYTES };
         let is_mergeable = location.space.0 <= AddressSpace::PRIVATE.0 && location.offset.unsigned_abs() < 1 << 60;
@@ -174,7 +174,7 @@ impl Merger<'_> {
         }
     }
 
-    /// How many members from the first make one access. Parts of a dword join only others of their size.
+    /// How many members from the first make one access. Parts of a dword join only other such parts.
     fn run_length(&self, members: &[Member], space: AddressSpace, align: u64, is_scalar: bool) -> usize {
         let first = members[0];
         let limit = match space {
@@ -186,7 +186,7 @@ impl Merger<'_> {
         };
         let fits = |member: &Member| match first.size % 4 {
             0 => member.size.is_multiple_of(4),
-            _ => member.size == first.size && first.size < 3,
+            _ => member.size.max(first.size) < 3,
         };
         let (mut best, mut end) = (1, first.offset);
         for (index, member) in members.iter().enumerate().take_while(|(_, member)| fits(member)) {
@@ -212,34 +212,57 @@ impl Merger<'_> {
         let member_type = |member: &Member| accessed_type(self.function, member.inst);
         let is_alike = run.iter().all(|member| member_type(member) == member_type(&first));
         let types = &mut self.context.types;
-        let is_narrow = first.size < 4;
+        let unit = run.iter().map(|member| member.size).fold(4, u64::min) as u32;
         let element = match member_type(&first) {
-            _ if !is_narrow => Type::I32,
-            ty if is_alike && !types.is_vector(ty) => ty,
-            _ => types.int(8 * first.size as u32),
+            ty if unit == 2 && is_alike && !types.is_vector(ty) => ty,
+            _ => types.int(8 * unit),
         };
-        let ty = types.vector(element, size / if is_narrow { first.size as u32 } else { 4 });
+        let ty = types.vector(element, size / unit);
         let mut builder = Builder::before(self.function, self.context, anchor.inst);
         let pointer = builder.offset_pointer(base, first.offset, <_>::default());
         if is_store {
-            let mut parts: ValueList = run.iter().map(|member| builder.function.arg(member.inst, 1)).collect();
-            parts.iter_mut().filter(|_| is_narrow).for_each(|part| *part = builder.cast(Op::Bitcast, *part, element));
-            let value = builder.op(if is_narrow { Op::Build } else { Op::Concat }, ty, &parts);
+            let mut parts = ValueList::new();
+            for member in run {
+                let value = builder.function.arg(member.inst, 1);
+                if unit == 4 { parts.push(value) } else { push_elements(&mut builder, value, element, &mut parts) }
+            }
+            let value = builder.op(if unit == 4 { Op::Concat } else { Op::Build }, ty, &parts);
             builder.store(pointer, value, access);
             return run.iter().for_each(|member| self.function.erase(member.inst));
         }
         let whole = builder.load(ty, pointer, access);
-        for (index, member) in (0..).zip(run) {
+        for member in run {
             let mut builder = Builder::before(self.function, self.context, member.inst);
-            let ty = builder.ty(member.inst);
-            let part = if is_narrow {
-                let index = builder.i32(index);
-                let part = builder.op(Op::ExtractElement, element, &[whole, index]);
-                builder.cast(Op::Bitcast, part, ty)
-            } else {
-                builder.slice(whole, (member.offset - first.offset) as u32 / 4, ty)
-            };
+            let (ty, index) = (builder.ty(member.inst), (member.offset - first.offset) as u32 / unit);
+            let part = if unit == 4 { builder.slice(whole, index, ty) } else { from_elements(&mut builder, whole, index, ty) };
             self.function.replace(member.inst, part);
         }
     }
+}
+
+fn element_of(builder: &mut Builder, vector: Value, index: u32) -> Value {
+    let (element, index) = (builder.context.types.scalar(builder.ty(vector)), builder.i32(index));
+    builder.op(Op::ExtractElement, element, &[vector, index])
+}
+
+/// A value of one or two bytes as one or two elements.
+fn push_elements(builder: &mut Builder, value: Value, element: Type, parts: &mut ValueList) {
+    let types = &mut builder.context.types;
+    if types.bits(builder.function[value].ty) > types.bits(element) {
+        let pair = types.vector(element, 2);
+        let pair = builder.cast(Op::Bitcast, value, pair);
+        parts.extend([0, 1].map(|index| element_of(builder, pair, index)));
+    } else {
+        parts.push(builder.cast(if builder.ty(value) == Type::I1 { Op::ZExt } else { Op::Bitcast }, value, element));
+    }
+}
+
+/// A value of one or two bytes from the elements that start at `index`.
+fn from_elements(builder: &mut Builder, vector: Value, index: u32, ty: Type) -> Value {
+    let mut value = element_of(builder, vector, index);
+    if builder.context.types.bits(ty) > builder.context.types.bits(builder.ty(value)) {
+        let (pair, second) = (builder.context.types.vector(Type::I8, 2), element_of(builder, vector, index + 1));
+        value = builder.op(Op::Build, pair, &[value, second]);
+    }
+    builder.cast(if ty == Type::I1 { Op::Trunc } else { Op::Bitcast }, value, ty)
 }

@@ -20,6 +20,7 @@ pub struct MiddleEnd {
     pub inline_size: usize,
     pub speculation_cost: u32,
     pub hoisted_dwords: u32,
+    pub delayed_dwords: u32,
 }
 
 /// Runs a pass on each function that has a body.

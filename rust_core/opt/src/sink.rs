@@ -7,13 +7,16 @@ use crate::loops::LoopForest;
 /// How far an instruction's uses may lie below it in the dominator tree for the search to go on.
 const MAX_CLIMB: usize = 16;
 
-pub fn sink_instructions(function: &mut Function, context: &Context) {
+/// What uses a guarded load may keep up to `max_dwords` more registers alive on its way to a block, so that the loads
+/// in between need not wait for it.
+pub fn sink_instructions(function: &mut Function, context: &Context, max_dwords: u32) {
     if function.blocks().nth(1).is_none() {
         return;
     }
     let LoopForest { dominators, loops } = LoopForest::new(function);
     // The nearest block that dominates all uses so far. Users come first, so it is final when a value is reached.
     let mut needed_in: Vec<Option<Block>> = vec![None; function.value_count()];
+    let mut delayed = vec![0; function.block_count()];
     let note_use = |needed_in: &mut [Option<Block>], function: &Function, value: Value, block: Block| {
         let Some(home) = function.block_of(value) else { return };
         let needed = &mut needed_in[value.index()];
@@ -37,11 +40,14 @@ pub fn sink_instructions(function: &mut Function, context: &Context) {
             let wanted = needed_in[inst.index()].filter(|&block| block != home && function.is_pure(context, inst));
             let above =
                 std::iter::successors(wanted, |&block| dominators.parent(block)).take_while(|&block| block != home);
+            let growth = wanted.map_or(0, |_| pressure_growth(function, context, inst));
             let target = above.take(MAX_CLIMB).find(|&block| {
+                let hides_latency = || delayed[block.index()] + growth <= max_dwords && waits_for_memory(function, inst);
                 loops.innermost(block) == loops.innermost(home)
-                    && (function[block].preds[..] == [home] || keeps_pressure(function, context, inst))
+                    && (function[block].preds[..] == [home] || growth == 0 || hides_latency())
             });
             if let Some(target) = target {
+                delayed[target.index()] += growth;
                 function.unlink(inst);
                 function.insert_before(function.first_after_phis(target), inst);
             }
@@ -50,9 +56,18 @@ pub fn sink_instructions(function: &mut Function, context: &Context) {
     }
 }
 
-/// Whether the operands take no more registers than the result. A condition takes no vector register.
-fn keeps_pressure(function: &Function, context: &Context, inst: Value) -> bool {
-    let dwords =
-        |value: Value| if function[value].ty == Type::I1 { 0 } else { context.types.dwords(function[value].ty) };
-    function.args(inst).filter(|&arg| !function[arg].op.is_constant()).map(dwords).sum::<u32>() <= dwords(inst)
+/// How many more registers the operands take than the result. A condition takes no vector register.
+fn pressure_growth(function: &Function, context: &Context, inst: Value) -> u32 {
+    let dwords = |value: Value| if function[value].ty == Type::I1 { 0 } else { context.types.dwords(function[value].ty) };
+    function.args(inst).filter(|&arg| !function[arg].op.is_constant()).map(dwords).sum::<u32>().saturating_sub(dwords(inst))
+}
+
+/// Whether an operand comes straight from a guarded load, or is a little way from one.
+fn waits_for_memory(function: &Function, inst: Value) -> bool {
+    let is_loaded = |value: Value| {
+        let whole = if function[value].op == Op::Slice { function.arg(value, 0) } else { value };
+        function[whole].op == Op::Load
+    };
+    let is_guarded = |value: Value| function[value].op == Op::Phi && function.args(value).take(2).any(is_loaded);
+    function.args(inst).any(|arg| is_guarded(arg) || function[arg].op.is_arithmetic() && function.args(arg).any(is_guarded))
 }
