@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
-use amdgpu_isa::{Reg, RegClass, Role};
+use amdgpu_isa::{Reg, RegClass, Role, Unit};
 use cranelift_entity::EntityRef;
 
 use super::Context;
@@ -14,6 +14,8 @@ use crate::liveness::{Lists, Point, Segment, Segments};
 use crate::mir::{Function, Kind, Operand, VReg, abi};
 
 pub(super) const UNASSIGNED: u32 = u32::MAX;
+/// The VGPRs that an instruction can name by itself.
+const BANK: u16 = 256;
 /// A lane mask that lives no longer than this is worth keeping in VCC.
 const SHORT_LIFE: Point = 24;
 
@@ -49,6 +51,8 @@ enum Hint {
     At(i32),
     Beside(VReg, i32),
     Vcc,
+    /// It has to be in the first bank of VGPRs, so it is assigned before all others.
+    FirstBank,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,7 +92,7 @@ impl<'a> Assigner<'a> {
                 _ if pressure <= 32 && limit > 64 && best.is_none() && self.fits_one_word(class) => {
                     self.assign_in_order::<1>(class, pressure, limit, order)
                 }
-                _ if limits.vgprs <= 256 => self.assign_in_order::<4>(class, pressure, limit, order),
+                _ if limits.vgprs <= BANK => self.assign_in_order::<4>(class, pressure, limit, order),
                 _ => self.assign_in_order::<16>(class, pressure, limit, order),
             };
             if is_good(usage.assigned) {
@@ -126,7 +130,8 @@ impl<'a> Assigner<'a> {
                 Order::LargestArea => !area(),
                 Order::First => u64::from(start) << 8 | u64::from(!width),
             };
-            roots.push((key, root));
+            let is_low = self.hints.of(root.index()).iter().any(|hint| matches!(hint, Hint::FirstBank));
+            roots.push((key & u64::MAX >> 1 | u64::from(!is_low) << 63, root));
         }
         roots.sort_unstable();
         roots
@@ -174,6 +179,7 @@ impl<'a> Assigner<'a> {
                     Hint::At(start) => start,
                     Hint::Beside(other, offset) => i32::try_from(self.starts[other.index()]).ok()? + offset,
                     Hint::Vcc => Reg::VCC.into(),
+                    Hint::FirstBank => return None,
                 };
                 let start = u32::try_from(start).ok().filter(|start| start.is_multiple_of(alignment))?;
                 let is_vcc = class == RegClass::Sgpr && start == u32::from(Reg::VCC) && width <= 2;
@@ -271,6 +277,10 @@ fn find_hints(function: &Function, analysis: &Analysis, context: &Context) -> Ve
             if analysis.hull(root).is_some_and(|(start, end)| end - start <= SHORT_LIFE) {
                 hints.push((root.index() as u32, Hint::Vcc));
             }
+        }
+        if info.unit == Unit::Matrix && context.isa.limits.vgprs > BANK {
+            let scales = inst.uses().iter().skip(3).filter_map(|it| it.part());
+            hints.extend(scales.map(|part| (analysis.bundles.root_of(part.reg).index() as u32, Hint::FirstBank)));
         }
         if context.target.accumulating.contains(&opcode) {
             add(&mut hints, inst.operands[0], inst.operands[3]);

@@ -106,7 +106,7 @@ impl<'a> Evictor<'a> {
         for root in self.analysis.bundles.roots() {
             let only = |kinds: Kinds| -> f32 {
                 let references = self.by_root.of(root.index()).iter().filter(|it| it.kinds == kinds);
-                references.map(|it| weight(it.loop_depth) * f32::from(it.dwords)).sum()
+                references.map(|it| loop_weight(it.loop_depth) * f32::from(it.dwords)).sum()
             };
             if homes[root.index()] != File::Sgpr {
                 homes[root.index()] = if only(Kinds::AGPR) > only(Kinds::VGPR) { File::Agpr } else { File::Vgpr };
@@ -159,7 +159,7 @@ impl<'a> Evictor<'a> {
             let is_free = if it.kinds.is_empty() { home == File::Agpr } else { it.borrows(file, home) == 0 };
             let shares = !it.is_def && previous.is_some_and(|previous| it.point - previous <= NEAR);
             if !(is_free || is_constant && it.is_def) {
-                cost += weight(it.loop_depth) * f32::from(it.dwords) * if shares { 0.25 } else { 1.0 };
+                cost += loop_weight(it.loop_depth) * f32::from(it.dwords) * if shares { 0.25 } else { 1.0 };
             }
             previous = Some(it.point);
         }
@@ -236,6 +236,7 @@ struct State {
     is_active: bool,
 }
 
-fn weight(loop_depth: u8) -> f32 {
+/// How often code this deep in loops is taken to run.
+pub(crate) fn loop_weight(loop_depth: u8) -> f32 {
     (1u32 << (3 * loop_depth.min(8))) as f32
 }

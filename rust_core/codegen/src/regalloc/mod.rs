@@ -8,6 +8,7 @@ mod bundles;
 mod calls;
 mod check;
 mod evict;
+mod faults;
 mod fit;
 mod frame;
 mod moves;
@@ -22,6 +23,7 @@ use amdgpu_isa::{Isa, RegClass};
 use crate::Target;
 use crate::mir::{Function, Module, Operand};
 use calls::CallGraph;
+pub(crate) use evict::loop_weight;
 use fit::Fit;
 use frame::VOLATILE;
 use moves::Mover;
@@ -45,6 +47,8 @@ struct Context<'a> {
     /// Functions that call each other have to agree on where AGPRs start in the file that they share with VGPRs.
     halves_vector_file: bool,
     verifies: bool,
+    /// Not zero where the checker itself is being tested.
+    fault: u64,
 }
 
 impl Context<'_> {
@@ -83,6 +87,7 @@ pub fn allocate_registers(module: &mut Module, target: &Target, options: &Option
         summaries: vec![None; module.functions.len()],
         halves_vector_file: functions.clone().any(|it| it.kernel.is_none()) && functions.clone().any(names_agprs),
         verifies: options.verify,
+        fault: options.number("seed-allocation-fault").unwrap_or(0) as u64,
     };
     for index in graph.order.iter().map(|&index| index as usize) {
         let function = &mut module.functions[index];
@@ -144,8 +149,11 @@ fn allocate(
     let first =
         if callees[1].max(mover.usage[1].end_below(vgpr_limit)) + lane_vgprs <= vgpr_limit { callees[1] } else { 0 };
     mover.lane_vgprs = (0..lane_vgprs).map(|_| mover.take_unused(RegClass::Vgpr, first)).collect();
-    let is_new = rewrite::rewrite(function, &analysis, &assignment.starts, &mut mover, context.verifies);
+    let mut is_new = rewrite::rewrite(function, &analysis, &assignment.starts, &mut mover, context.verifies);
     if let Some(original) = &original {
+        if context.fault != 0 {
+            faults::seed(function, &mut is_new, context.fault);
+        }
         check::Checker::new(original, function, &is_new, &mover.lane_vgprs, context).run()?;
     }
     frame::lay_out(function, &mut mover, assignment.slots, callees, preserves);

@@ -309,7 +309,9 @@ impl Builder<'_> {
         let (issue, latency, is_load) = match inst.kind {
             Kind::Real(opcode) => {
                 let info = self.isa.info(opcode);
-                (info.issue, info.latency, info.unit.is_memory() && inst.defs().iter().any(|def| def.is_register()))
+                let is_load = info.unit.is_memory() && inst.defs().iter().any(|def| def.is_register());
+                // Memory is often slower than its row says, and starting early costs only registers.
+                (info.issue, if is_load { info.latency + info.latency / 2 } else { info.latency }, is_load)
             }
             Kind::Copy | Kind::Concat | Kind::Undef => (0, 0, false),
             _ => (1, 1, false),

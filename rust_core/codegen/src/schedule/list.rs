@@ -18,8 +18,11 @@ const REACH: usize = 384;
 #[derive(Clone, Default)]
 pub(super) struct Order {
     pub nodes: Vec<u32>,
-    pressures: Vec<Pressure>,
+    pub pressures: Vec<Pressure>,
     pub peak: Pressure,
+    /// Estimates: the whole, and what is spent waiting for loads that more registers would have let start earlier.
+    pub cycles: u32,
+    pub forced_stalls: u32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -62,6 +65,7 @@ impl<'a> Scheduler<'a> {
             nodes: Vec::with_capacity(count),
             pressures: Vec::with_capacity(count),
             peak: region.exit_pressure,
+            ..Order::default()
         };
         (self.pressure, self.clock) = (region.exit_pressure, 0);
     }
@@ -78,6 +82,7 @@ impl<'a> Scheduler<'a> {
 
     fn finish(&mut self) -> Order {
         let mut order = std::mem::take(&mut self.order);
+        order.cycles = self.clock;
         order.nodes.reverse();
         order.pressures.reverse();
         order
@@ -196,7 +201,7 @@ impl<'a> Scheduler<'a> {
         self.states[node as usize].due.saturating_sub(self.clock + u32::from(self.graph.nodes[node as usize].issue))
     }
 
-    fn choose(&self, ready: &mut Ready, base: &Order, budget: Pressure) -> Option<u32> {
+    fn choose(&mut self, ready: &mut Ready, base: &Order, budget: Pressure) -> Option<u32> {
         let load = ready.loads.peek().map(|&(_, _, node)| node);
         let Some(head) = ready.last().filter(|_| load.is_none_or(|load| self.stall(load) > 0)) else {
             return ready.loads.pop().map(|(_, _, node)| node);
@@ -213,6 +218,7 @@ impl<'a> Scheduler<'a> {
                     ready.loads.iter().take(PRESSURE_CHOICES).copied().filter(relieves).max().map_or(load, |it| it.2);
                 let is_blocking = self.states[load as usize].position as usize > head;
                 if is_blocking || self.change(load)[usize::from(vectors)] < 0 {
+                    self.order.forced_stalls += self.stall(load);
                     return Some(ready.take_load(load));
                 }
             }
