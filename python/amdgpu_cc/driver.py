@@ -12,7 +12,7 @@ from .passes.sequence import Pipeline
 from .pipeline import DEFAULT, MIDDLE_END
 from .plans import Plan, make_plan
 from .results import CompiledCode
-from .target_choice import choose_target
+from .targets.processors import TargetError
 
 _OPTIMIZER = Pipeline(MIDDLE_END)
 
@@ -72,19 +72,28 @@ def prepare(
     verify: bool,
     debug_lines: bool,
 ) -> Plan:
-    target = choose_target(module, cpu, features)
-    if not isinstance(pipeline, Pipeline):
-        pipeline = Pipeline(DEFAULT[each] if isinstance(each, str) else each for each in pipeline)
+    if pipeline is DEFAULT:
+        chosen = None  # Quicker to hash.
+    elif isinstance(pipeline, Pipeline):
+        chosen = pipeline
+    else:
+        chosen = Pipeline(DEFAULT[each] if isinstance(each, str) else each for each in pipeline)
     disabled = (disable,) if isinstance(disable, str) else tuple(disable)
     given = tuple(options.items()) if options else ()
     for name, value in given:
-        if not isinstance(value, bool | int | str):
+        if not isinstance(value, (bool, int, str)):
             raise CompileError(f"the option '{name}' cannot be {value!r}")
-    return make_plan(target, pipeline, DEFAULT, opt_level, disabled, given, bool(verify), bool(debug_lines))
+    if not (cpu is None or isinstance(cpu, str)) or not isinstance(features, str):
+        raise CompileError("cpu and features are strings, such as 'gfx942' and '+xnack'")
+    triple, attributes = module.triple, tuple(module.target_attributes())
+    try:
+        return make_plan(cpu, features, triple, attributes, chosen, opt_level, disabled, given, verify, debug_lines)
+    except TargetError as error:
+        raise CompileError(str(error), module.name) from None
 
 
 def finish(module: _core.Module, plan: Plan, verify: bool) -> CompiledCode:
-    code = CompiledCode(module, plan.context.target.id)
+    code = CompiledCode(module, plan.target_id)
     if verify:
         from .checker import check
 

@@ -25,7 +25,7 @@ def parse(ir: Inputs, *, name: str = "<input>") -> _core.Module:
     ``name`` stands in messages about input that is no file.
     """
     module = _core.Module(tables.intrinsics())
-    if isinstance(ir, list | tuple):
+    if isinstance(ir, (list, tuple)):
         for number, each in enumerate(ir, start=1):
             add_input(module, each, f"{name}#{number}")
     else:

@@ -10,8 +10,9 @@ from . import _core
 from .errors import CompileError
 from .passes.base import OptionValue, Pass, PassContext
 from .passes.sequence import Pipeline
+from .pipeline import DEFAULT
 from .tables import tables
-from .targets.processors import Target
+from .target_choice import choose_target
 
 #: The options that belong to no one pass, each with the values that it takes, the default first.
 GENERAL_OPTIONS: dict[str, tuple[str, ...]] = {"fp-contract": ("on", "fast", "off")}
@@ -21,7 +22,7 @@ _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 
 class Plan:
     def __init__(self, passes: Iterable[Pass], context: PassContext, verify: bool, debug_lines: bool) -> None:
-        self.passes, self.context = tuple(passes), context
+        self.passes, self.context, self.target_id = tuple(passes), context, context.target.id
         steps = [each.step(context.target, context.tables) for each in self.passes]
         self._native = _core.Plan(context.tables, steps, context.opt_level, verify, debug_lines, dict(context.options))
 
@@ -45,21 +46,25 @@ class Plan:
 
 @lru_cache(maxsize=256)
 def make_plan(
-    target: Target,
-    pipeline: Pipeline,
-    known: Pipeline,
+    cpu: str | None,
+    features: str,
+    triple: str | None,
+    attributes: tuple[tuple[str, str], ...],
+    pipeline: Pipeline | None,
     opt_level: int,
     disable: tuple[str, ...],
     options: tuple[tuple[str, OptionValue], ...],
     verify: bool,
     debug_lines: bool,
 ) -> Plan:
-    """``known`` has further passes whose options may be given."""
+    """All checks are behind this one cache, since Python's work counts in a small compile."""
+    target = choose_target(cpu, features, triple, attributes)
+    pipeline = DEFAULT if pipeline is None else pipeline
     if opt_level not in range(4):
         raise CompileError(f"the optimisation level is 0, 1, 2 or 3, not {opt_level!r}")
-    values = resolve_options([*known, *pipeline], dict(options))
+    values = resolve_options([*DEFAULT, *pipeline], dict(options))
     passes = [each for each in pipeline.without(*disable) if each.level <= opt_level]
-    return Plan(passes, PassContext(target, tables(target), int(opt_level), values), verify, debug_lines)
+    return Plan(passes, PassContext(target, tables(target), int(opt_level), values), bool(verify), bool(debug_lines))
 
 
 def resolve_options(passes: Iterable[Pass], given: Mapping[str, OptionValue]) -> dict[str, OptionValue]:

@@ -2,25 +2,13 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from collections.abc import Sequence
 
-from . import _core
-from .errors import CompileError
 from .targets.processors import Target, TargetError, parse_target
 
 
-def choose_target(module: _core.Module, cpu: str | None, features: str) -> Target:
-    """The caller's processor and features win over the IR's."""
-    if not isinstance(cpu, str | None) or not isinstance(features, str):
-        raise CompileError("cpu and features are strings, such as 'gfx942' and '+xnack'")
-    try:
-        return _choose(cpu, features, module.triple, tuple(module.target_attributes()))
-    except TargetError as error:
-        raise CompileError(str(error), module.name) from None
-
-
-@lru_cache(maxsize=256)
-def _choose(cpu: str | None, features: str, triple: str | None, attributes: tuple[tuple[str, str], ...]) -> Target:
+def choose_target(cpu: str | None, features: str, triple: str | None, attributes: Sequence[tuple[str, str]]) -> Target:
+    """The caller's processor and features win over the IR's triple and its functions' attributes."""
     if not cpu:
         named = sorted({name for name, _ in attributes if name})
         if len(named) > 1:
