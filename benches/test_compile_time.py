@@ -8,9 +8,10 @@ import os
 from functools import cache
 from pathlib import Path
 
-import amdgpu_cc
 import llvmlite.binding as llvm
 import pytest
+
+import amdgpu_cc
 from amdgpu_cc import driver, pipeline
 
 HERE = Path(__file__).parent

@@ -1,8 +1,9 @@
 """How many wave-instructions the emulator runs in a second."""
 
-import amdgpu_cc
 import numpy as np
 import pytest
+
+import amdgpu_cc
 from amdgpu_cc.emulator import launch
 
 STEP = """

@@ -3,8 +3,9 @@
 import time
 from pathlib import Path
 
-import amdgpu_cc
 import pytest
+
+import amdgpu_cc
 from amdgpu_cc.passes.triggered import BuiltInPass, MachinePass
 from amdgpu_cc.pipeline import DEFAULT
 

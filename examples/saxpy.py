@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-import amdgpu_cc
 import numpy as np
+
+import amdgpu_cc
 
 N = 1000
 

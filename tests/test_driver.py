@@ -8,12 +8,13 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import amdgpu_cc
 import pytest
+from support import ROOT
+
+import amdgpu_cc
 from amdgpu_cc import CompileError, tables
 from amdgpu_cc.pipeline import DEFAULT
 from amdgpu_cc.targets.processors import parse_target
-from support import ROOT
 
 SAXPY = ROOT / "examples/saxpy.ll"
 SAMPLES = [SAXPY, *sorted(ROOT.glob("benches/kernels/*.ll"))]

@@ -8,9 +8,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import amdgpu_cc
 import numpy as np
 import pytest
+
+import amdgpu_cc
 from amdgpu_cc import cli, emulator, runtime
 from amdgpu_cc.cli import selftest
 from amdgpu_cc.targets.processors import PROCESSORS

@@ -55,7 +55,9 @@ BACK_END: list[Pass] = [
     NativePass("amdgpu-private-object-vgprs", required=True),
     amdgpu.FOLD_SGPR_SPLAT,
     NativePass("schedule"),
-    NativePass("allocate-registers", required=True, options={"max-sgprs": 0, "max-vgprs": 0, "seed-allocation-fault": 0}),
+    NativePass(
+        "allocate-registers", required=True, options={"max-sgprs": 0, "max-vgprs": 0, "seed-allocation-fault": 0}
+    ),
     NativePass("finalize", required=True),
 ]
 

@@ -4,8 +4,9 @@ import signal
 import sys
 import time
 
-import amdgpu_cc
 import pytest
+
+import amdgpu_cc
 
 only_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and signals")
 

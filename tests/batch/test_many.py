@@ -3,8 +3,9 @@ import multiprocessing
 import os
 import runpy
 
-import amdgpu_cc
 import pytest
+
+import amdgpu_cc
 from amdgpu_cc.pipeline import DEFAULT
 
 

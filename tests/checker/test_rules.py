@@ -1,15 +1,15 @@
 """Each case holds its remedy in brackets. With it the checker is silent, and without it names the rule."""
-# ruff: noqa: E501
 
 import re
 
 import pytest
-from amdgpu_cc.checker import check
 from mutants import mutants
 from random_kernels.generator import generate
 from random_kernels.trial import Setting, Trial
 from support import llvm_tool
 from support.handwritten import assemble
+
+from amdgpu_cc.checker import check
 
 LOAD, LOAD11 = "global_load_dword v1, v0, s[0:1]", "global_load_b32 v1, v0, s[0:1]"
 MFMA = "v_mfma_f32_32x32x8_f16 v[0:15], v[16:17], v[18:19], v[0:15]"

@@ -6,9 +6,10 @@ import shutil
 import subprocess
 import sys
 
-import amdgpu_cc
 import pytest
 from support import ROOT, command
+
+import amdgpu_cc
 
 CPU = "-mcpu=gfx942"
 

@@ -156,7 +156,9 @@ def recursive_mix(a, b):
 
 @pytest.mark.parametrize("cpu", ["gfx900", "gfx942", "gfx1100"])
 @pytest.mark.parametrize("options", [{}, {"max-vgprs": 12, "max-sgprs": 16}])
-@pytest.mark.parametrize(("callee", "mix"), [(LEAF, lambda a, b: 3 * a + b), (RECURSIVE, recursive_mix)], ids=["leaf", "recursive"])
+@pytest.mark.parametrize(
+    ("callee", "mix"), [(LEAF, lambda a, b: 3 * a + b), (RECURSIVE, recursive_mix)], ids=["leaf", "recursive"]
+)
 def test_values_survive_calls(cpu, options, callee, mix):
     results, code = run_ring(ring(20, prelude=callee, mix="call i32 @mix(i32 {}, i32 {})"), cpu, **options)
     assert results == ring_results(20, mix=mix)

@@ -32,7 +32,9 @@ def store(row, value):
 
 
 def squares(rows, between=""):
-    return [f"{load(row)}\n%y{row} = mul i32 %x{row}, %x{row}\n{store(row, f'%y{row}')}\n{between}" for row in range(rows)]
+    return [
+        f"{load(row)}\n%y{row} = mul i32 %x{row}, %x{row}\n{store(row, f'%y{row}')}\n{between}" for row in range(rows)
+    ]
 
 
 def accesses(text, cpu):
@@ -53,7 +55,9 @@ def test_loads_stay_below_stores_that_may_change_them(cpu):
     assert memory[::64].tolist() == [2, 4, 16, 256, 65536, 0, 0]
 
 
-@pytest.mark.parametrize("barrier", ["call void @llvm.amdgcn.sched.barrier(i32 0)", "call void @llvm.amdgcn.s.setprio(i16 1)"])
+@pytest.mark.parametrize(
+    "barrier", ["call void @llvm.amdgcn.sched.barrier(i32 0)", "call void @llvm.amdgcn.s.setprio(i16 1)"]
+)
 def test_nothing_crosses_a_barrier(barrier):
     assert accesses(kernel(squares(3, barrier)), "gfx942") == "ls" * 3
 
@@ -75,7 +79,9 @@ def test_independent_chains_fill_each_others_stalls():
     steps = [load(0)]
     for chain in range(4):
         steps += [f"%c{chain}.0 = xor i32 %x0, {chain + 100}"]
-        steps += [f"%c{chain}.{i + 1} = call i32 @llvm.fshr.i32(i32 %c{chain}.{i}, i32 %x0, i32 %tid)" for i in range(100)]
+        steps += [
+            f"%c{chain}.{i + 1} = call i32 @llvm.fshr.i32(i32 %c{chain}.{i}, i32 %x0, i32 %tid)" for i in range(100)
+        ]
     text = kernel(steps + [store(chain, f"%c{chain}.100") for chain in range(4)])
 
     def cycles(**settings):

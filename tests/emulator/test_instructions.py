@@ -4,13 +4,14 @@ import re
 
 import numpy as np
 import pytest
+from support.assembly_samples import Samples
+from support.handwritten import assemble
+
 from amdgpu_cc import _core, tables
 from amdgpu_cc.emulator import KernelFault, launch
 from amdgpu_cc.targets.instructions import encodings, instructions
 from amdgpu_cc.targets.instructions.resolve import entries
 from amdgpu_cc.targets.processors import parse_target
-from support.handwritten import assemble
-from targets.assembly_samples import Samples
 
 #: What docs/emulator.md lists as left out.
 LEFT_OUT = re.compile(r".*(_format_|barrier|endpgm_saved|_tr(4|6|8|)_b(64|96)$)")

@@ -5,8 +5,9 @@ import threading
 import ml_dtypes
 import numpy as np
 import pytest
-from amdgpu_cc.emulator import CodeObjectError, KernelFault, LaunchError, launch
 from support.handwritten import assemble
+
+from amdgpu_cc.emulator import CodeObjectError, KernelFault, LaunchError, launch
 
 POINTERS = "s_load_dwordx4 s[4:7], s[0:1], 0; v_lshlrev_b32 v1, 2, v0; s_waitcnt lgkmcnt(0)"
 STORE = "global_store_dword v1, v2, s[4:5]"

@@ -5,15 +5,17 @@ import types
 
 import numpy as np
 import pytest
+
 from amdgpu_cc import _core, emulator
 
 pytest.importorskip("tinygrad")
 
-from amdgpu_cc.integrations import tinygrad as integration
 from tinygrad import Context, Tensor, device
 from tinygrad.renderer.llvmir import AMDLLVMRenderer
 from tinygrad.runtime.ops_python import PythonAllocator
 from tinygrad.runtime.support.elf import elf_loader
+
+from amdgpu_cc.integrations import tinygrad as integration
 
 binaries = []
 

@@ -1,14 +1,16 @@
-import amdgpu_cc
 import numpy as np
 import pytest
+
+import amdgpu_cc
 from amdgpu_cc import emulator
 
 triton = pytest.importorskip("triton")
 
 import triton.language as tl  # noqa: E402
-from amdgpu_cc.integrations import triton as integration  # noqa: E402
 from triton.backends.compiler import GPUTarget  # noqa: E402
 from triton.compiler import ASTSource  # noqa: E402
+
+from amdgpu_cc.integrations import triton as integration  # noqa: E402
 
 
 @triton.jit

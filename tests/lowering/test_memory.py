@@ -2,11 +2,12 @@
 
 import itertools
 
-import amdgpu_cc
 import numpy as np
 import pytest
-from amdgpu_cc.emulator import launch
 from support import lane_kernel, run_lanes
+
+import amdgpu_cc
+from amdgpu_cc.emulator import launch
 
 LANES = np.arange(64, dtype=np.uint32)
 

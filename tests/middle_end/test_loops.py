@@ -1,9 +1,10 @@
 """Loops give the same results rotated, unrolled, hoisted from and with stepping pointers."""
 
-import amdgpu_cc
 import numpy as np
 import pytest
 from support import lane_kernel, run_lanes
+
+import amdgpu_cc
 
 LANES = 32
 DATA = np.random.default_rng(3).integers(0, 1 << 32, 1 << 15, dtype=np.uint32)

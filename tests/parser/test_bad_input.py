@@ -1,7 +1,8 @@
 """Each fault in the text gives a CompileError with its place and its cause."""
 
-import amdgpu_cc
 import pytest
+
+import amdgpu_cc
 from amdgpu_cc import CompileError
 
 

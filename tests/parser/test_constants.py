@@ -3,12 +3,13 @@
 import re
 import struct
 
-import amdgpu_cc
 import ml_dtypes
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import amdgpu_cc
 
 
 def stored(constant, size, prelude=""):

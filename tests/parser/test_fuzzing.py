@@ -5,8 +5,9 @@ import random
 import re
 from pathlib import Path
 
-import amdgpu_cc
 from support import ROOT
+
+import amdgpu_cc
 
 TOKEN = re.compile(rb'[\w.%@!#$+-]+|"[^"\n]*"|\s+|.', re.DOTALL)
 EDGES = [b"0", b"-1", b"65", b"4294967296", b"99999999999999999999", b"i1", b"i129", b"void", b"{}", b"undef", b"\0"]

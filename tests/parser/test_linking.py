@@ -1,10 +1,11 @@
 """Several inputs become one module."""
 
-import amdgpu_cc
 import numpy as np
 import pytest
-from amdgpu_cc import CompileError
 from support import lane_kernel, run_lanes
+
+import amdgpu_cc
+from amdgpu_cc import CompileError
 
 KERNEL = lane_kernel(
     "%t = call i32 @helper(i32 %a)\n%s = call i32 @scale(i32 %t)\n%r = call i32 @offset(i32 %s)",

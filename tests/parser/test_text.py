@@ -3,10 +3,11 @@
 import subprocess
 from pathlib import Path
 
-import amdgpu_cc
 import pytest
-from amdgpu_cc import CompileError
 from support import ROOT, llvm_tool
+
+import amdgpu_cc
+from amdgpu_cc import CompileError
 
 SAMPLES = [*sorted(Path(__file__).parent.glob("*.ll")), ROOT / "examples/saxpy.ll"]
 SAXPY = SAMPLES[-1].read_text()

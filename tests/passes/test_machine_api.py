@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from support import lane_kernel, run_lanes
+
 from amdgpu_cc.ir import EditError, PassError, StaleHandleError
 from amdgpu_cc.machine import machine_pass
 from amdgpu_cc.pipeline import DEFAULT
-from support import lane_kernel, run_lanes
 
 A, B = np.arange(8, dtype=np.uint32) * 5, np.arange(8, dtype=np.uint32) + 1
 STRAIGHT = "%r = xor i32 %a, %b"

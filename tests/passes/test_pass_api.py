@@ -1,14 +1,15 @@
 import gc
 
-import amdgpu_cc
 import numpy as np
 import pytest
+from support import check_lines, lane_kernel, run_lanes
+
+import amdgpu_cc
 from amdgpu_cc.ir import F32, I1, I32, I64, Builder, EditError, PassError, StaleHandleError, Type, triggered_pass
 from amdgpu_cc.pipeline import DEFAULT
 from amdgpu_cc.rules import constants, variables
 from amdgpu_cc.rules.expressions import is_uniform
 from amdgpu_cc.rules.ops import mul, udiv
-from support import check_lines, lane_kernel, run_lanes
 
 TEXT = """
 @table = addrspace(1) global [4 x i32] zeroinitializer, align 16

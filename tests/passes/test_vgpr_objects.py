@@ -2,9 +2,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import amdgpu_cc
 import pytest
 from support.optimization_kernels import Kernel, condition, filled, pack, scratch_and_lds, written_out
+
+import amdgpu_cc
 
 PASS = "amdgpu-vgpr-allocate"
 KEPT = "in vector registers, at byte"

@@ -6,8 +6,9 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-import amdgpu_cc
 import numpy as np
+
+import amdgpu_cc
 from amdgpu_cc import checker, emulator
 from amdgpu_cc.errors import CompileError, KernelFault
 from amdgpu_cc.targets.processors import parse_target

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
-import amdgpu_cc
 import numpy as np
 import pytest
+
+import amdgpu_cc
 from amdgpu_cc import cli
 from amdgpu_cc.emulator import launch
 

@@ -37,7 +37,10 @@ class Samples:
                 yield self.line([address if text == "off" else text for text in plain], required, flags)
         if self.known.unit in ("flat", "global") and any(operand.variable for operand in self.known.operands):
             roles = {"address": "v255", "scalar_base": "s[100:101]"}
-            texts = [roles.get(self.known.operands[index].role, text) for index, text in zip(self.layout.order, plain, strict=True)]
+            texts = [
+                roles.get(self.known.operands[index].role, text)
+                for index, text in zip(self.layout.order, plain, strict=True)
+            ]
             yield self.line(texts, required)
             yield self.line(texts, required, "scale_offset")
 

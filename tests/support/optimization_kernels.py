@@ -6,8 +6,9 @@ A lane reads its row of 16 input dwords as %x0 to %x15, and writes to the 128 by
 from collections.abc import Callable
 from typing import NamedTuple
 
-import amdgpu_cc
 import numpy as np
+
+import amdgpu_cc
 from amdgpu_cc.emulator import launch
 
 LANES, ROW_BYTES, OUTPUT_BYTES = 64, 64, 128

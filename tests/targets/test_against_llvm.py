@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-import amdgpu_cc
 import numpy as np
 import pytest
+from support.llvm import link, run_tool
+
+import amdgpu_cc
 from amdgpu_cc.emulator import launch
 from amdgpu_cc.targets.processors import PROCESSORS
-from support.llvm import link, run_tool
 
 TEMPLATE = Path(__file__).with_name("portable_kernels.ll").read_text("utf-8")
 GROUPS, GROUP_SIZE = 2, 128

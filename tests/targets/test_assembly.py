@@ -5,10 +5,11 @@ import re
 from contextlib import suppress
 
 import pytest
+from support.assembly_samples import single_samples
+
 from amdgpu_cc import _core, tables
 from amdgpu_cc.targets.instructions import instructions
 from amdgpu_cc.targets.processors import PROCESSORS, parse_target
-from support.assembly_samples import single_samples
 
 
 def isa(cpu):

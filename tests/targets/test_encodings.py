@@ -5,10 +5,11 @@ import subprocess
 from contextlib import suppress
 
 import pytest
-from amdgpu_cc import _core, tables
-from amdgpu_cc.targets.processors import PROCESSORS, Target
 from support import llvm_tool
 from support.assembly_samples import dual_samples, single_samples
+
+from amdgpu_cc import _core, tables
+from amdgpu_cc.targets.processors import PROCESSORS, Target
 
 #: One processor for each instruction set: the others of its family have the same tables.
 DISTINCT = {processor.lineage: processor for processor in PROCESSORS.values()}.values()

@@ -34,7 +34,7 @@ from .ops import (
 )
 from .patterns import Flag, constants, literal, variable, variables
 from .rewrites import Rewrite, rewrite
-from .types import F16, F32, F64, I1, I8, I16, I32, I64, POINTER, V2F16, V2F32, V2F64
+from .types import F16, F32, F64, I1, I8, I16, I32, I64, POINTER, V2F16, V2F32, V2F64, Type
 
 WORD = I8 | I16 | I32 | I64
 FLOATS = F16 | F32 | F64
@@ -46,7 +46,7 @@ c, d = constants("c d")
 ALL_ONES = (1 << width()) - 1
 
 
-def _sums(type: ops.Type) -> Iterator[Rewrite]:
+def _sums(type: Type) -> Iterator[Rewrite]:
     """Constants gather in one place. Flags survive, as addresses are split by them."""
     fits = (signed(c) + signed(d)).between(-(1 << width() - 1), (1 << width() - 1) - 1)
     for flags in NO_WRAP:
@@ -67,7 +67,7 @@ def _sums(type: ops.Type) -> Iterator[Rewrite]:
     yield rewrite(sub(a, sub(0, b)), add(a, b), type=type)
 
 
-def _products(type: ops.Type) -> Iterator[Rewrite]:
+def _products(type: Type) -> Iterator[Rewrite]:
     power = both(is_power_of_two(c), signed(c) > 0)
     yield rewrite(root := mul(a, c), shl(a, c.trailing_zeros(), flags_of=root), type=type, when=power)
     yield rewrite(mul(a, -1), sub(0, a), type=type)
@@ -78,7 +78,7 @@ def _products(type: ops.Type) -> Iterator[Rewrite]:
     yield rewrite(mul(mul(a, c, one_use=True), d), mul(a, c * d), type=type)
 
 
-def _bits(type: ops.Type) -> Iterator[Rewrite]:
+def _bits(type: Type) -> Iterator[Rewrite]:
     yield rewrite(and_(and_(a, c), d), and_(a, c & d), type=type)
     yield rewrite(
         or_(or_(a, c, flags=Flag.DISJOINT), d, flags=Flag.DISJOINT), or_(a, c | d, flags=Flag.DISJOINT), type=type
@@ -173,9 +173,9 @@ def _conditions() -> Iterator[Rewrite]:
     yield rewrite(xor(test, 1), ops.any_fcmp(a, b, imm=imm_of(test) ^ 15, flags_of=test), type=I1)
     for sign, least, most in (("s", ops.smin, ops.smax), ("u", ops.umin, ops.umax)):
         for order in ("lt", "le", "gt", "ge"):
-            first, second = (least, most) if order[0] == "l" else (most, least)
-            yield rewrite(select(icmp(sign + order, a, b), a, b), first(a, b), type=WORD)
-            yield rewrite(select(icmp(sign + order, a, b), b, a), second(a, b), type=WORD)
+            straight, crossed = (least, most) if order[0] == "l" else (most, least)
+            yield rewrite(select(icmp(sign + order, a, b), a, b), straight(a, b), type=WORD)
+            yield rewrite(select(icmp(sign + order, a, b), b, a), crossed(a, b), type=WORD)
     for predicate in ("eq", "ne"):
         for operation in (sub, xor):
             yield rewrite(icmp(predicate, operation(a, b, one_use=True), 0), icmp(predicate, a, b))

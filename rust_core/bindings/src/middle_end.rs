@@ -42,5 +42,7 @@ pub const PASSES: &[(&str, NativePass)] = &[
         try_each_function(&mut unit.ir, |f, c| opt::simplify(f, c, &job.tables.middle_end.legal_folds, Stage::Legal))
     }),
     ("merge-arguments", |unit, _| each_function(&mut unit.ir, opt::merge_argument_loads)),
-    ("sink", |unit, job| each_function(&mut unit.ir, |f, c| opt::sink_instructions(f, c, job.tables.middle_end.delayed_dwords))),
+    ("sink", |unit, job| {
+        each_function(&mut unit.ir, |f, c| opt::sink_instructions(f, c, job.tables.middle_end.delayed_dwords))
+    }),
 ];

@@ -110,7 +110,8 @@ impl Merger<'_> {
             return;
         }
         let (ty, access) = (accessed_type(function, inst), function.access(inst));
-        let has_plain_layout = ty == Type::I1 || !types.is_aggregate(ty) && types.bits(types.scalar(ty)).is_multiple_of(8);
+        let has_plain_layout =
+            ty == Type::I1 || !types.is_aggregate(ty) && types.bits(types.scalar(ty)).is_multiple_of(8);
         let is_small = location.size
             < if access.unclobbered || location.is_invariant { MAX_SCALAR_BYTES } else { MAX_VECTOR_BYTES };
         let is_mergeable = location.space.0 <= AddressSpace::PRIVATE.0 && location.offset.unsigned_abs() < 1 << 60;
@@ -234,7 +235,8 @@ impl Merger<'_> {
         for member in run {
             let mut builder = Builder::before(self.function, self.context, member.inst);
             let (ty, index) = (builder.ty(member.inst), (member.offset - first.offset) as u32 / unit);
-            let part = if unit == 4 { builder.slice(whole, index, ty) } else { from_elements(&mut builder, whole, index, ty) };
+            let part =
+                if unit == 4 { builder.slice(whole, index, ty) } else { from_elements(&mut builder, whole, index, ty) };
             self.function.replace(member.inst, part);
         }
     }

@@ -42,7 +42,8 @@ pub fn sink_instructions(function: &mut Function, context: &Context, max_dwords:
                 std::iter::successors(wanted, |&block| dominators.parent(block)).take_while(|&block| block != home);
             let growth = wanted.map_or(0, |_| pressure_growth(function, context, inst));
             let target = above.take(MAX_CLIMB).find(|&block| {
-                let hides_latency = || delayed[block.index()] + growth <= max_dwords && waits_for_memory(function, inst);
+                let hides_latency =
+                    || delayed[block.index()] + growth <= max_dwords && waits_for_memory(function, inst);
                 loops.innermost(block) == loops.innermost(home)
                     && (function[block].preds[..] == [home] || growth == 0 || hides_latency())
             });
@@ -58,8 +59,14 @@ pub fn sink_instructions(function: &mut Function, context: &Context, max_dwords:
 
 /// How many more registers the operands take than the result. A condition takes no vector register.
 fn pressure_growth(function: &Function, context: &Context, inst: Value) -> u32 {
-    let dwords = |value: Value| if function[value].ty == Type::I1 { 0 } else { context.types.dwords(function[value].ty) };
-    function.args(inst).filter(|&arg| !function[arg].op.is_constant()).map(dwords).sum::<u32>().saturating_sub(dwords(inst))
+    let dwords =
+        |value: Value| if function[value].ty == Type::I1 { 0 } else { context.types.dwords(function[value].ty) };
+    function
+        .args(inst)
+        .filter(|&arg| !function[arg].op.is_constant())
+        .map(dwords)
+        .sum::<u32>()
+        .saturating_sub(dwords(inst))
 }
 
 /// Whether an operand comes straight from a guarded load, or is a little way from one.
@@ -69,5 +76,7 @@ fn waits_for_memory(function: &Function, inst: Value) -> bool {
         function[whole].op == Op::Load
     };
     let is_guarded = |value: Value| function[value].op == Op::Phi && function.args(value).take(2).any(is_loaded);
-    function.args(inst).any(|arg| is_guarded(arg) || function[arg].op.is_arithmetic() && function.args(arg).any(is_guarded))
+    function
+        .args(inst)
+        .any(|arg| is_guarded(arg) || function[arg].op.is_arithmetic() && function.args(arg).any(is_guarded))
 }

@@ -3,9 +3,10 @@
 import itertools
 import re
 
-import amdgpu_cc
 import pytest
 from support.llvm import run_tool
+
+import amdgpu_cc
 
 ORDERINGS = {
     "%r = load atomic i32, {pointer} {scope} {ordering}, align 4": ["monotonic", "acquire", "seq_cst"],

@@ -2,10 +2,11 @@
 
 import re
 
-import amdgpu_cc
 import numpy as np
 import pytest
 from support import lane_kernel, run_lanes
+
+import amdgpu_cc
 
 HINTS = ("s_delay_alu", "s_clause")
 

@@ -22,7 +22,22 @@ _INTEGER = {"eq": "eq_u", "ne": "ne_u"} | {
 }
 _FLOAT = dict(
     pair.split("=")
-    for pair in "oeq=eq ogt=gt oge=ge olt=lt ole=le one=lg ord=o uno=u ueq=nlg ugt=nle uge=nlt ult=nge ule=ngt une=neq".split()
+    for pair in [
+        "oeq=eq",
+        "ogt=gt",
+        "oge=ge",
+        "olt=lt",
+        "ole=le",
+        "one=lg",
+        "ord=o",
+        "uno=u",
+        "ueq=nlg",
+        "ugt=nle",
+        "uge=nlt",
+        "ult=nge",
+        "ule=ngt",
+        "une=neq",
+    ]
 )
 
 
@@ -72,8 +87,8 @@ def _choices() -> Iterator[Selection]:
             choice, join(*(M.v_cndmask_b32(half(if_false), half(if_true), p) for half in (low, high))), type=B64
         )
     for extend, value in ((zext, 1), (sext, -1)):
-        for condition, (if_true, if_false) in ((p, (value, 0)), (xor(p, 1), (0, value))):
-            for word in (M.s_cselect_b32(if_true, if_false, test=p), M.v_cndmask_b32(if_false, if_true, p)):
+        for condition, (on, off) in ((p, (value, 0)), (xor(p, 1), (0, value))):
+            for word in (M.s_cselect_b32(on, off, test=p), M.v_cndmask_b32(off, on, p)):
                 yield select(extend(condition), word, type=I32)
                 yield select(extend(condition), join(word, word if value < 0 else 0), type=I64)
 
