@@ -1,10 +1,14 @@
+import sys
+
 import pytest
 from random_kernels.__main__ import TARGETS, settings_for
 from random_kernels.generator import generate
 from random_kernels.program import statements_in
 from random_kernels.reducer import reduce
-from random_kernels.trial import Setting, Trial, failures
+from random_kernels.trial import LlvmCrash, Setting, Trial, failures, run_llvm
 from support import llvm_tool
+
+from amdgpu_cc import CompileError
 
 
 def problems(seeds, each, by_llvm=False):
@@ -14,6 +18,7 @@ def problems(seeds, each, by_llvm=False):
         for setting, failure in failures(
             generate(seed, ["vgpr_objects"] * by_llvm), settings_for(seed, TARGETS.split(), each, by_llvm)
         )
+        if not failure.is_llvm_crash
     ]
 
 
@@ -25,6 +30,13 @@ def test_our_code_agrees_with_the_oracle(first):
 def test_llvms_code_agrees_with_the_oracle_and_passes_the_checker():
     llvm_tool("llc")
     assert problems(range(40), each=1, by_llvm=True) == []
+
+
+def test_a_crash_of_llvm_is_told_from_a_refusal(tmp_path):
+    with pytest.raises(LlvmCrash):
+        run_llvm(f"{sys.executable} -", "import os; os.kill(os.getpid(), 9)", tmp_path)
+    with pytest.raises(CompileError, match="bad input"):
+        run_llvm(f"{sys.executable} -", "raise SystemExit('bad input')", tmp_path)
 
 
 def test_a_seed_always_gives_the_same_kernel():

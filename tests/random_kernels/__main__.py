@@ -4,6 +4,7 @@ import argparse
 import random
 import time
 from collections import Counter
+from itertools import cycle
 from pathlib import Path
 
 from .generator import FEATURES, generate
@@ -19,12 +20,13 @@ TARGETS = (
 def settings_for(seed, targets, count, by_llvm=False):
     choice = random.Random(seed)
     targets = [target for target in targets if not (by_llvm and target == "gfx1251")]
+    levels = cycle([3, 0] if count > 1 else [choice.choice([0, 3, 3])])
     for target in choice.sample(targets, min(count, len(targets))):
         cpu, _, wave_size = target.partition("/")
         yield Setting(
             cpu,
             wave_size and f"+wavefrontsize{wave_size}",
-            choice.choice([0, 3, 3]),
+            next(levels),
             by_llvm,
             choice.random() < 0.3 and not by_llvm,
         )
@@ -50,7 +52,7 @@ def main():
     parser.add_argument("--count", type=int, default=1000, help="kernels")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="stop after this long")
     parser.add_argument("--targets", nargs="+", default=TARGETS.split(), metavar="CPU[/WAVE]")
-    parser.add_argument("--each", type=int, default=3, help="targets for each kernel")
+    parser.add_argument("--each", type=int, default=2, help="targets for each kernel, at -O3 and -O0 in turn")
     parser.add_argument("--without", nargs="+", default=[], choices=FEATURES)
     parser.add_argument("--llvm", action="store_true", help="compile with llc-22, to test the oracle and the emulator")
     parser.add_argument("--out", type=Path, help="the folder for reduced kernels")
@@ -67,16 +69,18 @@ def main():
             kernel := generate(seed, args.without + ["vgpr_objects"] * args.llvm), settings
         ):
             kinds[failure.kind] += 1
+            runs["crashes" if failure.is_llvm_crash else "failed"] += 1
             if kinds[failure.kind] <= args.reduce:
                 print(f"seed {seed} {setting}: {failure.message[:300]}", flush=True)
-                if args.out:
+                if args.out and not failure.is_llvm_crash:
                     args.out.mkdir(parents=True, exist_ok=True)
                     (args.out / f"{seed}.ll").write_text(reduced(kernel, setting, failure, seconds=20))
             break
     for kind, count in kinds.most_common():
         print(f"{count:6} {kind}")
-    print(f"{runs['kernels']} kernels in {runs['runs']} settings, {kinds.total()} failed")
-    return int(bool(kinds))
+    crashes = f", and LLVM crashed on {runs['crashes']}" * args.llvm
+    print(f"{runs['kernels']} kernels in {runs['runs']} settings, {runs['failed']} failed{crashes}")
+    return int(bool(runs["failed"]))
 
 
 if __name__ == "__main__":

@@ -19,6 +19,21 @@ from .writer import Writer
 BUFFERS = "input", "memory", "results", "counters"
 
 
+class LlvmCrash(Exception):
+    """LLVM died or hung, which says nothing of our code."""
+
+
+def run_llvm(command, text, folder):
+    try:
+        done = subprocess.run(command.split(), input=text, text=True, capture_output=True, cwd=folder, timeout=20)
+    except subprocess.TimeoutExpired:
+        raise LlvmCrash("a timeout") from None
+    if done.returncode < 0:
+        raise LlvmCrash(" ".join(re.findall(r"LLVM ERROR: .*|(?<=Running pass )'.*?'", done.stderr)[-1:]))
+    if done.returncode:
+        raise CompileError(done.stderr[:400])
+
+
 class Setting(NamedTuple):
     cpu: str
     features: str = ""
@@ -46,10 +61,8 @@ class Setting(NamedTuple):
             ).binary
         with tempfile.TemporaryDirectory() as folder:
             command = f"llc-22 -mcpu={self.cpu} -mattr={self.features} -O{self.opt_level} -filetype=obj -o kernel.o"
-            for step in command, "ld.lld-22 -shared kernel.o -o kernel.hsaco":
-                done = subprocess.run(step.split(), input=text, text=True, capture_output=True, cwd=folder, timeout=60)
-                if done.returncode:
-                    raise CompileError(done.stderr[:400])
+            run_llvm(command, text, folder)
+            run_llvm("ld.lld-22 -shared kernel.o -o kernel.hsaco", "", folder)
             binary = Path(folder, "kernel.hsaco").read_bytes()
         for finding in checker.check(binary):
             raise CompileError(str(finding))
@@ -58,6 +71,7 @@ class Setting(NamedTuple):
 
 class Failure(NamedTuple):
     message: str
+    is_llvm_crash: bool = False
 
     @property
     def kind(self):
@@ -91,6 +105,8 @@ class Trial:
             )
         except CompileError as error:
             return Failure(error.message)
+        except LlvmCrash as crash:
+            return Failure(f"LLVM crashed in {crash}", is_llvm_crash=True)
         except KernelFault as error:
             return Failure(str(error))
         for name, actual, expected in zip(BUFFERS, buffers, self.expected, strict=True):
