@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -87,10 +87,17 @@ class Change(NamedTuple):
         return -self.percent if self.metric in _MORE_IS_BETTER else self.percent
 
 
+def _geometric_mean(changes: Iterable[Change]) -> float | None:
+    counted = [each for each in changes if each.before or each.after]
+    if not counted or not all(each.before and each.after for each in counted):
+        return None
+    return math.exp(sum(math.log(each.after / each.before) for each in counted) / len(counted))
+
+
 class Summary(NamedTuple):
     total: Change
-    #: Of the ratios after/before, over the kernels where neither is zero.
-    geometric_mean: float
+    #: Of the ratios after/before, less those of 0/0. None if a kernel goes to or from zero, which has no ratio.
+    geometric_mean: float | None
     helped: int
     #: The worst first.
     hurt: list[tuple[Key, Change]]
@@ -135,11 +142,10 @@ class Comparison:
     def _summarise(self, metric: str) -> Summary:
         changes = {key: self.change(key, metric) for key in self.common}
         total = Change(sum(each.before for each in changes.values()), sum(e.after for e in changes.values()), metric)
-        logs = [math.log(each.after / each.before) for each in changes.values() if each.before and each.after]
         hurt = [(key, each) for key, each in changes.items() if each.harm > 0]
         hurt.sort(key=lambda pair: (-pair[1].harm, -pair[1].after))
         helped = sum(each.harm < 0 for each in changes.values())
-        return Summary(total, math.exp(sum(logs) / len(logs)) if logs else 1.0, helped, hurt)
+        return Summary(total, _geometric_mean(changes.values()), helped, hurt)
 
     def breach(self, limit: Limit) -> str | None:
         """How the limit is broken, if it is."""

@@ -50,7 +50,8 @@ def _report(comparison: Comparison, worst: int) -> Iterator[str]:
     yield f"{len(comparison.common)} kernels on both sides"
     rows: list[Sequence[object]] = [("", "A", "B", "change", "geomean", "helped", "hurt")]
     for metric, (total, mean, helped, hurt) in comparison.summaries.items():
-        rows.append((metric, total.before, total.after, _percent(total.percent), f"{mean:.3f}", helped, len(hurt)))
+        ratio = f"{mean:.3f}" if mean else "-"
+        rows.append((metric, total.before, total.after, _percent(total.percent), ratio, helped, len(hurt)))
     yield from _table(rows)
     lists = {
         f"worst in {metric}": [

@@ -2,7 +2,7 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const MOST_ROWS = 1000;
 const MOST_ALIGNED_PAIRS = 3e7;
-const PLOT = { left: 44, right: 330, top: 14, bottom: 244 };
+const PLOT = { left: 50, right: 330, top: 14, bottom: 244 };
 const BY_NAME = -1;
 const state = { metric: 0, column: 0, descending: true, kernel: null };
 data.kernels.forEach((kernel, index) => {
@@ -49,7 +49,7 @@ function drawTotals() {
       cell(metric.name),
       ...metric.total.map((value) => cell(number(value))),
       cell(signed(percent(metric.total)), percent(metric.total)),
-      cell(metric.mean.toFixed(3), metric.mean - 1),
+      metric.mean ? cell(metric.mean.toFixed(3), metric.mean - 1) : cell("–"),
       cell(number(metric.helped)),
       cell(number(metric.hurt)),
     ]);
@@ -57,22 +57,31 @@ function drawTotals() {
   show("totals", [header(["", "A", "B", "change", "geomean", "helped", "hurt"]), ...rows]);
 }
 
+// The finest round numbers whose labels do not crowd a logarithmic axis.
+function ticks(bottom, top) {
+  const decades = Array.from({ length: 10 }, (_, power) => 10 ** power);
+  const choices = [[1, 2, 3, 5, 7], [1, 2, 5], [1, 3], [1]].map((steps) =>
+    [0, ...decades.flatMap((decade) => steps.map((step) => step * decade))].filter((it) => bottom <= it && it <= top));
+  return choices.find((choice) => choice.length <= 6) ?? choices.at(-1).filter((_, index) => index % 2 === 0);
+}
+
 function drawScatter() {
   const pairs = data.kernels.map((kernel) => kernel.values[state.metric]);
-  const top = 1.3 * pairs.reduce((most, pair) => Math.max(most, ...pair), 10);
-  const share = (value) => Math.log1p(value) / Math.log1p(top);
+  const top = 1.3 * pairs.reduce((most, pair) => Math.max(most, ...pair), 1);
+  const bottom = pairs.reduce((least, pair) => Math.min(least, ...pair), top) / 1.3;
+  const share = (value) => (Math.log1p(value) - Math.log1p(bottom)) / (Math.log1p(top) - Math.log1p(bottom));
   const x = (value) => PLOT.left + share(value) * (PLOT.right - PLOT.left);
   const y = (value) => PLOT.bottom - share(value) * (PLOT.bottom - PLOT.top);
-  const parts = [svg("line", { x1: x(0), y1: y(0), x2: x(top), y2: y(top) })];
-  for (let tick = 0; tick < top; tick = tick ? tick * 10 : 10) {
+  const parts = [svg("line", { x1: x(bottom), y1: y(bottom), x2: x(top), y2: y(top), class: "equal" })];
+  for (const tick of ticks(bottom, top)) {
     parts.push(
       svg("line", { x1: x(tick), x2: x(tick), y1: PLOT.top, y2: PLOT.bottom }),
       svg("line", { y1: y(tick), y2: y(tick), x1: PLOT.left, x2: PLOT.right }),
       svg("text", { x: x(tick), y: PLOT.bottom + 14 }, [number(tick)]),
-      svg("text", { x: PLOT.left - 18, y: y(tick) + 3 }, [number(tick)]),
+      svg("text", { x: PLOT.left - 22, y: y(tick) + 3 }, [number(tick)]),
     );
   }
-  parts.push(svg("text", { x: x(top) / 2 + 22, y: 274 }, ["A"]), svg("text", { x: 6, y: PLOT.top }, ["B"]));
+  parts.push(svg("text", { x: (PLOT.left + PLOT.right) / 2, y: 274 }, ["A across and B up, on log scales"]));
   pairs.forEach((pair, index) => {
     const kernel = data.kernels[index];
     const look = { cx: x(pair[0]), cy: y(pair[1]), r: 3, class: verdict(state.metric, percent(pair)) };
@@ -80,7 +89,7 @@ function drawScatter() {
     parts.push(svg("circle", look, [title]));
     parts.at(-1).addEventListener("click", () => chooseKernel(kernel));
   });
-  show("scatter-title", [`${data.metrics[state.metric].name}, A against B`]);
+  show("scatter-title", [`Each kernel's ${data.metrics[state.metric].name}`]);
   show("scatter", parts);
 }
 
@@ -127,7 +136,8 @@ function drawKernels() {
       return html("td", { class: verdict(metric, percent(pair)), title: signed(percent(pair)) }, [text]);
     });
     const name = html("td", { title: kernel.name }, [kernel.name]);
-    return html("tr", { class: kernel === state.kernel && "chosen", choose: () => chooseKernel(kernel) }, [name, ...cells]);
+    const look = { class: kernel === state.kernel && "chosen", choose: () => chooseKernel(kernel) };
+    return (kernel.row = html("tr", look, [name, ...cells]));
   });
   show("kernels", [html("tr", {}, heads), ...rows]);
   show("shown", [`${number(rows.length)} of ${number(kernels.length)} shown. A figure's column sorts by change, the worst first.`]);
@@ -166,14 +176,14 @@ function align(left, right) {
 }
 
 function chooseKernel(kernel) {
+  state.kernel?.row?.classList.remove("chosen");
+  kernel.row?.classList.add("chosen");
   state.kernel = kernel;
-  drawKernels();
   show("assembly-title", [kernel.name]);
   const texts = data.assemblies[kernel.index];
   if (!texts) return show("assembly", [header(["To keep the page small, only kernels that changed more have assembly."])]);
   const rows = align(...texts.map((text) => text.trimEnd().split("\n"))).map(([left, right, same]) => {
-    const cell = (line, look) => html("td", { class: !same && line && look }, [line]);
-    return html("tr", {}, [cell(left, "better"), cell(right, "worse")]);
+    return html("tr", {}, [left, right].map((line) => html("td", { class: !same && line && "differs" }, [line])));
   });
   show("assembly", [header([`A: ${data.labels[0]}`, `B: ${data.labels[1]}`]), ...rows]);
 }
@@ -186,8 +196,10 @@ function draw() {
 }
 
 show("heading", [`A: ${data.labels[0]}  →  B: ${data.labels[1]}`]);
-show("counts", [`${number(data.kernels.length)} kernels on both sides, ${data.missing.length} only in A, ${data.added.length} only in B.`]);
-show("unmatched", [["Only in A", data.missing], ["Only in B", data.added]].flatMap(([title, names]) =>
-  names.length ? [html("h2", {}, [title]), html("ul", {}, names.map((name) => html("li", {}, [name])))] : []));
+const unmatched = [["A", data.missing], ["B", data.added]].filter(([, names]) => names.length);
+const counts = unmatched.map(([side, names]) => `, ${number(names.length)} only in ${side} (listed at the end)`);
+show("counts", [`${number(data.kernels.length)} kernels on both sides`, ...counts, "."]);
+show("unmatched", unmatched.flatMap(([side, names]) =>
+  [html("h2", {}, [`Only in ${side}`]), html("ul", {}, names.map((name) => html("li", {}, [name])))]));
 byId("filter").addEventListener("input", drawKernels);
 chooseKernel(draw()[0]);
