@@ -45,6 +45,46 @@ define i32 @forwarded(ptr addrspace(1) noalias %p, ptr addrspace(1) %q, i32 %x) 
   ret i32 %r
 }
 
+; CHECK-LABEL: @read_through_another_pointer
+; CHECK: store i32 1
+define i32 @read_through_another_pointer(ptr addrspace(1) %p, ptr addrspace(1) %q) {
+  store i32 1, ptr addrspace(1) %p
+  %r = load i32, ptr addrspace(1) %q
+  %forwarded = load i32, ptr addrspace(1) %p
+  %sum = add i32 %r, %forwarded
+  store i32 %sum, ptr addrspace(1) %p
+  ret i32 %r
+}
+
+; CHECK-LABEL: @overwritten_on_one_path
+; CHECK: store i32 1
+define void @overwritten_on_one_path(ptr addrspace(1) %p, i1 %c, i32 %x) {
+  store i32 1, ptr addrspace(1) %p
+  br i1 %c, label %then, label %join
+then:
+  %forwarded = load i32, ptr addrspace(1) %p
+  %sum = add i32 %x, %forwarded
+  store i32 %sum, ptr addrspace(1) %p
+  br label %join
+join:
+  ret void
+}
+
+; CHECK-LABEL: @forwarded_in_a_sibling
+; CHECK: %again = load
+define i32 @forwarded_in_a_sibling(ptr addrspace(1) %p, ptr addrspace(1) %q, ptr addrspace(3) %l, i1 %c) {
+  store i32 1, ptr addrspace(1) %p
+  br i1 %c, label %then, label %join
+then:
+  store i32 0, ptr addrspace(3) %l
+  %forwarded = load i32, ptr addrspace(1) %p
+  store i32 %forwarded, ptr addrspace(1) %q
+  br label %join
+join:
+  %again = load i32, ptr addrspace(1) %p
+  ret i32 %again
+}
+
 ; CHECK-LABEL: @written_on_one_path
 ; CHECK: %r = load
 define i32 @written_on_one_path(ptr addrspace(1) %p, ptr addrspace(1) %q, i1 %c) {

@@ -44,6 +44,17 @@ store i32 %new, {PRIVATE} %p
 br i1 %again, label %loop, label %done
 done:"""
 
+LOOKUP = f"""%k = and i32 %x1, 31
+store i32 %k, {PRIVATE} %a
+%other = and i32 %x15, 3
+%beside = getelementptr inbounds i8, {PRIVATE} %a, i32 %other
+%unchanged = load i8, {PRIVATE} %beside
+store i8 %unchanged, {PRIVATE} %beside
+%offset = load i32, {PRIVATE} %a
+%p = getelementptr inbounds i8, {PRIVATE} %a, i32 %offset
+%byte = load i8, {PRIVATE} %p
+store i8 %byte, {PRIVATE} %a.1"""
+
 CLEAR_AND_COPY = f"""%k = and i32 %x15, 3
 %p = getelementptr inbounds i32, {PRIVATE} %a, i32 %k
 call void @llvm.memset.p5.i32({PRIVATE} align 4 %p, i8 -1, i32 8, i1 false)
@@ -92,6 +103,11 @@ KERNELS = {
     "rows of three": storing(12, times(3, 12), lambda x: 12 * (x & 3), PROMOTED, "[4 x [3 x i32]]"),
     "nested vectors": storing(8, times(7, 4), lambda x: 4 * (x & 7), PROMOTED, "[2 x <4 x i32>]"),
     "uniform index": storing(8, "%i = and i32 %u, 28", lambda x: 20, PROMOTED)._replace(u=20),
+    "offset from the array itself": Kernel(
+        filled("a", 8) + LOOKUP + written_out("a", 8),
+        lambda lane, x: pack(x[1] & 31) + bytes([pack(x[1] & 31, *x[1:8])[x[1] & 31]]) + pack(*x[1:8])[1:],
+        PROMOTED,
+    ),
     "pointer in a loop": Kernel(
         filled("a", 8) + WALK + written_out("a", 8),
         lambda lane, x: pack(*(x[i] + (i <= x[15] & 7) for i in range(8))),

@@ -181,17 +181,21 @@ def _rewrite(uses: objects.Uses, offsets: dict[Value, Offset], size: int) -> lis
         has_small_parts,
     )
     places = _build_places(uses, offsets)
+    results: dict[Instruction, Value] = {}
     for user in uses.users:
         builder, operands = Builder(user), user.operands
         if user.opcode == "icmp":
-            user.replace(builder.compare(user.predicate, *(_whole(builder, places[side]) for side in operands)))
+            results[user] = builder.compare(user.predicate, *(_whole(builder, places[side]) for side in operands))
             continue
         place = places[operands[0]]
         if user.opcode == "load":
-            user.replace(array.load(builder, place, user.type))
+            results[user] = array.load(builder, place, user.type)
         else:
             array.store(builder, place, operands[1])
             user.erase()
+    # Only now, since a place may be an offset that was loaded from the array itself.
+    for user, result in results.items():
+        user.replace(result)
     objects.erase_pointers(uses)
     return array.planes
 

@@ -51,9 +51,8 @@ impl Memory {
     }
 
     fn record(&mut self, function: &Function, context: &Context, access: Value) -> Option<Available> {
-        let (base, offset) = function.split_constant_offset(context, function.arg(access, 0));
         let entry = Available { access, events: self.events.len(), reads: self.reads };
-        self.available.insert((base, offset, accessed_type(function, access)), entry)
+        self.available.insert(address_of(function, context, access), entry)
     }
 
     /// The value that a plain load is known to read.
@@ -68,14 +67,18 @@ impl Memory {
         let earlier = self.record(function, context, load)?;
         let (source, block) = (function.resolve(earlier.access), function.block_of(load)?);
         let is_store = function[earlier.access].op == Op::Store;
-        if !dominators.dominates(function.block_of(earlier.access)?, block) {
+        let source_block = function.block_of(earlier.access)?;
+        if !dominators.dominates(source_block, block) {
             return None;
         }
         let location = Location::of(function, context, load)?;
         if !location.is_invariant && self.may_be_written(function, context, dominators, earlier.events, &location) {
             return None;
         }
-        self.record(function, context, source);
+        // The load goes, so it reads nothing. A count of events holds only in the blocks that its own block dominates.
+        self.reads -= 1;
+        let events = if source_block == block { self.events.len() } else { earlier.events };
+        self.available.insert(address_of(function, context, load), Available { events, ..earlier });
         Some(if is_store { function.arg(source, 1) } else { source })
     }
 
@@ -103,6 +106,11 @@ impl Memory {
                 Event::Join => any_before_join(function, dominators, block, &mut budget, writes),
             })
     }
+}
+
+fn address_of(function: &Function, context: &Context, access: Value) -> (Value, i64, Type) {
+    let (base, offset) = function.split_constant_offset(context, function.arg(access, 0));
+    (base, offset, accessed_type(function, access))
 }
 
 /// Whether an instruction on a path from a join's dominator to the join passes a test. True if there are too many.
