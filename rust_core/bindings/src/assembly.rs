@@ -31,7 +31,7 @@ pub fn assemble(instructions: &Instructions, text: &str, compact: bool) -> PyRes
         if let (Statement::Inst(inst), true) = (&mut statement, compact) {
             isa.shorten(inst);
             if let Some(Statement::Inst(previous)) = statements.last()
-                && let Some((x, y)) = isa.pair(previous, inst)
+                && let Some((x, y, _)) = isa.pair(previous, inst)
             {
                 statements.pop();
                 statement = Statement::Dual(x, y);

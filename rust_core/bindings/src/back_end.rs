@@ -1,7 +1,7 @@
 //! The passes that take a unit from one form to the next.
 
 use amdgpu_codegen::finalize::{self, FinalizeError};
-use amdgpu_codegen::{into_program, mir, select};
+use amdgpu_codegen::{mir, select};
 use amdgpu_ir::{Error, Loc, Result};
 
 use crate::module::Unit;
@@ -27,7 +27,7 @@ pub fn located(error: FinalizeError) -> Error {
 }
 
 pub fn finalize(unit: &mut Unit, job: Job) -> Result<()> {
-    let mut program = into_program(std::mem::take(unit.machine()?), &job.tables.isa)?;
+    let mut program = std::mem::take(unit.machine()?);
     if job.options.debug_lines {
         program.lines = amdgpu_codegen::line_table(&program, &unit.ir.context.sources);
     }

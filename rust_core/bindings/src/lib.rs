@@ -1,5 +1,6 @@
 //! The Python extension module, `amdgpu_cc._core`.
 
+mod allocator;
 mod assembly;
 mod back_end;
 mod device_library;
@@ -17,7 +18,7 @@ mod views;
 use pyo3::prelude::*;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -101,6 +101,7 @@ type PlaceRow = (String, u32, u32);
 impl Module {
     #[new]
     fn new(intrinsics: &Intrinsics) -> Module {
+        crate::allocator::reuse_blocks();
         Module { unit: Unit::new(ir::Module::new(intrinsics.table.clone())), timings: Vec::new(), isa: None }
     }
 
@@ -119,6 +120,7 @@ impl Module {
         if !self.unit.is_ir() {
             return Err(self.error(Error::new(Loc::NONE, "this module is machine code already")));
         }
+        crate::allocator::reuse_blocks();
         let mut unit = Unit::new(self.unit.ir.clone());
         unit.views = self.unit.views.for_copy();
         Ok(Module { unit, timings: Vec::new(), isa: None })

@@ -6,7 +6,6 @@ mod line_table;
 pub mod liveness;
 pub mod mir;
 pub mod private_objects;
-mod program;
 pub mod regalloc;
 pub mod schedule;
 pub mod select;
@@ -14,7 +13,6 @@ pub mod select;
 use std::sync::Arc;
 
 pub use line_table::line_table;
-pub use program::into_program;
 
 /// All that the back end knows of a processor.
 #[derive(Clone)]

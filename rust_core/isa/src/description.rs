@@ -104,7 +104,7 @@ pub(crate) struct Description {
 }
 
 impl Description {
-    fn info(&self, Row(names, shape, swapped, _): &Row) -> OpInfo {
+    fn info(&self, Row(names, shape, swapped, encodings): &Row) -> OpInfo {
         let shape = &self.shapes[usize::from(*shape)];
         let mut names = names.split(' ');
         let name = names.next().unwrap_or_default();
@@ -126,6 +126,11 @@ impl Description {
             passes: shape.passes,
             issue: shape.issue,
             latency: shape.latency,
+            encodings: encodings
+                .iter()
+                .map(|&encoding| (self.layouts[usize::from(encoding.0)].form, encoding))
+                .collect(),
+            shortcuts: 0..0,
         }
     }
 }
@@ -139,10 +144,16 @@ impl Serialize for Isa {
 impl<'de> Deserialize<'de> for Isa {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Isa, D::Error> {
         let tables = Description::deserialize(deserializer)?;
+        let mut rows: Vec<OpInfo> = tables.rows.iter().map(|row| tables.info(row)).collect();
+        let mut end = 0;
+        for group in tables.shortcuts.chunk_by(|one, other| one.from == other.from) {
+            rows[group[0].from.index()].shortcuts = end..end + group.len() as u16;
+            end += group.len() as u16;
+        }
         Ok(Isa {
             processor: tables.processor.clone(),
             limits: tables.limits.clone(),
-            rows: tables.rows.iter().map(|row| tables.info(row)).collect(),
+            rows,
             tables,
             decoder: Default::default(),
             spellings: Default::default(),
@@ -156,7 +167,7 @@ impl Isa {
     }
 
     pub(crate) fn encodings(&self, opcode: Opcode) -> impl Iterator<Item = (&Layout, u16)> {
-        self.tables.rows[opcode.index()].3.iter().map(|&(layout, number)| (self.layout(layout), number))
+        self.info(opcode).encodings.iter().map(|&(_, (layout, number))| (self.layout(layout), number))
     }
 
     pub(crate) fn slot(&self, layout: &Layout, operand: usize) -> &Slot {

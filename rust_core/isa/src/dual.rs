@@ -3,36 +3,55 @@
 use crate::description::{DualFormat, Encoding};
 use crate::encode::{Packed, ScalarReads};
 use crate::layout::Layout;
-use crate::{Flags, Inst, Isa, IsaError, Operand};
+use crate::{Flags, Inst, Isa, IsaError, Operand, Words};
 
 /// Scalar registers and literals that a pair can read.
 const CONSTANT_BUS: u8 = 2;
 
 impl Isa {
     /// Two shortened, independent instructions as the X and Y of a VOPD pair, in whichever order is legal.
-    pub fn pair(&self, first: &Inst, second: &Inst) -> Option<(Inst, Inst)> {
-        let spellings = |inst: &Inst| [Some(*inst), self.swapped(inst)].into_iter().flatten();
-        let has = |inst: &Inst, flag| self.info(inst.opcode).flags.contains(flag);
-        self.tables.duals.iter().find_map(|format| {
-            let orders = [(first, second), (second, first)].into_iter();
-            orders
-                .filter(|(x, y)| has(x, Flags::DUAL_X) && has(y, Flags::DUAL_Y))
-                .flat_map(|(x, y)| spellings(x).flat_map(move |x| spellings(y).map(move |y| (x, y))))
-                .find(|(x, y)| self.pack_dual_as(format, x, y).is_some())
-        })
+    pub fn pair(&self, first: &Inst, second: &Inst) -> Option<(Inst, Inst, Words)> {
+        let swapped = (self.swapped(first), self.swapped(second));
+        let (first, second) = ([Some(first), swapped.0.as_ref()], [Some(second), swapped.1.as_ref()]);
+        let has = |inst: Option<&Inst>, flag| inst.is_some_and(|inst| self.info(inst.opcode).flags.contains(flag));
+        for format in &self.tables.duals {
+            for (xs, ys) in [(first, second), (second, first)] {
+                if !has(xs[0], Flags::DUAL_X) || !has(ys[0], Flags::DUAL_Y) {
+                    continue;
+                }
+                for choice in 0..4 {
+                    if let (Some(x), Some(y)) = (xs[choice / 2], ys[choice % 2])
+                        && let Some((packed, _)) = self.pack_dual_as(format, x, y)
+                    {
+                        return Some((*x, *y, packed.words()));
+                    }
+                }
+            }
+        }
+        None
     }
 
-    /// Zero if the pair is illegal.
-    pub fn size_dual(&self, x: &Inst, y: &Inst) -> u32 {
-        self.pack_dual(x, y).map_or(0, |(packed, _)| packed.size())
+    /// A quick test that rules out many of the pairs that [`Isa::pair`] would.
+    #[inline]
+    pub fn may_pair(&self, first: &Inst, second: &Inst) -> bool {
+        let parity = |inst: &Inst| inst.operands().first().and_then(|result| result.reg()).map(|reg| reg.index % 2);
+        parity(first) != parity(second) || self.tables.duals.iter().any(|format| !format.opposite_results)
+    }
+
+    /// Absent if the pair is illegal.
+    pub fn dual_encoding(&self, x: &Inst, y: &Inst) -> Option<Words> {
+        self.pack_dual(x, y).map(|(packed, _)| packed.words())
     }
 
     pub fn encode_dual(&self, x: &Inst, y: &Inst, out: &mut Vec<u8>) -> Result<(), IsaError> {
-        self.pack_dual(x, y).map(|(packed, _)| packed.append_to(out)).ok_or_else(|| {
-            let mut text = String::new();
-            self.print_dual(x, y, &mut text);
-            IsaError(format!("{} cannot issue '{text}' as a pair", self.processor))
-        })
+        self.dual_encoding(x, y).map(|words| words.append_to(out)).ok_or_else(|| self.dual_refusal(x, y))
+    }
+
+    #[cold]
+    pub fn dual_refusal(&self, x: &Inst, y: &Inst) -> IsaError {
+        let mut text = String::new();
+        self.print_dual(x, y, &mut text);
+        IsaError(format!("{} cannot issue '{text}' as a pair", self.processor))
     }
 
     /// The whole pair with the layout of X, and the layout of Y.

@@ -4,7 +4,7 @@ use crate::constant::{inline_code, literal_dword, sign_extend};
 use crate::layout::{BANK, Coding, FIRST_VECTOR, HIGH_HALF, LITERAL, LITERAL64, Layout, Slot};
 use crate::{Field, Flags, Form, Implicit, Inst, Isa, IsaError, Kinds, Modifiers, Operand, OperandInfo};
 use crate::{Reg, RegClass, Role, Unit, ValueType};
-use smallvec::SmallVec;
+use arrayvec::ArrayVec;
 
 pub(crate) const TRAP_REGISTERS: std::ops::Range<u16> = Reg::TTMP0..Reg::TTMP0 + 16;
 /// The codes below it are `quad_perm`.
@@ -49,16 +49,39 @@ pub(crate) struct Packed<'a> {
     pub literal: Option<Literal>,
 }
 
+/// An instruction as the processor reads it.
+#[derive(Clone, Copy, Debug)]
+pub struct Words {
+    bytes: [u8; 24],
+    size: u8,
+}
+
+impl Words {
+    /// In bytes.
+    pub fn size(&self) -> u32 {
+        self.size.into()
+    }
+
+    #[inline]
+    pub fn append_to(&self, out: &mut Vec<u8>) {
+        // A copy of a fixed size needs no call.
+        let end = out.len() + usize::from(self.size);
+        out.extend_from_slice(&self.bytes);
+        out.truncate(end);
+    }
+}
+
 impl Packed<'_> {
     pub fn size(&self) -> u32 {
         4 * u32::from(self.layout.words + self.literal.map_or(0, |(_, words)| words))
     }
 
-    pub fn append_to(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(&self.bits.to_le_bytes()[..4 * usize::from(self.layout.words)]);
-        if let Some((value, words)) = self.literal {
-            out.extend_from_slice(&value.to_le_bytes()[..4 * usize::from(words)]);
-        }
+    #[inline]
+    pub fn words(&self) -> Words {
+        let (mut bytes, end) = ([0; 24], 4 * usize::from(self.layout.words));
+        bytes[..16].copy_from_slice(&self.bits.to_le_bytes());
+        bytes[end..end + 8].copy_from_slice(&self.literal.map_or(0, |(value, _)| value).to_le_bytes());
+        Words { bytes, size: self.size() as u8 }
     }
 
     pub fn take_literal(&mut self, literal: Literal) -> Result<(), Misfit> {
@@ -74,7 +97,7 @@ impl Packed<'_> {
 
 /// The distinct scalar registers that vector instructions read.
 #[derive(Default)]
-pub(crate) struct ScalarReads(SmallVec<[Reg; 8]>);
+pub(crate) struct ScalarReads(ArrayVec<Reg, 16>);
 
 impl ScalarReads {
     pub fn add(&mut self, isa: &Isa, inst: &Inst) {
@@ -120,24 +143,20 @@ impl Isa {
         }
     }
 
-    /// In bytes, with its literal. Zero if it is illegal.
-    pub fn size(&self, inst: &Inst) -> u32 {
-        self.pack(inst).map_or(0, |packed| packed.size())
+    /// Absent if it is illegal.
+    pub fn encoding(&self, inst: &Inst) -> Option<Words> {
+        self.pack(inst).ok().map(|packed| packed.words())
     }
 
     /// Appends the instruction, or nothing if it is illegal.
     pub fn encode(&self, inst: &Inst, out: &mut Vec<u8>) -> Result<(), IsaError> {
-        self.pack(inst).map(|packed| packed.append_to(out)).map_err(|misfit| self.refusal(inst, misfit))
+        self.encoding(inst).map(|words| words.append_to(out)).ok_or_else(|| self.refusal(inst))
     }
 
-    /// Whether `encode` would take it.
-    pub fn is_legal(&self, inst: &Inst) -> bool {
-        self.pack(inst).is_ok()
-    }
-
+    /// Why it has no encoding.
     #[cold]
-    pub(crate) fn refusal(&self, inst: &Inst, misfit: Misfit) -> IsaError {
-        let mut text = String::new();
+    pub fn refusal(&self, inst: &Inst) -> IsaError {
+        let (mut text, misfit) = (String::new(), self.pack(inst).err().unwrap_or(Misfit::Form));
         self.print(inst, None, &mut text);
         IsaError(format!("{} cannot encode '{text}': {misfit}", self.processor))
     }
@@ -145,8 +164,8 @@ impl Isa {
     /// In the first layout of its form that it fits.
     pub(crate) fn pack(&self, inst: &Inst) -> Result<Packed<'_>, Misfit> {
         let mut misfit = Misfit::Form;
-        for (layout, number) in self.encodings(inst.opcode).filter(|(layout, _)| layout.form == inst.form) {
-            match self.pack_as(inst, layout, number) {
+        for &(_, (layout, number)) in self.info(inst.opcode).encodings.iter().filter(|(form, _)| *form == inst.form) {
+            match self.pack_as(inst, self.layout(layout), number) {
                 Ok(packed) => return Ok(packed),
                 Err(reason) => misfit = reason,
             }
@@ -172,7 +191,9 @@ impl Isa {
             }
         }
         self.pack_modifiers(inst, halves, &mut packed)?;
-        if scalars > 0 || packed.literal.is_some() {
+        // One scalar source always fits, unless the instruction has others that it does not name.
+        let is_special = info.reads.intersects(Implicit::VCC | Implicit::M0) || info.flags.contains(Flags::SPLATS_SGPR);
+        if scalars + u8::from(packed.literal.is_some()) > u8::from(!is_special) {
             self.check_scalar_sources(inst, &packed)?;
         }
         Ok(packed)
@@ -201,11 +222,12 @@ impl Isa {
     /// `halves` are the bits of `op_sel` that register numbers have taken.
     fn pack_modifiers(&self, inst: &Inst, halves: u8, packed: &mut Packed) -> Result<(), Misfit> {
         let layout = packed.layout;
-        let mods = Modifiers { op_sel: inst.mods.op_sel & !halves, ..inst.mods };
-        let used = mods.used();
-        if used == 0 && !layout.form.is_dpp() {
+        if inst.mods == Modifiers::NONE && !layout.form.is_dpp() {
             return Ok(());
         }
+        let mods = Modifiers { op_sel: inst.mods.op_sel & !halves, ..inst.mods };
+        let is_only_an_offset = mods.offset != 0 && Modifiers { offset: 0, ..mods } == Modifiers::NONE;
+        let used = if is_only_an_offset { Field::Offset.bit() } else { mods.used() };
         if used & !layout.accepted != 0 {
             return Err(Misfit::Modifier(Field::ALL[(used & !layout.accepted).trailing_zeros() as usize]));
         }

@@ -90,10 +90,12 @@ impl Reg {
         Reg::new(self.class, self.index + first as u16, dwords)
     }
 
+    #[inline]
     pub fn is_scalar(self) -> bool {
         self.class == RegClass::Sgpr
     }
 
+    #[inline]
     pub fn overlaps(self, other: Reg) -> bool {
         self.class == other.class && self.index < other.end() && other.index < self.end()
     }
@@ -154,7 +156,7 @@ impl Form {
 
 pub const MAX_OPERANDS: usize = 6;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Inst {
     pub opcode: Opcode,
     pub form: Form,
@@ -165,30 +167,36 @@ pub struct Inst {
 
 impl Inst {
     /// The full form with no modifiers.
+    #[inline]
     pub fn new(opcode: Opcode, operands: &[Operand]) -> Inst {
         let mut inst = Inst { opcode, len: operands.len() as u8, ..Inst::default() };
         inst.operands_mut().copy_from_slice(operands);
         inst
     }
 
+    #[inline]
     pub fn with_mods(self, mods: Modifiers) -> Inst {
         Inst { mods, ..self }
     }
 
+    #[inline]
     pub fn with_form(self, form: Form) -> Inst {
         Inst { form, ..self }
     }
 
+    #[inline]
     pub fn push(&mut self, operand: Operand) {
         self.operands[self.len as usize] = operand;
         self.len += 1;
     }
 
     /// Defs, then uses; [`OpInfo::defs`](crate::OpInfo) says where they part.
+    #[inline]
     pub fn operands(&self) -> &[Operand] {
         &self.operands[..self.len as usize]
     }
 
+    #[inline]
     pub fn operands_mut(&mut self) -> &mut [Operand] {
         &mut self.operands[..self.len as usize]
     }

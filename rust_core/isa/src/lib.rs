@@ -17,6 +17,7 @@ mod shorten;
 mod table;
 
 pub use constant::is_inline_constant;
+pub use encode::Words;
 pub use inst::*;
 pub use modifiers::*;
 pub use table::*;

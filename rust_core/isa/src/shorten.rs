@@ -1,26 +1,33 @@
 //! Chooses the smallest encoding.
 
-use crate::{Form, Inst, Isa, Modifiers, Operand};
+use crate::{Form, Inst, Isa, Modifiers, Operand, Words};
 
 impl Isa {
     /// Takes the shortest encoding that does the same: e32, sources swapped, `fmac`, `fmaak`, `s_movk`...
-    pub fn shorten(&self, inst: &mut Inst) {
-        let form = match inst.form {
-            Form::Full => Form::Short,
-            Form::FullDpp => Form::Dpp,
-            Form::FullDpp8 => Form::Dpp8,
-            _ => return,
+    /// Gives that encoding, if the instruction has any.
+    pub fn shorten(&self, inst: &mut Inst) -> Option<Words> {
+        let (long, short) = match inst.form {
+            Form::Full => (Form::Full, Form::Short),
+            Form::FullDpp => (Form::FullDpp, Form::Dpp),
+            Form::FullDpp8 => (Form::FullDpp8, Form::Dpp8),
+            _ => return self.encoding(inst),
         };
-        if self.has_form(inst.opcode, form) {
-            let short = inst.with_form(form);
-            if self.is_legal(&short) {
-                *inst = short;
-            } else if let Some(swapped) = self.swapped(&short).filter(|swapped| self.is_legal(swapped)) {
-                *inst = swapped;
-            }
-        } else if let Some(shorter) = self.shortcut(inst) {
-            *inst = shorter;
+        if !self.has_form(inst.opcode, short) {
+            let words = self.encoding(inst);
+            return self.take_shortcut(inst, words.map_or(u32::MAX, |words| words.size())).or(words);
         }
+        inst.form = short;
+        if let Some(words) = self.encoding(inst) {
+            return Some(words);
+        }
+        if let Some(swapped) = self.swapped(inst)
+            && let Some(words) = self.encoding(&swapped)
+        {
+            *inst = swapped;
+            return Some(words);
+        }
+        inst.form = long;
+        self.encoding(inst)
     }
 
     /// The same operation with its first two uses exchanged, which need not be legal.
@@ -41,27 +48,25 @@ impl Isa {
         Some(swapped)
     }
 
-    fn shortcut(&self, inst: &Inst) -> Option<Inst> {
-        let shortcuts = &self.tables.shortcuts;
-        let from = &shortcuts[shortcuts.partition_point(|shortcut| shortcut.from < inst.opcode)..];
-        let operands = inst.operands();
-        let mut candidates = from.iter().take_while(|shortcut| shortcut.from == inst.opcode).peekable();
-        candidates.peek()?;
-        if inst.form != Form::Full
-            || inst.mods != Modifiers::NONE
-            || operands.len() != self.info(inst.opcode).operands.len()
-        {
+    /// Changes to another row, if one does the same in fewer than `size` bytes.
+    fn take_shortcut(&self, inst: &mut Inst, size: u32) -> Option<Words> {
+        let (info, operands) = (self.info(inst.opcode), inst.operands());
+        let is_plain =
+            || inst.form == Form::Full && inst.mods == Modifiers::NONE && operands.len() == info.operands.len();
+        if info.shortcuts.is_empty() || size <= 4 || !is_plain() {
             return None;
         }
-        let size = self.pack(inst).map_or(u32::MAX, |packed| packed.size());
-        candidates.find_map(|shortcut| {
+        let candidates = &self.tables.shortcuts[info.shortcuts.start.into()..info.shortcuts.end.into()];
+        let (shorter, words) = candidates.iter().find_map(|shortcut| {
             if let Some((index, least, most)) = shortcut.constant {
                 let Operand::Const(bits) = operands[usize::from(index)] else { return None };
                 (least..=most).contains(&(bits as i32)).then_some(())?;
             }
             let mut shorter = Inst::new(shortcut.to, &[]).with_form(shortcut.form);
             shortcut.operands.iter().for_each(|&index| shorter.push(operands[usize::from(index)]));
-            self.pack(&shorter).is_ok_and(|packed| packed.size() < size).then_some(shorter)
-        })
+            Some((shorter, self.encoding(&shorter).filter(|words| words.size() < size)?))
+        })?;
+        *inst = shorter;
+        Some(words)
     }
 }

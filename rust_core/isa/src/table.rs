@@ -1,11 +1,14 @@
 //! What is known of each instruction, and of the processor.
 
 use crate::decode::Decoder;
-use crate::description::Description;
+use crate::description::{Description, Encoding};
 use crate::parse::Spellings;
-use crate::{Field, Form, Opcode, Reg};
+use crate::{Field, Form, MAX_OPERANDS, Opcode, Reg};
+use arrayvec::ArrayVec;
 use bitflags::bitflags;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 /// Decides which constants are inline and whether float modifiers apply.
@@ -204,14 +207,14 @@ impl OffsetRange {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct OpInfo {
     /// The same on every processor.
     pub name: String,
     /// This processor's spelling.
     pub mnemonic: String,
     /// Defs, then uses.
-    pub operands: Vec<OperandInfo>,
+    pub operands: ArrayVec<OperandInfo, MAX_OPERANDS>,
     pub defs: u8,
     pub reads: Implicit,
     pub writes: Implicit,
@@ -233,17 +236,24 @@ pub struct OpInfo {
     /// Estimated cycles until the wave can issue again, and until the result can be used.
     pub issue: u16,
     pub latency: u16,
+    /// In the order in which they are tried.
+    pub(crate) encodings: SmallVec<[(Form, Encoding); 4]>,
+    /// Its part of `Description::shortcuts`.
+    pub(crate) shortcuts: Range<u16>,
 }
 
 impl OpInfo {
+    #[inline]
     pub fn def_operands(&self) -> &[OperandInfo] {
         &self.operands[..self.defs as usize]
     }
 
+    #[inline]
     pub fn use_operands(&self) -> &[OperandInfo] {
         &self.operands[self.defs as usize..]
     }
 
+    #[inline]
     pub fn accepts(&self, field: Field) -> bool {
         self.fields & field.bit() != 0
     }
@@ -303,6 +313,7 @@ impl Isa {
         self.rows.binary_search_by(|row| row.name.as_str().cmp(name)).ok().map(|index| Opcode(index as u16))
     }
 
+    #[inline]
     pub fn info(&self, opcode: Opcode) -> &OpInfo {
         &self.rows[opcode.index()]
     }
@@ -318,17 +329,20 @@ impl Isa {
     }
 
     pub fn has_form(&self, opcode: Opcode, form: Form) -> bool {
-        self.encodings(opcode).any(|(layout, _)| layout.form == form)
+        self.info(opcode).encodings.iter().any(|encoding| encoding.0 == form)
     }
 
+    #[inline]
     pub fn mask_dwords(&self) -> u8 {
         self.limits.wave_size / 32
     }
 
+    #[inline]
     pub fn vcc(&self) -> Reg {
         Reg::sgpr(Reg::VCC, self.mask_dwords())
     }
 
+    #[inline]
     pub fn exec(&self) -> Reg {
         Reg::sgpr(Reg::EXEC, self.mask_dwords())
     }

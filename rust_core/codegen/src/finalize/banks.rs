@@ -82,7 +82,7 @@ pub(super) fn select_banks(code: &mut Code, machine: Machine) -> Result<(), Faul
                 let pause = previous.filter(|node| machine.class(node).resets_banks);
                 let pause = pause.map(|_| machine.target.roles.nop.with_field(0));
                 for inst in pause.into_iter().chain([set_banks.with_field(current << 8 | next.bits)]) {
-                    let id = code.add(machine.node(inst, Action::Plain, location));
+                    let id = code.add_plain(machine, &inst, location);
                     code.order.push(id);
                 }
                 current = next.bits;

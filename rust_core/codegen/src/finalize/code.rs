@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use amdgpu_isa::{Flags, Form, Inst, Isa, Role, Unit};
+use amdgpu_isa::{Flags, Form, Inst, Isa, Role, Unit, Words};
 
 use super::footprint::{Footprint, tag};
 use super::target::{Class, FinalizeTarget};
@@ -62,6 +62,8 @@ pub(super) type NodeId = u32;
 #[derive(Clone, Debug)]
 pub(super) struct Node {
     pub inst: Inst,
+    /// Absent if it has none, which is reported when the bytes are put together.
+    pub encoding: Option<Words>,
     pub footprint: Footprint,
     pub action: Action,
     pub location: Location,
@@ -74,7 +76,8 @@ pub(super) struct Node {
 impl Node {
     pub fn request(request: Request, location: Location) -> Self {
         let (inst, footprint, action) = (Inst::default(), Footprint::default(), Action::Request(request));
-        Self { inst, footprint, action, location, flags: Flags::SIDE_EFFECTS, unit: Unit::Control, class: 0, traits: 0 }
+        let (flags, unit) = (Flags::SIDE_EFFECTS, Unit::Control);
+        Self { inst, encoding: None, footprint, action, location, flags, unit, class: 0, traits: 0 }
     }
 
     /// Control passes to code that knows nothing of what is in flight here.
@@ -84,25 +87,22 @@ impl Node {
 }
 
 impl<'a> Machine<'a> {
-    pub fn node(self, inst: Inst, action: Action, location: Location) -> Node {
+    fn traits(self, inst: &Inst, footprint: &Footprint) -> u8 {
         let info = self.isa.info(inst.opcode);
-        let footprint = Footprint::of(&inst, info, self.isa.mask_dwords());
         let mut traits = if footprint.written & tag::EXEC != 0 { traits::WRITES_EXEC } else { 0 };
         if info.unit.is_valu() {
             let high_half = inst.mods.op_sel & 8 != 0 && !info.flags.contains(Flags::PACKED);
             let shifted = high_half || (inst.form == Form::Sdwa && inst.mods.dst_sel != 6);
-            let several = footprint.reads().filter(|touch| touch.is(tag::VGPR)).nth(1).is_some();
             traits |= (u8::from(inst.form.is_dpp()) * traits::DPP)
                 | (u8::from(shifted) * traits::SHIFTED_RESULT)
-                | (u8::from(several) * traits::SEVERAL_VGPR_SOURCES);
+                | (u8::from(footprint.vgpr_sources > 1) * traits::SEVERAL_VGPR_SOURCES);
         } else if info.unit == Unit::Buffer {
             let mut operands = inst.operands().iter().zip(&info.operands);
             if operands.any(|(operand, about)| about.role == Role::ScalarOffset && operand.reg().is_some()) {
                 traits |= traits::REGISTER_OFFSET;
             }
         }
-        let class = self.target.class_index(inst.opcode);
-        Node { inst, footprint, action, location, flags: info.flags, unit: info.unit, class, traits }
+        traits
     }
 
     pub fn class(self, node: &Node) -> &'a Class {
@@ -129,6 +129,7 @@ pub(super) struct Code {
     pub references: Vec<(SymbolRef, i64)>,
     /// It has callers, whose state is unknown.
     pub is_callable: bool,
+    pub has_requests: bool,
 }
 
 /// An instruction to put before the node at a position.
@@ -147,36 +148,61 @@ impl Code {
         self.order.iter().map(|&id| &self.nodes[id as usize])
     }
 
-    pub fn add(&mut self, node: Node) -> NodeId {
-        self.nodes.push(node);
-        self.nodes.len() as NodeId - 1
+    /// The node is in no run yet.
+    pub fn add(
+        &mut self,
+        machine: Machine,
+        inst: &Inst,
+        encoding: Option<Words>,
+        action: Action,
+        location: Location,
+    ) -> NodeId {
+        let (info, class, id) =
+            (machine.isa.info(inst.opcode), machine.target.class_index(inst.opcode), self.nodes.len());
+        let (footprint, flags, unit) = (Footprint::default(), info.flags, info.unit);
+        self.nodes.push(Node { inst: *inst, encoding, footprint, action, location, flags, unit, class, traits: 0 });
+        let node = &mut self.nodes[id];
+        node.footprint.fill(inst, info, machine.isa.mask_dwords());
+        node.traits = machine.traits(inst, &node.footprint);
+        id as NodeId
     }
 
-    /// Inserts instructions, which must be sorted by position, and drops the nodes that `keep` refuses.
-    pub fn rewrite(&mut self, machine: Machine, insertions: &[Insertion], keep: impl Fn(u32, &Node) -> bool) {
-        let old = std::mem::take(&mut self.order);
-        self.order.reserve(old.len() + insertions.len());
-        let mut insertions = insertions.iter().peekable();
-        let mut start = 0;
-        for run in 0..self.runs.len() {
-            for position in start..self.runs[run].end {
-                let id = old[position as usize];
-                while let Some((_, inst)) = insertions.next_if(|(place, _)| *place == position) {
-                    let added = self.add(machine.node(*inst, Action::Plain, self.nodes[id as usize].location));
-                    self.order.push(added);
-                }
-                if keep(position, &self.nodes[id as usize]) {
-                    self.order.push(id);
-                }
+    pub fn add_plain(&mut self, machine: Machine, inst: &Inst, location: Location) -> NodeId {
+        self.add(machine, inst, machine.isa.encoding(inst), Action::Plain, location)
+    }
+
+    /// Drops the nodes that `keep` refuses.
+    pub fn retain(&mut self, keep: impl Fn(u32, &Node) -> bool) {
+        let (mut start, mut kept) = (0, 0);
+        for run in &mut self.runs {
+            for position in start..run.end {
+                let id = self.order[position as usize];
+                self.order[kept as usize] = id;
+                kept += u32::from(keep(position, &self.nodes[id as usize]));
             }
-            start = std::mem::replace(&mut self.runs[run].end, self.order.len() as u32);
+            start = std::mem::replace(&mut run.end, kept);
         }
+        self.order.truncate(kept as usize);
     }
 
+    /// The instructions must be sorted by position.
     pub fn insert(&mut self, machine: Machine, insertions: &[Insertion]) {
-        if !insertions.is_empty() {
-            self.rewrite(machine, insertions, |_, _| true);
+        if insertions.is_empty() {
+            return;
         }
+        let (mut order, mut copied) = (Vec::with_capacity(self.order.len() + insertions.len()), 0);
+        for (position, inst) in insertions {
+            order.extend_from_slice(&self.order[copied..*position as usize]);
+            order.push(self.add_plain(machine, inst, self.at(*position).location));
+            copied = *position as usize;
+        }
+        order.extend_from_slice(&self.order[copied..]);
+        let mut before = 0;
+        for run in &mut self.runs {
+            before += insertions[before..].iter().take_while(|(position, _)| *position < run.end).count();
+            run.end += before as u32;
+        }
+        self.order = order;
     }
 
     /// For each run, whether a branch leads to it.

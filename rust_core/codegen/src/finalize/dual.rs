@@ -1,6 +1,6 @@
 //! Pairs nearby independent vector instructions, so that they issue at once.
 
-use amdgpu_isa::{Flags, Inst, Unit};
+use amdgpu_isa::{Flags, Inst, Unit, Words};
 use smallvec::SmallVec;
 
 use super::banks::BANK_SIZE;
@@ -12,13 +12,13 @@ const WINDOW: usize = 12;
 
 impl Code {
     /// Makes `kept` the pair of `x` and `y`, which are the instructions of the two nodes in some order.
-    pub fn fuse(&mut self, kept: NodeId, other: NodeId, x: Inst, y: Inst) {
+    pub fn fuse(&mut self, kept: NodeId, other: NodeId, x: &Inst, y: &Inst, encoding: Option<Words>) {
         let partner = &mut self.nodes[other as usize];
-        partner.inst = y;
+        partner.inst = *y;
         let (footprint, traits) = (partner.footprint, partner.traits);
         let node = &mut self.nodes[kept as usize];
         footprint.touches().iter().for_each(|&touch| node.footprint.push(touch));
-        (node.inst, node.action) = (x, Action::Dual(other));
+        (node.inst, node.action, node.encoding) = (*x, Action::Dual(other), encoding);
         node.traits |= traits;
     }
 }
@@ -48,12 +48,13 @@ fn find_partner(
     machine: Machine,
     first: u32,
     later: impl Iterator<Item = u32>,
-) -> Option<(u32, u32, (Inst, Inst))> {
+) -> Option<(u32, u32, (Inst, Inst, Words))> {
     let early = code.at(first);
     let mut between: SmallVec<[&Node; WINDOW]> = SmallVec::new();
     for second in later.take(WINDOW) {
         let late = code.at(second);
         if can_pair(late)
+            && machine.isa.may_pair(&early.inst, &late.inst)
             && !late.footprint.follows(&early.footprint)
             && let Some(halves) = machine.isa.pair(&early.inst, &late.inst)
         {
@@ -81,11 +82,11 @@ pub(super) fn pair(code: &mut Code, machine: Machine) {
                 continue;
             }
             let later = (first + 1..positions.end).filter(|&position| !absorbed[position as usize]);
-            if let Some((kept, other, (x, y))) = find_partner(code, machine, first, later) {
+            if let Some((kept, other, (x, y, encoding))) = find_partner(code, machine, first, later) {
                 absorbed[other as usize] = true;
-                code.fuse(code.order[kept as usize], code.order[other as usize], x, y);
+                code.fuse(code.order[kept as usize], code.order[other as usize], &x, &y, Some(encoding));
             }
         }
     }
-    code.rewrite(machine, &[], |position, _| !absorbed[position as usize]);
+    code.retain(|position, _| !absorbed[position as usize]);
 }

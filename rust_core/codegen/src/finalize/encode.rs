@@ -27,11 +27,13 @@ pub(super) struct Encoded {
     pub lines: Vec<(u32, Location)>,
 }
 
-fn size(code: &Code, node: &Node, isa: &Isa) -> u32 {
-    match node.action {
-        Action::Dual(partner) => isa.size_dual(&node.inst, &code.nodes[partner as usize].inst),
-        _ => isa.size(&node.inst),
-    }
+#[cold]
+fn refusal(code: &Code, node: &Node, isa: &Isa) -> Fault {
+    let error = match node.action {
+        Action::Dual(partner) => isa.dual_refusal(&node.inst, &code.nodes[partner as usize].inst),
+        _ => isa.refusal(&node.inst),
+    };
+    Fault { message: error.0, location: node.location }
 }
 
 /// Appends the code, or gives `None` if a branch is out of reach.
@@ -45,11 +47,7 @@ fn try_encode(code: &Code, isa: &Isa, with_lines: bool, text: &mut Vec<u8>) -> R
             if with_lines && encoded.lines.last().is_none_or(|line| line.1 != node.location) {
                 encoded.lines.push((text.len() as u32, node.location));
             }
-            let result = match node.action {
-                Action::Dual(partner) => isa.encode_dual(&node.inst, &code.nodes[partner as usize].inst, text),
-                _ => isa.encode(&node.inst, text),
-            };
-            result.map_err(|error| Fault { message: error.0, location: node.location })?;
+            node.encoding.as_ref().ok_or_else(|| refusal(code, node, isa))?.append_to(text);
             let end = text.len() as u32;
             match node.action {
                 Action::Anchor => anchor = end,
@@ -79,7 +77,7 @@ fn island_positions(code: &Code, machine: Machine) -> Vec<u32> {
             positions.push(position as u32);
             bytes = 0;
         }
-        bytes += size(code, node, machine.isa);
+        bytes += node.encoding.map_or(0, |encoding| encoding.size());
         after_hint = machine.target.roles.clause.as_ref().is_some_and(|clause| clause.opcode() == node.inst.opcode);
     }
     positions
@@ -109,7 +107,8 @@ fn add_islands(code: &mut Code, machine: Machine) {
         code.runs[run].target = Some(next);
     }
 
-    let jump = code.add(machine.node(machine.target.roles.jump.fill(&[]), Action::Branch, 0));
+    let jump = machine.target.roles.jump.fill(&[]);
+    let jump = code.add(machine, &jump, machine.isa.encoding(&jump), Action::Branch, 0);
     let (old_order, old_runs) = (std::mem::take(&mut code.order), std::mem::take(&mut code.runs));
     let mut labels = vec![0; label_count as usize];
     let mut islands = islands.iter().zip(&hops).filter(|(_, hops)| !hops.is_empty()).peekable();
@@ -145,7 +144,7 @@ pub(super) fn encode(
     text: &mut Vec<u8>,
 ) -> Result<Encoded, Fault> {
     let start = text.len();
-    text.reserve(code.order.len() * 8);
+    text.reserve(code.order.len() * 8 + 1024);
     if let Some(encoded) = try_encode(code, machine.isa, with_lines, text)? {
         return Ok(encoded);
     }

@@ -104,11 +104,12 @@ pub(super) struct Footprint {
     /// The files that are written, and those that are read.
     pub written: u16,
     pub read: u16,
+    pub vgpr_sources: u8,
 }
 
 impl Footprint {
-    pub fn of(inst: &Inst, info: &OpInfo, mask_dwords: u8) -> Self {
-        let mut footprint = Self::default();
+    #[inline]
+    pub fn fill(&mut self, inst: &Inst, info: &OpInfo, mask_dwords: u8) {
         let defs = usize::from(info.defs);
         let is_tied = info.operands.last().is_some_and(|last| last.tied.is_some());
         for (index, (operand, about)) in inst.operands().iter().zip(&info.operands).enumerate() {
@@ -124,7 +125,7 @@ impl Footprint {
                 Role::Data if index == defs + 2 && !is_tied => tag::C,
                 _ => tag::OTHER,
             };
-            footprint.push(Touch::new(reg, usage));
+            self.push(Touch::new(reg, usage));
         }
         let (reads, writes) = (info.reads - Implicit::EXEC - Implicit::MODE, info.writes);
         if !(reads | writes).is_empty() {
@@ -135,20 +136,22 @@ impl Footprint {
                 (Implicit::M0, Reg::sgpr(Reg::M0, 1), tag::OTHER),
             ] {
                 if reads.contains(flag) {
-                    footprint.push(Touch::new(reg, usage));
+                    self.push(Touch::new(reg, usage));
                 }
                 if writes.contains(flag) {
-                    footprint.push(Touch::new(reg, tag::WRITE));
+                    self.push(Touch::new(reg, tag::WRITE));
                 }
             }
         }
-        footprint
     }
 
     pub fn push(&mut self, touch: Touch) {
         self.touches[usize::from(self.len)] = touch;
         self.len += 1;
-        *(if touch.is(tag::WRITE) { &mut self.written } else { &mut self.read }) |= touch.tags & !tag::USES;
+        let (file, is_write) = (touch.tags & !tag::USES, touch.is(tag::WRITE));
+        self.written |= if is_write { file } else { 0 };
+        self.read |= if is_write { 0 } else { file };
+        self.vgpr_sources += u8::from(!is_write & (file == tag::VGPR));
     }
 
     /// Makes each VGPR operand stand for any VGPR, as it does when it is indexed.

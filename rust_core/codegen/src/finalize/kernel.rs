@@ -225,7 +225,8 @@ pub(super) fn preload_fallback(kernel: &Kernel, machine: Machine) -> Vec<Inst> {
     }
     insts.push(wait.fill(&[]));
     let mut jump = roles.jump.fill(&[]);
-    let bytes: u32 = insts.iter().chain([&jump]).map(|inst| machine.isa.size(inst)).sum();
+    let bytes: u32 =
+        insts.iter().chain([&jump]).filter_map(|inst| machine.isa.encoding(inst)).map(|words| words.size()).sum();
     jump.operands_mut()[0] = Operand::Const((KernelDescriptor::PRELOAD_ENTRY - u64::from(bytes)) / 4);
     insts.push(jump);
     insts

@@ -1,24 +1,30 @@
 //! Lays a function's blocks out as [`Code`], expanding pseudo items and choosing short encodings.
 
-use amdgpu_isa::{Flags, Inst, Operand, Reg, RegClass, Role, Statement};
-use rustc_hash::FxHashMap;
+use amdgpu_isa::{Inst, Operand, Reg, RegClass, Words};
 
-use super::code::{Action, Code, Machine, Node, Request, Run};
+use super::code::{Action, Code, Machine, Node, NodeId, Request, Run};
 use super::footprint::tag;
 use super::kernel::Usage;
 use super::target::{Indexing, Step};
 use super::tidy::{only_ends, tidy};
-use super::{Block, BlockIndex, Condition, Exit, Fault, Function, ItemKind, Location, Ordering, SymbolRef};
+use super::{Access, BlockIndex, Condition, Exit, Fault, Location, Ordering, SymbolRef, assembly};
+use crate::mir::{self, Block, Function, Kind, abi};
+
+const UNALLOCATED: &str = "registers have to be allocated before code is emitted";
 
 /// A block, or past them a label of inline assembly.
-type Label = u32;
+pub(super) type Label = u32;
 
-struct Lowering<'a> {
-    machine: Machine<'a>,
-    code: Code,
+pub(super) fn register(operand: mir::Operand) -> Result<Reg, String> {
+    if let mir::Operand::Physical(reg) = operand { Ok(reg) } else { Err(UNALLOCATED.into()) }
+}
+
+pub(super) struct Lowering<'a> {
+    pub machine: Machine<'a>,
+    pub code: Code,
     usage: Usage,
     /// The run that each label starts.
-    labels: Vec<Option<u32>>,
+    pub labels: Vec<Option<u32>>,
     location: Location,
     /// For each global variable that the loader supplies, the variable that holds its address.
     slots: &'a [Option<u32>],
@@ -30,28 +36,27 @@ struct Lowering<'a> {
 }
 
 impl Lowering<'_> {
-    fn push(&mut self, node: Node) {
-        let id = self.code.add(node);
-        self.code.order.push(id);
-    }
-
     fn run_start(&self) -> u32 {
         self.code.runs.last().map_or(0, |run| run.end)
     }
 
-    fn end_run(&mut self, target: Option<Label>, falls_through: bool) {
+    pub fn end_run(&mut self, target: Option<Label>, falls_through: bool) {
         self.code.runs.push(Run { end: self.code.order.len() as u32, target, falls_through });
     }
 
-    fn place(&mut self, label: Label) {
+    pub fn place(&mut self, label: Label) {
         if self.run_start() < self.code.order.len() as u32 {
             self.end_run(None, true);
         }
         self.labels[label as usize] = Some(self.code.runs.len() as u32);
     }
 
+    pub fn inst(&mut self, inst: Inst, action: Action) {
+        self.encoded(&inst, self.machine.isa.encoding(&inst), action);
+    }
+
     /// Adds an instruction with all that its kind needs around it.
-    fn inst(&mut self, inst: Inst, action: Action) {
+    fn encoded(&mut self, inst: &Inst, encoding: Option<Words>, action: Action) {
         let target = self.machine.target;
         let class = target.class(inst.opcode);
         let is_scratch_base = |reg: Reg| reg.overlaps(Reg::sgpr(Reg::FLAT_SCRATCH_BASE, 2));
@@ -59,16 +64,22 @@ impl Lowering<'_> {
         {
             self.steps(&target.before_scratch_base);
         }
-        self.steps(&class.before);
-        self.bare(inst, action);
-        self.steps(&class.after);
+        if !class.before.is_empty() {
+            self.steps(&class.before);
+        }
+        self.bare(inst, encoding, action);
+        if !class.after.is_empty() {
+            self.steps(&class.after);
+        }
     }
 
-    fn bare(&mut self, inst: Inst, action: Action) {
-        let mut node = self.machine.node(inst, action, self.location);
+    fn bare(&mut self, inst: &Inst, encoding: Option<Words>, action: Action) {
+        let position = self.code.order.len() as u32;
+        let id = self.code.add(self.machine, inst, encoding, action, self.location);
+        self.code.order.push(id);
+        let node = &mut self.code.nodes[id as usize];
         self.usage.add(&node.footprint, self.machine.isa.limits.sgprs);
-        let class = self.machine.class(&node);
-        match class.indexing {
+        match self.machine.class(node).indexing {
             Indexing::Begins => self.is_indexing = true,
             Indexing::Ends => self.is_indexing = false,
             Indexing::None if !self.is_indexing => {}
@@ -76,18 +87,19 @@ impl Lowering<'_> {
         }
         if node.footprint.written & tag::VCC != 0 || action == Action::Call {
             let is_whole = node.footprint.writes().any(|touch| touch.is(tag::VCC) && touch.span.len() == 2);
-            self.whole_vcc_write = (is_whole && !node.unit.is_memory()).then_some(self.code.order.len() as u32);
+            self.whole_vcc_write = (is_whole && !node.unit.is_memory()).then_some(position);
         }
-        self.push(node);
     }
 
     fn shortest(&mut self, mut inst: Inst) {
-        self.machine.isa.shorten(&mut inst);
-        self.bare(inst, Action::Plain);
+        let encoding = self.machine.isa.shorten(&mut inst);
+        self.bare(&inst, encoding, Action::Plain);
     }
 
     fn request(&mut self, request: Request) {
-        self.push(Node::request(request, self.location));
+        self.code.order.push(self.code.nodes.len() as NodeId);
+        self.code.nodes.push(Node::request(request, self.location));
+        self.code.has_requests = true;
     }
 
     fn steps(&mut self, steps: &[Step]) {
@@ -108,13 +120,13 @@ impl Lowering<'_> {
         }
     }
 
-    fn selected(&mut self, mut inst: Inst) {
-        self.prepare_plain_access(&inst);
+    fn selected(&mut self, inst: &mut Inst) {
+        self.prepare_plain_access(inst);
         if self.machine.target.class(inst.opcode).reads_past_source {
-            return self.keep_source_off_the_end(inst);
+            return self.keep_source_off_the_end(*inst);
         }
-        self.machine.isa.shorten(&mut inst);
-        self.inst(inst, Action::Plain);
+        let encoding = self.machine.isa.shorten(inst);
+        self.encoded(inst, encoding, Action::Plain);
     }
 
     /// Makes the wave own the VGPR after the first source, or moves that source where no VGPR can follow it.
@@ -157,96 +169,60 @@ impl Lowering<'_> {
         if let Some((_, load)) = roles.scalar_loads.iter().find(|(dwords, _)| slot.is_some() && *dwords == 2) {
             self.inst(load.fill(&[dest.into(), dest.into()]), Action::Plain);
             for half in (0..2).filter(|_| addend != 0) {
-                self.selected(add(half, Operand::Const((addend >> (32 * half)) as u32 as u64)));
+                self.selected(&mut add(half, Operand::Const((addend >> (32 * half)) as u32 as u64)));
             }
         }
     }
 
-    fn assembly(&mut self, text: &str) -> Result<(), String> {
-        let isa = self.machine.isa;
-        let statements = isa.parse(text).map_err(|error| error.0)?;
-        // A numbered label may be defined many times; `1b` and `1f` name the nearest before and after.
-        let mut definitions: FxHashMap<&str, Vec<(usize, Label)>> = FxHashMap::default();
-        let mut next_label = self.labels.len() as Label;
-        for (index, statement) in statements.iter().enumerate() {
-            let Statement::Label(name) = statement else { continue };
-            let places = definitions.entry(name).or_default();
-            if !places.is_empty() && !name.bytes().all(|byte| byte.is_ascii_digit()) {
-                return Err(format!("the label '{name}' is defined twice"));
-            }
-            places.push((index, self.labels.len() as Label));
-            self.labels.push(None);
-        }
-        let find = |name: &str, from: usize| {
-            if let Some(places) = definitions.get(name) {
-                return Some(places[0].1);
-            }
-            let backward = name.strip_suffix('b');
-            let places = definitions.get(backward.or(name.strip_suffix('f'))?)?;
-            let after = places.partition_point(|place| place.0 < from);
-            Some(places.get(after.checked_sub(backward.is_some().into())?)?.1)
-        };
-        for (index, statement) in statements.iter().enumerate() {
-            match statement {
-                Statement::Inst(inst) if isa.info(inst.opcode).operands.iter().any(|it| it.role == Role::Target) => {
-                    return Err("a branch must name a label, since waits may be inserted".into());
-                }
-                Statement::Inst(inst) => {
-                    let is_call = isa.info(inst.opcode).flags.contains(Flags::CALL);
-                    self.inst(*inst, if is_call { Action::Call } else { Action::Verbatim });
-                }
-                Statement::Dual(x, y) => {
-                    let ids = [x, y].map(|&half| {
-                        self.inst(half, Action::Verbatim);
-                        self.code.order[self.code.order.len() - 1]
-                    });
-                    self.code.order.pop();
-                    self.code.fuse(ids[0], ids[1], *x, *y);
-                }
-                Statement::Label(_) => {
-                    self.place(next_label);
-                    next_label += 1;
-                }
-                Statement::Branch(inst, name) => {
-                    let label = find(name, index).ok_or_else(|| format!("the label '{name}' is not defined in it"))?;
-                    self.inst(*inst, Action::Branch);
-                    self.end_run(Some(label), true);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn item(&mut self, item: &ItemKind) -> Result<(), String> {
+    fn access(&mut self, mut inst: Inst, access: Access) {
         let Machine { isa, target } = self.machine;
-        match *item {
-            ItemKind::Inst(inst) => self.selected(inst),
-            ItemKind::Access(mut inst, access) => {
-                let recipe = target.memory_model.access(isa.info(inst.opcode), access);
-                inst.mods.cache |= recipe.map_or(0, |recipe| recipe.cache);
-                if access.ordering == Ordering::None {
-                    self.prepare_plain_access(&inst);
+        let recipe = target.memory_model.access(isa.info(inst.opcode), access);
+        inst.mods.cache |= recipe.map_or(0, |recipe| recipe.cache);
+        if access.ordering == Ordering::None {
+            self.prepare_plain_access(&inst);
+        }
+        self.steps(recipe.map_or(&[], |recipe| &recipe.before));
+        self.inst(inst, if access.asynchronous { Action::AsynchronousCopy } else { Action::Plain });
+        self.steps(recipe.map_or(&[], |recipe| &recipe.after));
+    }
+
+    fn item(&mut self, item: &mir::Inst, function: &Function) -> Result<(), String> {
+        let Machine { isa, target } = self.machine;
+        match item.kind {
+            Kind::Real(opcode) => {
+                let mut inst = Inst::new(opcode, &[]).with_form(item.form).with_mods(item.mods);
+                for &operand in item.operands.iter().take(isa.info(opcode).operands.len()) {
+                    inst.push(match operand {
+                        mir::Operand::Off => Operand::Off,
+                        mir::Operand::Const(bits) => Operand::Const(bits),
+                        _ => Operand::Reg(register(operand)?),
+                    });
                 }
-                self.steps(recipe.map_or(&[], |recipe| &recipe.before));
-                self.inst(inst, if access.asynchronous { Action::AsynchronousCopy } else { Action::Plain });
-                self.steps(recipe.map_or(&[], |recipe| &recipe.after));
+                match item.memory.map(|id| function.memory[id].access) {
+                    Some(access) if access != Access::default() => self.access(inst, access),
+                    _ => self.selected(&mut inst),
+                }
             }
-            ItemKind::Fence { ordering, scope, spaces } => {
+            Kind::Fence { ordering, scope, spaces } => {
                 let recipe = target.memory_model.fence(ordering, scope, spaces);
                 self.steps(&recipe.before);
                 self.steps(&recipe.after);
             }
-            ItemKind::Barrier if self.is_alone => {}
-            ItemKind::Barrier => self.steps(&target.roles.barrier),
-            ItemKind::Address { dest, symbol, addend } => self.address(dest, symbol, addend),
-            ItemKind::Call { target: callee, link } => {
-                self.inst(target.roles.call.fill(&[link.into(), callee.into()]), Action::Call);
+            Kind::Barrier if self.is_alone => {}
+            Kind::Barrier => self.steps(&target.roles.barrier),
+            Kind::Address { symbol, addend } => self.address(register(item.operands[0])?, symbol, addend),
+            Kind::Call { .. } => {
+                let operands = [abi::RETURN_ADDRESS.into(), register(item.uses()[0])?.into()];
+                self.inst(target.roles.call.fill(&operands), Action::Call);
             }
-            ItemKind::Assembly(ref text) => {
-                self.assembly(text).map_err(|error| format!("in inline assembly: {error}"))?
+            Kind::Assembly(index) => {
+                let text = assembly::spell(&function.assemblies[index as usize], &item.operands)?;
+                self.assembly(&text).map_err(|error| format!("in inline assembly: {error}"))?
             }
-            ItemKind::AsyncMark => self.request(Request::Mark),
-            ItemKind::WaitAsyncMark(left) => self.request(Request::WaitForMark(left)),
+            Kind::AsyncMark => self.request(Request::Mark),
+            Kind::WaitAsyncMark(left) => self.request(Request::WaitForMark(left)),
+            Kind::Inputs | Kind::Results | Kind::ScheduleBarrier(_) => {}
+            Kind::Copy | Kind::Concat | Kind::Undef | Kind::FrameSize => return Err(UNALLOCATED.into()),
         }
         Ok(())
     }
@@ -302,7 +278,7 @@ pub(super) fn lower(function: &mut Function, machine: Machine, slots: &[Option<u
     }
     let layout = tidy(&mut function.blocks, machine.isa);
     let blocks = &function.blocks;
-    let items: usize = blocks.iter().map(|block| block.items.len() + 1).sum();
+    let items: usize = blocks.iter().map(|block| block.insts.len() + 1).sum();
     let kernel = function.kernel.as_deref();
     let wave = 1..=machine.isa.limits.wave_size.into();
     let mut lowering = Lowering {
@@ -310,12 +286,13 @@ pub(super) fn lower(function: &mut Function, machine: Machine, slots: &[Option<u
         code: Code {
             nodes: Vec::with_capacity(items + items / 2 + 8),
             order: Vec::with_capacity(items + 8),
+            runs: Vec::with_capacity(2 * layout.len()),
             is_callable: kernel.is_none(),
             ..Code::default()
         },
         usage: Usage::default(),
         labels: vec![None; blocks.len()],
-        location: function.location,
+        location: function.loc.0,
         slots,
         is_indexing: false,
         is_alone: kernel.is_some_and(|kernel| wave.contains(&kernel.metadata.max_flat_workgroup_size)),
@@ -328,12 +305,12 @@ pub(super) fn lower(function: &mut Function, machine: Machine, slots: &[Option<u
     for (position, &index) in layout.iter().enumerate() {
         let block = &blocks[index as usize];
         lowering.place(index);
-        for item in &block.items {
-            lowering.location = item.location;
-            lowering.item(&item.kind).map_err(|message| Fault { message, location: item.location })?;
+        for inst in &block.insts {
+            lowering.location = inst.loc.0;
+            lowering.item(inst, function).map_err(|message| Fault { message, location: inst.loc.0 })?;
         }
-        if block.location != 0 {
-            lowering.location = block.location;
+        if block.loc.0 != 0 {
+            lowering.location = block.loc.0;
         }
         lowering.exit(blocks, block.exit, layout.get(position + 1).copied());
     }

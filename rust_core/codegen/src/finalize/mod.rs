@@ -1,5 +1,6 @@
-//! Everything after register allocation: from a [`Program`] to a code object.
+//! Everything after register allocation: from machine IR to a code object.
 
+mod assembly;
 mod banks;
 mod clauses;
 mod code;
@@ -26,6 +27,7 @@ use std::sync::Arc;
 use amdgpu_isa::{Inst, Isa};
 use amdgpu_object::{Image, Metadata, ObjectError, Symbol};
 
+use crate::mir::{Function, Module};
 use code::{Action, Code, Machine};
 use encode::Encoded;
 use kernel::{Declaration, Usage};
@@ -63,7 +65,7 @@ struct Fault {
 
 impl Fault {
     fn of(self, function: &Function) -> FinalizeError {
-        let location = if self.location == 0 { function.location } else { self.location };
+        let location = if self.location == 0 { function.loc.0 } else { self.location };
         FinalizeError { message: self.message, function: Some(function.name.clone()), location }
     }
 }
@@ -207,7 +209,7 @@ fn usage_with_callees(functions: &[Finished], data: &[Data]) -> Vec<Usage> {
     totals
 }
 
-pub fn finalize(mut program: Program, isa: &Arc<Isa>, target: &Arc<FinalizeTarget>) -> Result<Output, FinalizeError> {
+pub fn finalize(mut program: Module, isa: &Arc<Isa>, target: &Arc<FinalizeTarget>) -> Result<Output, FinalizeError> {
     let (machine, abi) = (Machine { isa, target }, &target.abi);
     let version = if program.version == 0 { abi.default_version } else { program.version };
     if !(5..=6).contains(&version) {

@@ -1,10 +1,10 @@
-//! What finalisation takes: allocated code, global data and the facts about each kernel.
+//! What finalisation takes besides allocated code: how blocks end, global data, and the facts about each kernel.
 //!
 //! Finalisation needs no spare register. Far branches hop through islands of short ones, which keeps SCC too.
 //! Private memory is reached with `scratch_*` instructions on every processor, from address zero; the entry code
 //! that some processors need for that is added here.
 
-use amdgpu_isa::{Inst, Reg};
+use amdgpu_isa::Reg;
 pub use amdgpu_object::{Argument, Binding, FloatMode, KernelMetadata, UserSgprs, Visibility};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -12,19 +12,7 @@ use serde::Deserialize;
 /// Names a place in the input for errors, and in [`LineTable::places`]. Zero is "unknown".
 pub type Location = u32;
 
-#[derive(Clone, Debug, Default)]
-pub struct Program {
-    pub functions: Vec<Function>,
-    pub data: Vec<Data>,
-    /// The code object version, 5 or 6; zero for the target's default.
-    pub version: u8,
-    /// The format strings of `llvm.printf.fmts`.
-    pub printf: Vec<String>,
-    /// Present when line tables are wanted.
-    pub lines: Option<LineTable>,
-}
-
-/// An index into [`Program::functions`] or [`Program::data`].
+/// An index into a module's functions or data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SymbolRef {
     Function(u32),
@@ -58,28 +46,8 @@ pub struct Pointer {
     pub addend: i64,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Function {
-    pub name: String,
-    /// Kernels are exported whatever these say.
-    pub binding: Binding,
-    pub visibility: Visibility,
-    /// In layout order; the first is the entry. Empty and unreachable blocks cost nothing.
-    pub blocks: Vec<Block>,
-    pub kernel: Option<Box<Kernel>>,
-    pub location: Location,
-}
-
-/// An index into [`Function::blocks`].
+/// An index into a function's blocks.
 pub type BlockIndex = u32;
-
-#[derive(Clone, Debug, Default)]
-pub struct Block {
-    pub items: Vec<Item>,
-    pub exit: Exit,
-    /// Of the exit.
-    pub location: Location,
-}
 
 /// How a block ends. Nothing falls through by itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -119,34 +87,6 @@ impl Condition {
             Self::Execnz => Self::Execz,
         }
     }
-}
-
-#[derive(Clone, Debug)]
-pub struct Item {
-    pub kind: ItemKind,
-    pub location: Location,
-}
-
-#[derive(Clone, Debug)]
-pub enum ItemKind {
-    /// Any legal instruction but a branch. Waits that the input asks for, such as `s_waitcnt`, are kept.
-    Inst(Inst),
-    /// A memory instruction that is atomic, volatile, nontemporal or asynchronous. Its cache bits are added here.
-    Access(Inst, Access),
-    /// Orders memory; `spaces` is [`Spaces::ALL`] unless metadata narrows it.
-    Fence { ordering: Ordering, scope: Scope, spaces: Spaces },
-    /// The workgroup's execution barrier, `llvm.amdgcn.s.barrier`. It orders no memory by itself.
-    Barrier,
-    /// Puts an address in an SGPR pair. Clobbers SCC.
-    Address { dest: Reg, symbol: SymbolRef, addend: i64 },
-    /// Calls the address in the SGPR pair `target`, leaving the return address in `link`, usually s[30:31].
-    Call { target: Reg, link: Reg },
-    /// Inline assembly, with its operands already spelled out.
-    Assembly(Box<str>),
-    /// `llvm.amdgcn.asyncmark`: closes a batch of asynchronous accesses.
-    AsyncMark,
-    /// `llvm.amdgcn.wait.asyncmark`: waits until no more than this many batches are in flight.
-    WaitAsyncMark(u32),
 }
 
 /// A compare-and-swap has the stronger of its two orderings, or `AcqRel` for a release with an acquire.
@@ -197,7 +137,7 @@ pub struct Access {
     pub one_address_space: bool,
     pub volatile: bool,
     pub nontemporal: bool,
-    /// A copy to or from LDS that only [`ItemKind::WaitAsyncMark`] waits for.
+    /// A copy to or from LDS that only `llvm.amdgcn.wait.asyncmark` waits for.
     pub asynchronous: bool,
 }
 

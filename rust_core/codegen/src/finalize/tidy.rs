@@ -2,12 +2,21 @@
 
 use amdgpu_isa::{Flags, Isa, Unit};
 
-use super::{Block, BlockIndex, Exit, Item, ItemKind};
+use super::{BlockIndex, Exit};
+use crate::mir::{Block, Inst, Kind};
 
-/// Whether the item only changes registers, which is pointless just before the wave ends.
-fn is_pure(item: &Item, isa: &Isa) -> bool {
-    let ItemKind::Inst(inst) = &item.kind else { return false };
-    let info = isa.info(inst.opcode);
+fn emits_nothing(inst: &Inst) -> bool {
+    matches!(inst.kind, Kind::Inputs | Kind::Results | Kind::ScheduleBarrier(_))
+}
+
+fn is_empty(block: &Block) -> bool {
+    block.insts.iter().all(emits_nothing)
+}
+
+/// Whether it only changes registers, which is pointless just before the wave ends.
+fn is_pure(inst: &Inst, isa: &Isa) -> bool {
+    let Some(opcode) = inst.opcode() else { return emits_nothing(inst) };
+    let info = isa.info(opcode);
     (info.unit == Unit::Salu || info.unit.is_valu()) && !info.flags.intersects(Flags::SIDE_EFFECTS | Flags::BRANCH)
 }
 
@@ -22,7 +31,7 @@ fn successors(exit: Exit) -> impl Iterator<Item = BlockIndex> {
 }
 
 pub(super) fn only_ends(block: &Block) -> bool {
-    block.items.is_empty() && matches!(block.exit, Exit::EndProgram | Exit::Unreachable)
+    matches!(block.exit, Exit::EndProgram | Exit::Unreachable) && is_empty(block)
 }
 
 /// For each block, the first that does something from there on. A cycle of empty blocks keeps one of them.
@@ -33,7 +42,7 @@ fn destinations(blocks: &[Block]) -> Vec<BlockIndex> {
     for mut at in 0..blocks.len() {
         while destinations[at] == UNKNOWN {
             destinations[at] = at as BlockIndex;
-            let (true, Exit::Jump(next)) = (blocks[at].items.is_empty(), blocks[at].exit) else { break };
+            let (true, Exit::Jump(next)) = (is_empty(&blocks[at]), blocks[at].exit) else { break };
             path.push(at);
             at = next as usize;
         }
@@ -51,7 +60,7 @@ pub(super) fn tidy(blocks: &mut [Block], isa: &Isa) -> Vec<BlockIndex> {
             continue;
         }
         let block = &mut blocks[index];
-        while block.items.pop_if(|item| is_pure(item, isa)).is_some() {}
+        while block.insts.pop_if(|inst| is_pure(inst, isa)).is_some() {}
         block.exit = Exit::EndProgram;
     }
     let destinations = destinations(blocks);

@@ -323,6 +323,9 @@ pub(super) fn insert_waits(code: &mut Code, machine: Machine) {
     let survivors = model.queues_of(!model.at_calls);
     let entry = InFlight { claims: Vec::new(), queues: if code.is_callable { survivors } else { 0 } };
     let waits = flow::solve(code, &mut Waits { machine, model, claimed: SpanSet::default(), survivors }, entry);
+    if !code.has_requests {
+        return code.insert(machine, &waits);
+    }
     let is_request = |node: &Node| matches!(node.action, Action::Request(_));
     // Requests leave no instruction, so the waits on both sides of one become a single wait.
     let mut merged = Vec::with_capacity(waits.len());
@@ -342,5 +345,6 @@ pub(super) fn insert_waits(code: &mut Code, machine: Machine) {
             }
         }
     }
-    code.rewrite(machine, &merged, |_, node| !is_request(node));
+    code.insert(machine, &merged);
+    code.retain(|_, node| !is_request(node));
 }

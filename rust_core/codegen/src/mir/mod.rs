@@ -39,6 +39,9 @@ pub struct Module {
     pub data: Vec<Data>,
     /// The code object version; zero for the target's default.
     pub version: u8,
+    /// The format strings of `llvm.printf.fmts`.
+    pub printf: Vec<String>,
+    /// Present when line tables are wanted.
     pub lines: Option<LineTable>,
 }
 

@@ -205,7 +205,6 @@ impl Selector<'_> {
                 _ => return false,
             });
         }
-        self.isa.shorten(&mut trial);
-        inst.form == Form::Full && self.isa.is_legal(&trial)
+        inst.form == Form::Full && self.isa.shorten(&mut trial).is_some()
     }
 }

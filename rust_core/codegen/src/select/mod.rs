@@ -38,7 +38,7 @@ pub fn select_module(module: &mut Module, target: &Target) -> Result<mir::Module
         }
     }
     let version = module.context.code_object_version.unwrap_or(0) as u8;
-    Ok(mir::Module { functions, data: symbols.data(module)?, version, lines: None })
+    Ok(mir::Module { functions, data: symbols.data(module)?, version, ..mir::Module::default() })
 }
 
 fn select_function(

@@ -1,0 +1,135 @@
+//! The allocator: mimalloc, behind a stack of recently freed blocks for each size.
+//!
+//! A compile makes thousands of short-lived tables. mimalloc hands out every block of a page before it reuses one,
+//! which touches much memory that is in no cache: it took 12% of a small compile. That is the reason for `unsafe` here.
+
+use std::alloc::{GlobalAlloc, Layout};
+use std::cell::Cell;
+use std::ptr;
+
+use mimalloc::MiMalloc;
+
+const ALIGNMENT: usize = 16;
+const SMALLEST: usize = 32;
+/// Block sizes are the powers of two from `SMALLEST` to 256 KiB.
+const CLASSES: usize = 14;
+const LARGEST: usize = SMALLEST << (CLASSES - 1);
+/// A thread keeps no more than this in blocks of one size.
+const KEPT_BYTES: usize = 512 << 10;
+
+struct Stack {
+    /// Each free block starts with the address of the next.
+    top: Cell<*mut u8>,
+    /// How many more blocks it takes. Zero on a thread that does not compile, or is ending.
+    room: Cell<usize>,
+}
+
+/// Gives a thread's blocks back when it ends. It stands apart from the stacks so that using those needs no check.
+struct Keeper;
+
+thread_local! {
+    static STACKS: [Stack; CLASSES] = const { [const { Stack { top: Cell::new(ptr::null_mut()), room: Cell::new(0) } }; CLASSES] };
+    static KEEPER: Keeper = {
+        STACKS.with(|stacks| (0..CLASSES).for_each(|class| stacks[class].room.set(KEPT_BYTES / (SMALLEST << class))));
+        Keeper
+    };
+}
+
+/// From now on, this thread reuses the blocks that it frees.
+pub fn reuse_blocks() {
+    let _ = KEEPER.try_with(|_| ());
+}
+
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        STACKS.with(|stacks| {
+            for (class, stack) in stacks.iter().enumerate() {
+                while let Some(block) = stack.pop() {
+                    // SAFETY: a stack holds only blocks that mimalloc made with its class's layout.
+                    unsafe { MiMalloc.dealloc(block, layout_of(class)) };
+                }
+                stack.room.set(0);
+            }
+        });
+    }
+}
+
+impl Stack {
+    #[inline]
+    fn pop(&self) -> Option<*mut u8> {
+        let block = Some(self.top.get()).filter(|block| !block.is_null())?;
+        // SAFETY: `push` wrote an address there, and nothing has used the block since.
+        self.top.set(unsafe { block.cast::<*mut u8>().read() });
+        self.room.set(self.room.get() + 1);
+        Some(block)
+    }
+
+    /// # Safety
+    /// The block must be of this stack's class, and no longer in use.
+    #[inline]
+    unsafe fn push(&self, block: *mut u8) -> bool {
+        let Some(room) = self.room.get().checked_sub(1) else { return false };
+        self.room.set(room);
+        // SAFETY: every class is large and aligned enough for an address.
+        unsafe { block.cast::<*mut u8>().write(self.top.replace(block)) };
+        true
+    }
+}
+
+#[inline]
+fn class_of(size: usize, align: usize) -> Option<usize> {
+    (size <= LARGEST && align <= ALIGNMENT)
+        .then(|| (((size - 1) | (SMALLEST - 1)).ilog2() + 1 - SMALLEST.ilog2()) as usize)
+}
+
+#[inline]
+fn layout_of(class: usize) -> Layout {
+    Layout::from_size_align(SMALLEST << class, ALIGNMENT).expect("the alignment is a power of two")
+}
+
+pub struct Allocator;
+
+// SAFETY: every block comes from mimalloc, which lets any thread free it, and is at least as large as its class.
+unsafe impl GlobalAlloc for Allocator {
+    #[inline(never)]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        let Some(class) = class_of(layout.size(), layout.align()) else { return unsafe { MiMalloc.alloc(layout) } };
+        STACKS.with(|stacks| stacks[class].pop()).unwrap_or_else(|| unsafe { MiMalloc.alloc(layout_of(class)) })
+    }
+
+    #[inline(never)]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        if class_of(layout.size(), layout.align()).is_none() {
+            return unsafe { MiMalloc.alloc_zeroed(layout) };
+        }
+        let block = unsafe { self.alloc(layout) };
+        if !block.is_null() {
+            unsafe { block.write_bytes(0, layout.size()) };
+        }
+        block
+    }
+
+    #[inline(never)]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        match class_of(layout.size(), layout.align()) {
+            Some(class) if STACKS.with(|stacks| unsafe { stacks[class].push(block) }) => {}
+            class => unsafe { MiMalloc.dealloc(block, class.map_or(layout, layout_of)) },
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        match (class_of(layout.size(), layout.align()), class_of(size, layout.align())) {
+            (None, None) => unsafe { MiMalloc.realloc(block, layout, size) },
+            (old, new) if old == new => block,
+            _ => unsafe {
+                let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+                if !moved.is_null() {
+                    moved.copy_from_nonoverlapping(block, layout.size().min(size));
+                    self.dealloc(block, layout);
+                }
+                moved
+            },
+        }
+    }
+}
