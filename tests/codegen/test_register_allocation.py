@@ -20,7 +20,10 @@ def with_attributes(text, attributes):
 
 
 def ring(width, uniform=False, prelude="", mix="add i32 {}, {}"):
-    """A divergent loop that keeps ``width`` values live and rotates them, so that its copies form a cycle."""
+    """A divergent loop that keeps ``width`` values live and rotates them, so that its copies form a cycle.
+
+    It hands on the rotated values: with the old ones too, twice as many would be live at its end.
+    """
     seed = "%first" if uniform else "%a"
     lines = ["%first = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %a)", f"%low = lshr i32 {seed}, 29"]
     lines += ["%trips = add i32 %low, 3"]
@@ -31,8 +34,8 @@ def ring(width, uniform=False, prelude="", mix="add i32 {}, {}"):
     lines += ["%mixed = " + mix.format("%x0", f"%x{width - 1}"), "%next = add i32 %i, 1"]
     lines += ["%more = icmp ult i32 %next, %trips", "br i1 %more, label %loop, label %done", "done:"]
     lines += ["%sum0 = add i32 %mixed, 0"]
-    for i in range(width):
-        lines += [f"%scaled{i} = mul i32 %sum{i}, 31", f"%sum{i + 1} = add i32 %scaled{i}, %x{i}"]
+    for i, value in enumerate(following):
+        lines += [f"%scaled{i} = mul i32 %sum{i}, 31", f"%sum{i + 1} = xor i32 %scaled{i}, {value}"]
     return lane_kernel("\n".join([*lines, f"%r = xor i32 %sum{width}, %a"]), "i32", ["i32"], prelude)
 
 
@@ -41,11 +44,11 @@ def ring_results(width, uniform=False, mix=lambda a, b: a + b):
     for lane in LANES.tolist():
         seed = int(LANES[0]) if uniform else lane
         values = [seed ^ (1000 * i + 77) for i in range(width)]
-        for _ in range((seed >> 29) + 2):
+        for _ in range((seed >> 29) + 3):
             values = [*values[1:-1], values[0], mix(values[0], values[-1]) % 2**32]
-        total = mix(values[0], values[-1])
+        total = values[-1]
         for value in values:
-            total = total * 31 + value
+            total = total * 31 ^ value
         results.append(total % 2**32 ^ lane)
     return results
 
@@ -101,6 +104,12 @@ def test_a_limit_that_an_instruction_cannot_keep_is_exceeded():
     values = np.arange(256, dtype=np.uint32).reshape(64, 4)
     text = lane_kernel("%r = add <4 x i32> %a, %a", "<4 x i32>", ["<4 x i32>"])
     assert (run_lanes(text, values, values, options={"max-vgprs": 2}) == 2 * values).all()
+
+
+def test_a_limit_is_exceeded_no_further_than_needed():
+    results, code = run_ring(ring(30), "gfx942", **{"max-vgprs": 1})
+    assert results == ring_results(30)
+    assert code.kernels["k"].vgprs <= 8
 
 
 @pytest.mark.parametrize(

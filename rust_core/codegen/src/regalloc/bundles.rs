@@ -32,7 +32,11 @@ impl Bundles {
             let (to, from) = (it.to.part()?, it.from.part()?);
             // Copies that only stand for phis and ties go first: a chain of them round a loop must not be broken.
             let is_structural = it.is_tie() || ranges.has_many_defs(it.to) || ranges.has_many_defs(it.from);
-            let rank = Reverse(u32::from(it.loop_depth) << 9 | u32::from(is_structural) << 8 | u32::from(to.dwords));
+            // But before them, second names of a whole register: to join those costs nothing.
+            let is_whole = |part: Part| part.dwords == function.registers[part.reg].dwords;
+            let is_alias = !is_structural && is_whole(to) && is_whole(from);
+            let urgency = u32::from(is_alias) << 17 | u32::from(it.loop_depth) << 9 | u32::from(is_structural) << 8;
+            let rank = Reverse(urgency | u32::from(to.dwords));
             (files[to.reg.index()] == files[from.reg.index()]).then_some((rank, index as u32))
         };
         let mut order: Vec<_> = ranges.moves.iter().enumerate().filter_map(rank).collect();

@@ -401,7 +401,7 @@ impl<'a> Checker<'a> {
         } else if opcode == roles.compare_unequal {
             return Some(());
         } else if opcode == roles.write_lane {
-            (lane(0)?, at(1), 1)
+            (lane(0).filter(|_| register(0) == register(3))?, at(1), 1)
         } else if opcode == roles.add || opcode == roles.select {
             let (reg, sum) = (register(0)?, address(1).zip(constant(2)).map(|(base, offset)| base + offset as u32));
             self.define(Operand::Off, reg);

@@ -30,8 +30,31 @@ pub(super) struct Assignment {
     pub slots: u32,
 }
 
-/// On failure, the class that has too few registers.
-pub(super) fn fit(function: &Function, allowance: Allowance, context: &Context) -> Result<Fit, RegClass> {
+/// Goes past `wanted`, a step at a time, only if some instruction cannot do with less. On failure, gives the class
+/// that has too few registers.
+pub(super) fn fit_within(
+    function: &Function,
+    mut wanted: Allowance,
+    hard: Allowance,
+    context: &Context,
+) -> Result<Fit, RegClass> {
+    let more = |count: u32| count.saturating_add(2 + count / 4);
+    loop {
+        let class = match fit(function, wanted, context) {
+            Ok(fitted) => return Ok(fitted),
+            Err(class) => class,
+        };
+        let relaxed = hard.min(match class {
+            RegClass::Sgpr => Allowance { sgprs: more(wanted.sgprs), ..wanted },
+            _ => Allowance { vectors: more(wanted.vectors), agprs: hard.agprs, ..wanted },
+        });
+        if std::mem::replace(&mut wanted, relaxed) == relaxed {
+            return Err(class);
+        }
+    }
+}
+
+fn fit(function: &Function, allowance: Allowance, context: &Context) -> Result<Fit, RegClass> {
     let limits = &context.isa.limits;
     let files: Vec<File> = function.registers.values().map(|register| register.class.into()).collect();
     let may_need_agprs = files.contains(&File::Agpr) || limits.agprs > 0 && !limits.unified_vgprs;

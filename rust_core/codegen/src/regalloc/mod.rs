@@ -116,12 +116,7 @@ fn allocate(
     if !is_kernel {
         frame::track_return_address(function);
     }
-    let relaxed = |class| match class {
-        RegClass::Sgpr => Allowance { sgprs: hard.sgprs, ..wanted },
-        _ => Allowance { sgprs: wanted.sgprs, ..hard },
-    };
-    let fit = |allowance| fit::fit(function, allowance, context);
-    let fitted = fit(wanted).or_else(|class| fit(relaxed(class))).or_else(|_| fit(hard));
+    let fitted = fit::fit_within(function, wanted, hard, context);
     let Fit { spilled, analysis, assignment, vgpr_limit } = fitted.map_err(|class| {
         let (count, what) = if class == RegClass::Sgpr { (hard.sgprs, "scalar") } else { (hard.vectors, "vector") };
         let name = &function.name;
