@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-
 from ._core import Module, __version__
 from .driver import compile, optimize
 from .errors import CompileError
@@ -11,7 +9,10 @@ from .inputs import parse
 from .passes.sequence import Pipeline
 from .results import CompiledCode
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from .batch.many import compile_many
     from .reports import Diagnostic, Kernel
 

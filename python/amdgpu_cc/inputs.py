@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import TypeAlias
 
 from . import _core, tables
 from .errors import CompileError
+from .files import read_bytes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeAlias
 
 Input: TypeAlias = "str | bytes | bytearray | memoryview | os.PathLike[str]"
 Inputs: TypeAlias = "Input | Sequence[Input]"
@@ -62,7 +66,6 @@ def display_name(path: str | os.PathLike[str]) -> str:
 
 def read_file(path: str | os.PathLike[str]) -> bytes:
     try:
-        with open(path, "rb") as file:
-            return file.read(MAX_INPUT_BYTES + 1)
+        return read_bytes(path, MAX_INPUT_BYTES + 1)
     except OSError as error:
         raise CompileError(f"cannot read the file: {error.strerror}", display_name(path)) from None

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from . import _core
 from .errors import CompileError
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .reports import Diagnostic, Kernel
 

@@ -25,9 +25,14 @@ COMMANDS = {
 
 
 def script() -> None:
-    """The console script. Python's last collection of garbage would take longer than a small compile."""
+    """The console script. Taking the interpreter apart at the end would take longer than ten small compiles."""
     gc.freeze()
     status = main()
+    # Users' passes and other libraries may have left files open or work for the exit.
+    if sys.argv[1:2] in (["compile"], ["opt"]) and not {"atexit", "amdgpu_cc.passes.plugins"} & sys.modules.keys():
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
     gc.freeze()
     sys.exit(status)
 

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .. import _core
 from ..errors import CompileError, PassError
-from ..tables import frozen_section
+from ..tables import triggers
 from ..targets.processors import Target
 from .base import OptionValue, Pass, PassContext
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any, TypeAlias
+
     from ..machine import MachineFunction, MachineInstruction
     from ..rules import Expr, Leaf, Node, Rule
 
@@ -101,11 +103,6 @@ def _load(name: str) -> Any:
     return getattr(__import__(module, globals(), level=1), function)
 
 
-@cache
-def _built_in_triggers() -> _core.Triggers:
-    return _core.Triggers(frozen_section("triggers", "rules.triggers"))
-
-
 class BuiltInPass(Pass):
     """A triggered pass of this package, which a process imports only when it is first entered.
 
@@ -117,7 +114,7 @@ class BuiltInPass(Pass):
         self._body = body
 
     def step(self, target: Target, tables: _core.Tables) -> _core.Step:
-        return _built_in_triggers().step(self.name)
+        return triggers().step(self.name)
 
     def enter(self, module: _core.Module, context: PassContext) -> None:
         body: Body = _load(self._body)

@@ -6,7 +6,11 @@ along the processor's lineage; none of them asks for a processor's name.
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from ..records import NamedTuple
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 FEATURES = {
     "agprs": "accumulation registers",
