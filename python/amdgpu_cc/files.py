@@ -22,10 +22,14 @@ def read_bytes(path: str | os.PathLike[str], most: int = sys.maxsize) -> bytes:
     return b"".join(parts)
 
 
+def temporary_beside(path: str) -> str:
+    return os.path.join(os.path.dirname(path), f".amdgpu-cc-{os.urandom(8).hex()}")
+
+
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
     """A reader sees the old contents or the new, and a failure leaves the old."""
     target = os.path.realpath(path)
-    temporary = os.path.join(os.path.dirname(target), f".amdgpu-cc-{os.urandom(8).hex()}")
+    temporary = temporary_beside(target)
     try:
         with open(temporary, "xb") as file:
             file.write(data)

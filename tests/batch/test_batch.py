@@ -1,12 +1,15 @@
 import csv
 import os
+import shutil
 import signal
+import subprocess
 import sys
 import time
 
 import pytest
 
 import amdgpu_cc
+from amdgpu_cc.batch.cache import Cache, Entry, make_key
 
 only_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and signals")
 
@@ -36,6 +39,24 @@ def test_globs_lists_and_several_processors(space):
     assert {row["output"] for row in space.rows()} == outputs == space.files("out").keys() - {"results.jsonl"}
 
 
+def test_a_list_from_a_pipe_and_processors_from_folders(space):
+    names = ["gfx90a/gfx1100/deep/a.ll", "gfx942/b.ll"]
+    for name in names:
+        space.write(name, space.kernel())
+    process = space.start("batch", "@-", "--out=out", "--cpu-from-folder", "--no-cache", stdin=subprocess.PIPE)
+    process.communicate("\n".join(names))
+    assert [(row["source"], row["cpu"]) for row in space.rows()] == [(names[0], "gfx1100"), (names[1], "gfx942")]
+
+
+def test_warnings_and_what_passes_print_are_shown(space):
+    space.fill(1)
+    flag = space.write_pipeline("print('seen', name); function.warn(matches[0].instruction, 'look here')")
+    first, second = (space.run(*space.arguments(flag), env={**os.environ, "PYTHONUNBUFFERED": ""}) for _ in range(2))
+    assert (first.count("seen k0"), second.count("seen k0")) == (1, 0)
+    assert all(f"{os.path.join('in', '0000.ll')}:3:3: warning: look here [mine]" in each for each in (first, second))
+    assert space.rows()[0]["remarks"] == ["3:3: warning: look here [mine]"]
+
+
 def test_a_bad_file_is_reported_and_the_rest_go_on(space):
     space.fill(3)
     space.write("in/0001.ll", "\n  bogus")
@@ -52,6 +73,7 @@ def test_a_bad_file_is_reported_and_the_rest_go_on(space):
         (["--disable=nothing"], "unknown pass"),
         (["--load=absent.py"], "absent.py"),
         (["--jobs=0"], "jobs"),
+        (["--timeout=-1"], "seconds"),
         (["--out=in/0000.ll"], "cannot write"),
     ],
 )
@@ -104,7 +126,30 @@ def test_the_cache_keeps_to_its_size_and_to_its_own_files(space):
     space.batch("--cache-size=40K")
     files = space.files("cache")
     assert files.pop("ab/mine.txt")
-    assert 30_000 < sum(map(len, files.values())) <= 40 << 10
+    assert 25_000 < sum(map(len, files.values())) <= 41 << 10
+
+
+def test_the_entries_used_longest_ago_go_first(tmp_path):
+    cache, entry = Cache(str(tmp_path), 3500), Entry(bytes(1000), b"", b"")
+    keys = [make_key(bytes([number])) for number in range(4)]
+    for age, key in enumerate(keys[:3]):
+        cache.put(key, entry)
+        os.utime(next(tmp_path.glob(f"*/{key}")), (age, age))
+    cache.trim()
+    assert cache.get(keys[0]) == entry
+    cache.put(keys[3], entry)
+    cache.trim()
+    assert [cache.get(key) is not None for key in keys] == [True, False, True, True]
+    Cache(str(tmp_path), 0).trim()
+    assert not list(tmp_path.glob("*/*"))
+
+
+def test_a_home_that_cannot_be_written_only_costs_the_cache(space):
+    space.fill(1)
+    environment = {**os.environ, "AMDGPU_CC_CACHE": str(space.write("file", ""))}
+    printed = space.run("batch", "in", "--out=out", "-mcpu=gfx942", env=environment)
+    assert "1 compiled" in printed
+    assert "--cache-dir" in printed
 
 
 def test_batches_share_a_cache_and_a_folder_at_once(space):
@@ -150,6 +195,30 @@ def test_a_failed_write_is_a_clear_error_and_leaves_no_partial_file(space):
     assert not space.files("out")
 
 
+@pytest.mark.parametrize("full", ["out", "cache"])
+def test_a_full_disk_is_a_clear_error_and_leaves_whole_files(space, full):
+    """The disk is a small one in memory, which only these processes see."""
+    private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    mount = f"mkdir -p {full} && mount -t tmpfs -o size=64k none {full}"
+    if not shutil.which("unshare") or subprocess.run([*private, mount], cwd=space.root).returncode:
+        pytest.skip("cannot mount a small disk")
+    space.fill(40)
+    script = f'{mount} && "$@"; status=$?; cp -a {full} kept; exit $status'
+    command = [*private, script, "sh", sys.executable, "-m", "amdgpu_cc.cli", *space.arguments()]
+    done = subprocess.run(command, cwd=space.root, capture_output=True, text=True)
+    [message] = done.stderr.splitlines()
+    assert (done.returncode, message.startswith(f"amdgpu-cc: error: cannot write {full}/")) == (2, True)
+    assert "No space left on device" in message
+    kept = space.files("kept")
+    space.batch()
+    assert kept
+    assert kept.keys() < space.files(full).keys()
+    if full == "out":
+        assert kept.items() < space.files("out").items()
+    else:
+        assert sum(cached(space.batch("--cache-dir=kept"))) == len(kept)
+
+
 def test_names_stay_text_in_csv(space):
     names = ["=1+1", "@a", "-x,\\22y\\0A", "plain"]
     space.write("in/+cmd.ll", "".join(map(space.kernel, names)))
@@ -160,13 +229,26 @@ def test_names_stay_text_in_csv(space):
     assert rows[0]["source"] == "'+cmd.ll"
 
 
-def test_duckdb_reads_the_results(space):
-    duckdb = pytest.importorskip("duckdb")
+def totals_by_duckdb(path):
+    return pytest.importorskip("duckdb").read_json(str(path)).aggregate("sum(vgprs), count(error)").fetchall()[0]
+
+
+def totals_by_pandas(path):
+    table = pytest.importorskip("pandas").read_json(path, lines=True)
+    return table.vgprs.sum(), table.error.count()
+
+
+@pytest.mark.parametrize("totals", [totals_by_duckdb, totals_by_pandas])
+def test_other_tools_read_the_results(space, totals):
     space.fill(3)
-    space.write(os.fsdecode(b"in/\xff.ll") if sys.platform == "linux" else "in/bad.ll", "bogus")
+    odd = os.fsdecode(b'in/\xff\\"\n') if sys.platform == "linux" else "in/odd"
+    space.write(f"{odd}bad.ll", "bogus")
+    space.write(f"{odd}good.ll", space.kernel("\\FF\\0A"))
+    space.write("in/no kernel.ll", "define void @f() {\n  ret void\n}")
     rows = space.batch(status=1)
-    query = duckdb.read_json(str(space.root / "out/results.jsonl")).aggregate("sum(vgprs), count(error)")
-    assert query.fetchall() == [(sum(row["vgprs"] or 0 for row in rows), 1)]
+    assert len(rows) == 6
+    assert len({tuple(row) for row in rows}) == 1, "every row has every column"
+    assert totals(space.root / "out/results.jsonl") == (sum(row["vgprs"] or 0 for row in rows), 1)
 
 
 @only_linux

@@ -1,21 +1,15 @@
-"""A Ray cluster of this machine alone, on loopback."""
+import importlib.util
 
 import pytest
+from support.local_ray import local_cluster
 
-ray = pytest.importorskip("ray")
+pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs Ray")
 
 
 @pytest.fixture(scope="module")
 def address():
-    with pytest.MonkeyPatch.context() as patch:
-        # Keeps Ray on loopback, and from reporting its use.
-        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-        context = ray.init(
-            "local", num_cpus=2, include_dashboard=False, object_store_memory=80 << 20, _node_ip_address="127.0.0.1"
-        )
-        yield context.address_info["gcs_address"]
-        ray.shutdown()
+    with local_cluster() as found:
+        yield found
 
 
 def comparable(rows):

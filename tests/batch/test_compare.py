@@ -1,9 +1,12 @@
+import re
 import shutil
+import statistics
 
 import pytest
 from support.llvm import run_tool
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
+OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND"]
 
 
 @pytest.fixture
@@ -24,6 +27,8 @@ def test_totals_and_regressions(sides):
     assert row[1:3] + row[-2:] == [str(sum(before)), str(sum(after)), "1", "1"]
     assert f"{before[0]} -> {after[0]}  w: grows" in printed
     assert "only in A (1):\n  z: goes" in printed
+    assert row[4] == f"{statistics.geometric_mean(b / a for a, b in zip(before, after, strict=True)):.3f}"
+    assert "\nscratch_bytes 0 0 +0.00% - 0 0\n" in re.sub(" +", " ", printed)
 
 
 @pytest.mark.parametrize(
@@ -51,6 +56,8 @@ def test_sides_that_cannot_be_compared(sides):
     assert "cannot read absent" in sides.run("compare", "absent", "b", status=2)
     sides.write("next/results.jsonl", '{"format": 2}\n')
     assert "format 2" in sides.run("compare", "a", "next", status=2)
+    sides.write("next/results.jsonl", '{"format": 1, "kernel": "k", "output": "w.hsaco", "vgprs": "many"}\n')
+    assert "results.jsonl:1: the row's" in sides.run("compare", "a", "next", status=2)
     (sides.root / "a/results.jsonl").unlink()
     (sides.root / "a/w.hsaco").write_bytes((sides.root / "b/w.hsaco").read_bytes()[:300])
     assert "w.hsaco: not a valid code object" in sides.run("compare", "a", "b", status=2)
@@ -62,7 +69,7 @@ def test_the_page_in_a_browser(sides):
         pytest.skip("needs Chromium")
     sides.run("compare", "a", "b", "--html=report.html")
     with api.sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page = playwright.chromium.launch(executable_path=chromium, args=OFFLINE).new_page()
         events = []
         for event in ("pageerror", "dialog", "console", "request"):
             page.on(event, lambda it: events.append(it))

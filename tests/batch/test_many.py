@@ -1,11 +1,12 @@
 import itertools
-import multiprocessing
 import os
 import runpy
+from pathlib import Path
 
 import pytest
 
 import amdgpu_cc
+from amdgpu_cc.batch import spawned, workers
 from amdgpu_cc.pipeline import DEFAULT
 
 
@@ -21,14 +22,26 @@ def test_results_come_in_order_and_a_failure_is_a_value(space, jobs):
         assert (result.binary, result.kernels, result.assembly) == (code.binary, code.kernels, code.assembly)
 
 
+def children():
+    return set(Path(f"/proc/self/task/{os.getpid()}/children").read_text().split())
+
+
+@pytest.mark.skipif(not os.path.exists(f"/proc/self/task/{os.getpid()}/children"), reason="needs Linux's /proc")
 def test_an_endless_input_is_read_only_a_little_ahead(space):
-    read = itertools.count()
+    read, before = itertools.count(), children()
     results = amdgpu_cc.compile_many((space.kernel() for _ in read), cpu="gfx942", jobs=2)
     assert next(read) == 0
     assert len(list(itertools.islice(results, 50))) == 50
     assert next(read) < 1100
+    assert len(children() - before) == 2
     results.close()
-    assert not multiprocessing.active_children()
+    assert children() <= before
+
+
+def test_workers_can_be_spawned_as_on_macos_and_windows(space, monkeypatch):
+    monkeypatch.setattr(workers, "processes", spawned)
+    good, bad = amdgpu_cc.compile_many([space.kernel(), "bogus"], cpu="gfx942", jobs=1, timeout=60)
+    assert (good.binary, bad.line) == (amdgpu_cc.compile(space.kernel(), cpu="gfx942").binary, 1)
 
 
 def pipeline(space, body):

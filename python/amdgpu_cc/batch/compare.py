@@ -46,7 +46,7 @@ def _surveyed(path: str, output: str) -> Iterator[Row]:
     try:
         with open(path, "rb") as file:
             if is_code_object(start := file.read(64)):
-                yield from (results.make_row(row, output=output) for row in survey(start + file.read()))
+                yield from (results.make_row({**row, "output": output}) for row in survey(start + file.read()))
     except OSError as error:
         raise BatchError(f"cannot read {path}: {error.strerror}") from error
     except CompileError as error:

@@ -5,10 +5,15 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Iterator, Sequence
-from functools import reduce
-from typing import NamedTuple
+from functools import lru_cache, reduce
 
+from ..records import NamedTuple
+from ..targets.processors import PROCESSORS
 from . import BatchError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import IO
 
 _SUFFIXES = (".ll", ".bc")
 
@@ -25,8 +30,18 @@ class Input(NamedTuple):
         is_clear = suffix == ".ll" or (suffix == ".bc" and not os.path.exists(self.path.removesuffix(".bc") + ".ll"))
         return stem if is_clear else self.name
 
+    @property
+    def folder_processor(self) -> str | None:
+        """The nearest folder above it that has a processor's name."""
+        return _processor_above(os.path.dirname(self.path))
 
-def walk(folder: str) -> Iterator[str]:
+
+@lru_cache(maxsize=64)
+def _processor_above(folder: str) -> str | None:
+    return next((part for part in reversed(os.path.abspath(folder).split(os.sep)) if part in PROCESSORS), None)
+
+
+def walk(folder: str, suffixes: tuple[str, ...] = ("",)) -> Iterator[str]:
     """The files below a folder, in sorted order."""
 
     def refuse(error: OSError) -> None:
@@ -34,7 +49,8 @@ def walk(folder: str) -> Iterator[str]:
 
     for parent, folders, files in os.walk(folder, onerror=refuse):
         folders.sort()
-        yield from (os.path.join(parent, name) for name in sorted(files))
+        prefix = os.path.join(parent, "")
+        yield from (prefix + name for name in sorted(files) if name.endswith(suffixes))
 
 
 def _is_pattern(argument: str) -> bool:
@@ -42,10 +58,12 @@ def _is_pattern(argument: str) -> bool:
 
 
 class Inputs:
-    """An argument is a file, a folder, a glob, or ``@`` and a file that lists such arguments, one a line."""
+    """An argument is a file, a folder, a glob, or ``@`` and a file or ``-`` that lists such, one a line."""
 
     def __init__(self, arguments: Sequence[str]) -> None:
         self._arguments = arguments
+        #: Lists that came through a pipe, which can be read only once.
+        self._spooled: dict[str, IO[str]] = {}
         self._count = sum(1 for _ in self._paths())
         if not self._count:
             raise BatchError(f"no {' or '.join(_SUFFIXES)} files in {', '.join(arguments)}")
@@ -64,12 +82,23 @@ class Inputs:
                 yield argument
                 continue
             try:
-                with open(argument[1:], encoding="utf-8-sig", errors="surrogateescape") as lines:
-                    if not lines.seekable():
-                        raise BatchError(f"the list {argument[1:]} is read more than once, so it cannot be a pipe")
-                    yield from filter(None, map(str.strip, lines))
+                yield from filter(None, map(str.strip, self._lines(argument[1:])))
             except OSError as error:
                 raise BatchError(f"cannot read the list {argument[1:]}: {error.strerror}") from error
+
+    def _lines(self, path: str) -> Iterator[str]:
+        if path not in self._spooled:
+            with open(0 if path == "-" else path, encoding="utf-8-sig", errors="surrogateescape") as lines:
+                if path != "-" and os.path.isfile(path):
+                    yield from lines
+                    return
+                from tempfile import TemporaryFile
+
+                spool = TemporaryFile("w+", encoding="utf-8", errors="surrogateescape")  # noqa: SIM115 (kept open)
+                spool.writelines(lines)
+                self._spooled[path] = spool
+        self._spooled[path].seek(0)
+        yield from iter(self._spooled[path].readline, "")
 
     @staticmethod
     def _base(argument: str) -> str:
@@ -90,6 +119,6 @@ class Inputs:
                 matches = [path for path in found if (walks if os.path.isdir(path) else path.endswith(_SUFFIXES))]
             for path in matches:
                 if os.path.isdir(path):
-                    yield from (file for file in walk(path) if file.endswith(_SUFFIXES))
+                    yield from walk(path, _SUFFIXES)
                 else:
                     yield path

@@ -7,7 +7,6 @@ import sys
 import time
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import Any, NamedTuple
 
 from .. import _core
 from ..driver import compile
@@ -18,13 +17,17 @@ from ..passes.plugins import Plugin, load_passes
 from ..passes.sequence import Pipeline
 from ..pipeline import DEFAULT
 from ..plans import resolve_options
+from ..records import NamedTuple
 from ..results import CompiledCode
+from ..tables import sources
 from ..targets.processors import TargetError, parse_target
 from .cache import Entry, make_key
-from .inputs import walk
+from .results import encode_figures
 from .survey import survey
 
-_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 class Settings(NamedTuple):
@@ -65,13 +68,14 @@ class Settings(NamedTuple):
 @cache
 def release() -> str:
     """The version, with a digest of the Python sources, which hold the targets, rules and passes."""
-    sources = (read_file(path) for path in walk(_PACKAGE) if path.endswith(".py"))
-    return f"{_core.__version__}+{make_key(*sources)[:12]}"
+    return f"{_core.__version__}+{make_key(*map(read_file, sources()))[:12]}"
 
 
 @cache
 def _load(plugins: tuple[Plugin, ...]) -> tuple[Pipeline, str]:
     """The pipeline, and a digest of the plugins and of the modules that they brought in."""
+    if not plugins:
+        return DEFAULT, ""
     known = set(sys.modules)
     pipeline = load_passes(plugins, DEFAULT)
     foreign = {*sys.stdlib_module_names, "amdgpu_cc"}
@@ -109,9 +113,12 @@ def compile_or_error(source: Any, **keywords: Any) -> CompiledCode | CompileErro
         return error
 
 
+_keywords = cache(Settings.keywords)
+
+
 def build(settings: Settings, source: bytes, cpu: str | None) -> Entry | CompileError:
     """Compiles one input and measures its kernels."""
-    keywords = settings.keywords()
+    keywords = _keywords(settings)
     start = time.perf_counter()
     code = compile_or_error(source, cpu=cpu, **keywords)
     seconds = round(time.perf_counter() - start, 6)
@@ -121,4 +128,6 @@ def build(settings: Settings, source: bytes, cpu: str | None) -> Entry | Compile
         format_message(it.severity, f"{it.message} [{it.pass_name}]", None, *it.location[1:]) for it in code.diagnostics
     ]
     shared = {"cpu": code.target, "compile_seconds": seconds, "remarks": remarks}
-    return Entry(code.binary, [{**row, **shared} for row in survey(code.binary) or [{}]])
+    figures = encode_figures(row | shared for row in survey(code.binary) or [{}])
+    warnings = (text for text, it in zip(remarks, code.diagnostics, strict=True) if it.severity == "warning")
+    return Entry(code.binary, figures, "\n".join(warnings).encode())

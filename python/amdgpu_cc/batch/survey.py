@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from .. import _core
 from ..errors import CompileError
 from ..tables import tables
-from ..targets.processors import Target, TargetError, processor_of_elf_flags
+from ..targets.processors import Target, TargetError, processor_of_elf_flags, settings_of_elf_flags
 from .results import Row
 
 # The ELF header's e_type and e_machine: a shared object for AMDGPU.
@@ -17,7 +19,12 @@ def is_code_object(header: bytes) -> bool:
 
 
 def _target(binary: bytes) -> Target:
-    flags, settings = _core.code_object_settings(binary)
+    return _target_of(*_core.code_object_settings(binary))
+
+
+@cache
+def _target_of(flags: int, settings: tuple[int, bool] | None) -> Target:
+    """The very target that the code was compiled for, so that a batch loads no second set of tables."""
     try:
         processor = processor_of_elf_flags(flags)
     except TargetError as error:
@@ -25,7 +32,7 @@ def _target(binary: bytes) -> Target:
     wave_size, cumode = settings or (processor.wave_sizes[0], False)
     if wave_size not in processor.wave_sizes:
         raise CompileError(f"the code object is for wave{wave_size}, which {processor.name} does not run")
-    return Target(processor, wave_size, cumode=cumode or not processor.has("cumode"))
+    return Target(processor, wave_size, *settings_of_elf_flags(processor, flags), cumode or not processor.has("cumode"))
 
 
 def survey(binary: bytes) -> list[Row]:

@@ -5,7 +5,6 @@ Processes, not threads, so that Python passes run in parallel too and a task tha
 
 from __future__ import annotations
 
-import multiprocessing
 import os
 import signal
 import sys
@@ -13,12 +12,16 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, MutableSequence
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import partial
 from itertools import islice
-from multiprocessing.connection import Connection, wait
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from . import BatchError
+
+if sys.platform == "linux":
+    from . import forked as processes
+else:
+    from . import spawned as processes
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -33,8 +36,7 @@ _POLL_SECONDS = 0.1
 _POSITION, _SINCE = 0, 1
 
 
-@dataclass(frozen=True)
-class Lost:
+class Lost(NamedTuple):
     """Stands for the result of a task that ran out of time or took its worker down."""
 
     reason: str
@@ -49,13 +51,8 @@ def count_jobs(jobs: int | None) -> int:
     return jobs
 
 
-def _serve(
-    function: Callable[[Any], Any], pipe: Connection, progress: MutableSequence[float], inherited: list[Connection]
-) -> None:
+def _serve(function: Callable[[Any], Any], pipe: Any, progress: MutableSequence[float]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # A worker ends when its pipe closes, even if the parent is killed, so nobody else may keep one open.
-    for other in inherited:
-        other.close()
     with suppress(EOFError, ConnectionError):
         while True:
             results: list[tuple[Any, Exception | None]] = []
@@ -66,26 +63,22 @@ def _serve(
                 except Exception as error:
                     results.append((None, error))
             progress[_SINCE] = 0
+            if sys.stdout:
+                sys.stdout.flush()  # What passes have printed, for workers end by being killed.
             pipe.send(results)
 
 
-@dataclass
 class _Slot:
-    task: Any
-    #: Its result, and what it raised.
-    outcome: tuple[Any, Exception | None] | None = None
+    def __init__(self, task: Any) -> None:
+        self.task = task
+        #: Its result, and what it raised.
+        self.outcome: tuple[Any, Exception | None] | None = None
 
 
 class _Worker:
-    def __init__(self, function: Callable[[Any], Any], siblings: list[_Worker]) -> None:
-        # Forking costs a millisecond, and hands over the loaded tables and passes that cannot be pickled.
-        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        self.pipe, theirs = context.Pipe()
-        self.progress = context.RawArray("d", 2)
-        inherited = [self.pipe, *(sibling.pipe for sibling in siblings)]
-        self.process = context.Process(target=_serve, args=(function, theirs, self.progress, inherited), daemon=True)
-        self.process.start()
-        theirs.close()
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        child = processes.Child(partial(_serve, function))
+        self.pipe, self.progress, self.stop = child.pipe, child.shared, child.stop
         self.chunk: list[_Slot] = []
         self.sent_at = 0.0
 
@@ -96,13 +89,7 @@ class _Worker:
             self.pipe.send([slot.task for slot in chunk])
 
     def is_overdue(self, timeout: float) -> bool:
-        since: float = self.progress[_SINCE]
-        return 0 < since < time.monotonic() - timeout
-
-    def stop(self) -> None:
-        self.process.kill()
-        self.process.join()
-        self.pipe.close()
+        return 0 < self.progress[_SINCE] < time.monotonic() - timeout
 
 
 class Workers(Generic[Task, Result]):
@@ -147,7 +134,7 @@ class Workers(Generic[Task, Result]):
                 if len(self._workers) == self._jobs:
                     return
                 try:
-                    worker = _Worker(self._function, self._workers)
+                    worker = _Worker(self._function)
                 except OSError as error:
                     raise BatchError(f"cannot start a worker process: {error.strerror}") from error
                 self._workers.append(worker)
@@ -156,7 +143,7 @@ class Workers(Generic[Task, Result]):
 
     def _collect(self, unsent: deque[_Slot]) -> None:
         busy = [worker for worker in self._workers if worker.chunk]
-        ready = wait([worker.pipe for worker in busy], self._timeout and _POLL_SECONDS) if busy else []
+        ready = processes.wait([worker.pipe for worker in busy], self._timeout and _POLL_SECONDS) if busy else []
         for worker in busy:
             if worker.pipe in ready:
                 self._receive(worker, unsent)
@@ -167,19 +154,17 @@ class Workers(Generic[Task, Result]):
         try:
             outcomes = worker.pipe.recv()
         except (EOFError, ConnectionError):
-            worker.process.join()
-            return self._abandon(
-                worker, unsent, f"the process compiling it ended with status {worker.process.exitcode}"
-            )
+            return self._abandon(worker, unsent, None)
         for slot, outcome in zip(worker.chunk, outcomes, strict=True):
             slot.outcome = outcome
         each = (time.monotonic() - worker.sent_at) / len(outcomes)
         self._chunk_size = max(1, min(int(_CHUNK_SECONDS / max(each, 1e-9)), 2 * self._chunk_size, _LARGEST_CHUNK))
         worker.chunk = []
 
-    def _abandon(self, worker: _Worker, unsent: deque[_Slot], reason: str) -> None:
+    def _abandon(self, worker: _Worker, unsent: deque[_Slot], reason: str | None) -> None:
         """Blames the task that the worker was at. The others of its chunk go round again."""
-        worker.stop()
         self._workers.remove(worker)
+        status = worker.stop()
+        reason = reason or f"the process compiling it ended with status {status}"
         worker.chunk.pop(int(worker.progress[_POSITION])).outcome = Lost(reason), None
         unsent.extendleft(reversed(worker.chunk))

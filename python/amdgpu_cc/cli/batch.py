@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import time
+from contextlib import suppress
 
 from ..batch import BatchError, results
 from ..batch.cache import DEFAULT_LIMIT, Cache
@@ -36,18 +37,26 @@ def _jobs(text: str) -> int:
     return int(text)
 
 
+def _seconds(text: str) -> float:
+    if not re.fullmatch(r"\d+\.?\d*|\.\d+", text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number of seconds")
+    return float(text)
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("inputs", nargs="+", metavar="INPUT", help="a folder, a file, a glob, or @FILE with one of those on each line")
+    add("inputs", nargs="+", metavar="INPUT", help="a folder, a file, a glob, or @FILE or @- with one of those a line")
     add("--out", "-o", required=True, metavar="DIR", help=f"gets the code objects and {results.FILE_NAME}")
     cpus = "a processor or target ID; with several, each gets a folder; default: each file's own"
-    add("-mcpu", "--cpu", dest="cpus", type=pipelines.names, action="extend", default=[], metavar="CPU", help=cpus)
+    either = parser.add_mutually_exclusive_group().add_argument
+    either("-mcpu", "--cpu", dest="cpus", type=pipelines.names, action="extend", default=[], metavar="CPU", help=cpus)
+    either("--cpu-from-folder", action="store_true", help="compile a file below a folder such as gfx942/ for that")
     pipelines.add_settings(parser)
     add("-g", dest="debug_lines", action="store_true", help="emit line tables")
     add("--csv", metavar="FILE", help="also write the results as CSV")
     add("--jobs", "-j", type=_jobs, metavar="N", help="default: one for each core")
     limit = f"for each file; 0 for none; default: {_DEFAULT_TIMEOUT}"
-    add("--timeout", type=float, default=_DEFAULT_TIMEOUT, metavar="SECONDS", help=limit)
+    add("--timeout", type=_seconds, default=_DEFAULT_TIMEOUT, metavar="SECONDS", help=limit)
     add("--ray", metavar="ADDRESS", help="compile on this Ray cluster")
     add("--no-cache", action="store_true", help="neither read nor write the cache")
     add("--cache-dir", metavar="DIR", help="default: results, in the user's cache folder or in AMDGPU_CC_CACHE")
@@ -60,24 +69,36 @@ def _batch(args: argparse.Namespace) -> Batch:
         features=",".join(args.features), opt_level=args.opt_level, disable=args.disable, load=args.load,
         options=pipelines.options(args), verify=args.verify, debug_lines=args.debug_lines,
     )  # fmt: skip
-    folder = args.cache_dir or ((home := cache_folder()) and os.path.join(home, "results"))
-    cache = Cache(folder, args.cache_size) if folder and not args.no_cache else None
-    timeout = args.timeout if args.timeout > 0 else None
-    return Batch(args.out, list(dict.fromkeys(args.cpus)), settings, cache, args.jobs, timeout, args.ray)
+    return Batch(
+        args.out, settings, cpus=list(dict.fromkeys(args.cpus)), cpu_from_folder=args.cpu_from_folder,
+        cache=_cache(args), jobs=args.jobs, timeout=args.timeout or None, ray=args.ray,
+    )  # fmt: skip
+
+
+def _cache(args: argparse.Namespace) -> Cache | None:
+    """A home that cannot be written, as in many containers, should not stop a user who asked for no cache there."""
+    if args.no_cache:
+        return None
+    if args.cache_dir:
+        return Cache(args.cache_dir, args.cache_size)
+    if home := cache_folder():
+        with suppress(OSError):
+            os.makedirs(folder := os.path.join(home, "results"), exist_ok=True)
+            if os.access(folder, os.W_OK):
+                return Cache(folder, args.cache_size)
+    print("amdgpu-cc: warning: the user's cache folder cannot be written; choose one with --cache-dir", file=sys.stderr)
+    return None
 
 
 def _run(batch: Batch, inputs: Inputs) -> int:
-    began, total = time.perf_counter(), len(inputs) * max(len(batch.cpus), 1)
+    began, total = time.perf_counter(), len(inputs) * len(batch.cpus)
     failed = cached = 0
     with Progress(total) as progress:
-        for first, *_ in batch.run(inputs):
-            suffix = f" [{first['cpu']}]" if len(batch.cpus) > 1 else ""
-            if first["error"]:
-                progress.say(first["error"] + suffix)
-            for warning in (remark for remark in first["remarks"] if re.match(r"[\d: ]*warning:", remark)):
-                progress.say(f"{first['source']}:{warning}{suffix}")
-            failed += first["error"] is not None
-            cached += first["cached"]
+        for done in batch.run(inputs):
+            for message in done.messages:
+                progress.say(message)
+            failed += done.has_failed
+            cached += done.was_cached
             progress.advance()
     seconds = time.perf_counter() - began
     print(f"{total - failed - cached} compiled, {cached} from the cache, {failed} failed, in {seconds:.2f} s")

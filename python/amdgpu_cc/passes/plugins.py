@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import traceback
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ..errors import CompileError
 from ..inputs import read_file
 from ..pipeline import MIDDLE_END
+from ..records import NamedTuple
 from .base import Pass
 from .sequence import Pipeline
 
@@ -40,6 +39,8 @@ def load_passes(plugins: Sequence[Plugin], pipeline: Pipeline) -> Pipeline:
         except SyntaxError as error:
             raise CompileError(error.msg, path, error.lineno or 0, error.offset or 0) from None
         except Exception as error:
+            import traceback
+
             lines = [frame.lineno or 0 for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
             raise CompileError(f"{type(error).__name__}: {error}", path, lines[-1] if lines else 0) from None
     return pipeline

@@ -252,6 +252,15 @@ def processor_of_elf_flags(flags: int) -> Processor:
     raise TargetError(f"the code object is for an unknown processor (ELF machine {flags & 0xFF:#x})")
 
 
+def settings_of_elf_flags(processor: Processor, flags: int) -> tuple[bool | None, bool | None]:
+    """``xnack`` and ``sramecc``."""
+    values = {bits: value for value, bits in _SETTING_BITS.items()}
+    xnack, sramecc = (
+        values.get(flags >> at & 3) if processor.has(key) else None for key, at in _SETTING_SHIFTS.items()
+    )
+    return xnack, sramecc
+
+
 def parse_target(cpu: str, features: str = "", *, ignore_unknown: bool = False) -> Target:
     """Reads a processor or target ID, and features such as ``+wavefrontsize64,-xnack``.
 
