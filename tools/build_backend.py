@@ -1,12 +1,14 @@
-"""Maturin's build backend, with profile-guided optimisation where there is a profile for this Rust compiler.
+"""Maturin's build backend, with profile-guided optimisation, and with frozen tables in the wheel.
 
-Cargo's own configuration cannot do this, because the path of a profile must be absolute.
+Cargo's own configuration cannot name the profile, because the path must be absolute.
 """
 
 import os
 import subprocess
+import sys
+import tempfile
 from pathlib import Path
-from shutil import which
+from shutil import move, which
 
 import maturin
 from maturin import (  # noqa: F401 (these hooks are maturin's own)
@@ -19,6 +21,14 @@ from maturin import (  # noqa: F401 (these hooks are maturin's own)
     prepare_metadata_for_build_wheel,
 )
 
+SHIP_TABLES = """
+from concurrent.futures import ProcessPoolExecutor
+from amdgpu_cc import tables
+from amdgpu_cc.targets.processors import PROCESSORS
+with ProcessPoolExecutor() as pool:
+    list(pool.map(tables.ship, PROCESSORS))
+"""
+
 
 def profile_path():
     """A profile names functions by their symbols, which differ between compilers."""
@@ -27,8 +37,25 @@ def profile_path():
     return Path(__file__).resolve().parent / "profiles" / f"rustc-{facts['release']}-{facts['host']}.profdata"
 
 
-def build_wheel(*arguments, **keywords):
+def add_tables(wheel):
+    """Spares users half a second on their first compile for each processor, or on every one if they have no cache."""
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([sys.executable, "-m", "wheel", "unpack", "--dest", folder, wheel], check=True)
+        [unpacked] = Path(folder).iterdir()
+        if subprocess.run([sys.executable, "-B", "-c", SHIP_TABLES], cwd=unpacked).returncode:
+            print(
+                "warning: the wheel does not run here, as when cross-compiling, so it gets no tables", file=sys.stderr
+            )
+            return wheel
+        wheel.unlink()
+        subprocess.run([sys.executable, "-m", "wheel", "pack", "--dest-dir", folder, unpacked], check=True)
+        [packed] = Path(folder).glob("*.whl")
+        return Path(move(packed, wheel.parent))
+
+
+def build_wheel(wheel_directory, *arguments, **keywords):
     """A user's own RUSTFLAGS, even empty ones, take the place of the profile."""
     if not {"RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"} & os.environ.keys() and which("rustc") and profile_path().exists():
         os.environ["CARGO_ENCODED_RUSTFLAGS"] = f"-Cprofile-use={profile_path()}"
-    return maturin.build_wheel(*arguments, **keywords)
+    name = maturin.build_wheel(wheel_directory, *arguments, **keywords)
+    return add_tables(Path(wheel_directory, name)).name

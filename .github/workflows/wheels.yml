@@ -19,14 +19,10 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.10"
-      - uses: PyO3/maturin-action@v1
-        with:
-          args: --release --locked --out dist
-          manylinux: "2_28"
-      - name: Run the example from the wheel
-        shell: bash
-        run: pip install dist/*.whl && python examples/saxpy.py
+          python-version: "3.12"
+      # Plain maturin would leave out the profile and the frozen tables, which our build backend adds.
+      - name: Build the wheel, and run the example from it
+        run: pipx run --spec "cibuildwheel>=3,<4" cibuildwheel --output-dir dist
       - uses: actions/upload-artifact@v4
         with:
           name: wheel-${{ matrix.os }}
@@ -36,10 +32,7 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
-      - uses: PyO3/maturin-action@v1
-        with:
-          command: sdist
-          args: --out dist
+      - run: pipx run build --sdist
       - uses: actions/upload-artifact@v4
         with:
           name: sdist

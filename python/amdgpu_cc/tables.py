@@ -62,7 +62,7 @@ def cache_folder() -> str | None:
 
 
 def frozen_section(name: str, module: str, *target: Target) -> bytes:
-    """What the module's ``describe(*target)`` returns, as JSON: from the wheel or the cache, or else made and stored."""
+    """What the module's ``describe(*target)`` returns, as JSON: shipped, cached, or else made and cached."""
     label, folder = _label(name, *target), cache_folder()
     # One file for each installation, section and target: a new version replaces the old one.
     cached = folder and os.path.join(folder, "tables", f"{label}-{_core.digest([os.fsencode(_PACKAGE)])}")
@@ -78,10 +78,16 @@ def frozen_section(name: str, module: str, *target: Target) -> bytes:
 def ship(processor: str) -> None:
     """Puts into the package all that a compile for this processor needs, in its default wave size. Builds call it."""
     usual = {parse_target(processor), parse_target(processor, "+cumode")}
-    of_target = [(*section, target) for section in (_INSTRUCTIONS, *TARGET_SECTIONS.items()) for target in usual]
-    for name, module, *target in (_INTRINSICS, _TRIGGERS, *of_target):
-        if not _load(path := os.path.join(_SHIPPED, _label(name, *target))):
-            _store(path, _freeze(module, *target))
+    for section in (_INTRINSICS, _TRIGGERS):
+        _ship(*section)
+    for section in (_INSTRUCTIONS, *TARGET_SECTIONS.items()):
+        for target in usual:
+            _ship(*section, target)
+
+
+def _ship(name: str, module: str, *target: Target) -> None:
+    if not _load(path := os.path.join(_SHIPPED, _label(name, *target))):
+        _store(path, _freeze(module, *target))
 
 
 def _label(name: str, target: Target | None = None) -> str:

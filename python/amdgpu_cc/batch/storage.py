@@ -6,14 +6,17 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from io import BufferedWriter
 
 from ..files import read_bytes, temporary_beside
 from . import BatchError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import BinaryIO
+
 
 @contextmanager
-def whole_file(path: str) -> Iterator[BufferedWriter]:
+def whole_file(path: str) -> Iterator[BinaryIO]:
     """Opens a file for writing, and makes its folder if need be. A failure to write is a `BatchError`."""
     staged = None
     try:
@@ -39,7 +42,7 @@ def whole_file(path: str) -> Iterator[BufferedWriter]:
         raise
 
 
-def _create(path: str) -> tuple[BufferedWriter, str | None]:
+def _create(path: str) -> tuple[BinaryIO, str | None]:
     """A file with no name where Linux and the file system have those, or else one with a hidden name."""
     if _can_link():
         with suppress(OSError):

@@ -17,14 +17,15 @@ class _Hook:
 
     def __init__(self, settings: Settings, previous: Any) -> None:
         self._settings, self.previous = settings, previous
-        self._key = f"amdgpu_cc-{sha256(settings.fingerprint()).hexdigest()}"
+        self._digest = sha256(settings.fingerprint()).hexdigest()
 
     def __call__(
         self, backend: Any = None, stages: Any = None, options: Any = None, language: Any = None, capability: Any = None
     ) -> tuple[str, str] | None:
         if backend is None:
-            key = self._key + "".join(self.previous() if self.previous else ())
-            return key, sha256(key.encode()).hexdigest()
+            # This runs at every launch of a kernel.
+            key, digest = self.previous() if self.previous else ("", "")
+            return f"{key}-amdgpu_cc-{self._digest}", digest + self._digest
         if "hsaco" in stages:
             stages.update(self._stages(options))
         if self.previous:
@@ -32,7 +33,12 @@ class _Hook:
         return None
 
     def _stages(self, options: Any) -> dict[str, Any]:
+        if knobs.compilation.enable_asan or knobs.amd.dump_mir or knobs.amd.swap_mir:
+            raise CompileError("amdgpu_cc supports none of TRITON_ENABLE_ASAN, TRITON_DUMP_MIR and TRITON_SWAP_MIR")
         keywords = self._settings.keywords()
+        if options.wgp_cu_mode == "cu":
+            # Triton marks only the kernel, and not the functions that it calls.
+            keywords["features"] = f"+cumode,{keywords['features']}"
         keywords["options"].setdefault("fp-contract", "fast" if options.enable_fp_fusion else "on")
         keywords["debug_lines"] = not knobs.compilation.disable_line_info
         binaries: dict[str, bytes] = {}
