@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 from . import _core
 from .errors import format_message
 from .records import NamedTuple
