@@ -238,7 +238,7 @@ def _coexecution(catalog: Catalog) -> Iterator[Hazard]:
     for first, busy in groups:
         yield Hazard(first, RESULT, matrix, FACTOR, busy + 1, fix=pad)
         yield Hazard(first, RESULT, catalog.valu - matrix, RESULT | SOURCE, busy, fix=pad)
-        yield Hazard(first, FACTOR, catalog.valu - matrix, RESULT, busy, fix=pad)
+        yield Hazard(first, FACTOR | ADDEND, catalog.valu - matrix, RESULT, busy, fix=pad)
 
 
 def find_hazards(catalog: Catalog) -> list[Hazard]:

@@ -92,6 +92,11 @@ def test_a_lane_mask_that_is_written_again_in_wave64():
     assert inserted("gfx1100", text, "+wavefrontsize64") == [(2, "s_waitcnt_depctr 0xfffd")]
 
 
+def test_a_lane_mask_that_is_written_twice_in_wave64():
+    text = "v_cndmask_b32 v0, 0, v1, vcc; s_mov_b64 vcc, 0; v_cmp_eq_u32 vcc, 0, v0; s_mov_b64 s[8:9], vcc"
+    assert inserted("gfx1100", text, "+wavefrontsize64") == [(3, "s_waitcnt_depctr 0xfffc")]
+
+
 def test_a_count_never_exceeds_its_field():
     text = "; ".join([*(f"ds_read_b32 v{30 + n}, v0" for n in range(20)), use(30)])
     assert inserted("gfx942", text) == [(20, "s_waitcnt lgkmcnt(14)")]
@@ -127,6 +132,7 @@ WMMA = "v_wmma_f32_16x16x32_f16 v[16:23], v[0:7], v[8:15], v[16:23]"
         ("gfx1150", f"v_exp_f32 v1, v0; {use(1)}", []),
         ("gfx1201", "v_mov_b32 v0, s8; s_mov_b32 s8, 1; s_mov_b32 s10, s8", [(2, "s_wait_alu")]),
         ("gfx1201", "s_mov_b32 s8, 1; s_mov_b32 s10, s8", []),
+        ("gfx1250", f"{WMMA[:-8]}v[24:31]; v_mov_b32 v24, 0", [(1, "v_nop")] * 4),
         ("gfx1250", f"{WMMA}; {use(30)}; {use(17)}".replace("v20", "v40"), [(2, "v_nop")] * 3),
     ],
 )

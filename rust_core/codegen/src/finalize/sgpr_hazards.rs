@@ -13,7 +13,8 @@ use super::target::Template;
 pub(super) struct SgprHazard {
     /// The reads by vector instructions that start it.
     reads: Selector,
-    /// A read exposes the whole aligned pair, to every later write. Otherwise only itself, to the next.
+    /// A read exposes the whole aligned pair, to every later write. Otherwise only itself, until a vector
+    /// instruction writes it or scalar writes are waited for.
     lasting: bool,
     /// Any reader is at risk. Otherwise memory instructions are not, nor scalar ones after a vector write.
     any_reader: bool,
@@ -67,6 +68,9 @@ impl Tracker for SgprHazards<'_> {
             return;
         }
         let read = if settle { u128::MAX } else { footprint.reads().fold(0, |set, touch| set | registers(touch)) };
+        if !self.hazard.lasting && state.written[BY_SCALAR] & read != 0 {
+            state.exposed = 0;
+        }
         let mut field = None;
         for (kind, written) in state.written.iter_mut().enumerate().filter(|(_, written)| **written & read != 0) {
             if kind == BY_SCALAR || is_vector || settle || self.hazard.any_reader {
@@ -85,7 +89,7 @@ impl Tracker for SgprHazards<'_> {
         for touch in footprint.writes().filter(|_| node.action != Action::Return) {
             let by_vector = if touch.is(tag::VCC) { VCC_BY_VECTOR } else { BY_VECTOR };
             state.written[if is_vector { by_vector } else { BY_SCALAR }] |= registers(touch) & state.exposed;
-            if !self.hazard.lasting {
+            if !self.hazard.lasting && is_vector {
                 state.exposed &= !registers(touch);
             }
         }
