@@ -7,6 +7,8 @@ use amdgpu_ir::{
 
 /// A function grows no further than this, whatever its callees ask for.
 const MAX_CALLER_VALUES: usize = 1 << 19;
+/// Nor the module by more than that and this many times its own size: calls that double would grow it without end.
+const MAX_GROWTH: usize = 32;
 
 #[derive(Clone, Default)]
 struct Node {
@@ -30,11 +32,13 @@ pub fn inline_calls(module: &mut Module, max_size: usize) {
             nodes[callee.index()].call_sites += 1;
         }
     }
+    let mut budget =
+        MAX_CALLER_VALUES + MAX_GROWTH * module.functions.values().map(Function::value_count).sum::<usize>();
     for id in callees_first(&mut nodes) {
         if !nodes[id.index()].callees.is_empty() {
             let placeholder = Function::new(module.functions[id].symbol, Vec::new(), Type::VOID);
             let mut caller = std::mem::replace(&mut module.functions[id], placeholder);
-            inline_into(&mut caller, module, &nodes, max_size);
+            inline_into(&mut caller, module, &nodes, max_size, &mut budget);
             module.functions[id] = caller;
         }
         let node = &mut nodes[id.index()];
@@ -84,7 +88,7 @@ fn can_be_inlined(function: &Function) -> bool {
         && function.insts_with(Op::Alloca).all(is_static)
 }
 
-fn inline_into(caller: &mut Function, module: &mut Module, nodes: &[Node], max_size: usize) {
+fn inline_into(caller: &mut Function, module: &mut Module, nodes: &[Node], max_size: usize, budget: &mut usize) {
     // From the last call to the first, so that each instruction moves to a new block once.
     let calls: Vec<Value> = caller.all_insts().filter(|&inst| caller[inst].op == Op::Call).collect();
     for call in calls.into_iter().rev() {
@@ -96,7 +100,8 @@ fn inline_into(caller: &mut Function, module: &mut Module, nodes: &[Node], max_s
             size <= max_size || is_only_copy || callee.attributes.flags.contains(FunctionFlags::ALWAYS_INLINE);
         let types_agree = caller[call].ty == callee.result
             && caller.args(call).skip(1).map(|arg| caller[arg].ty).eq(callee.params.iter().map(|param| param.ty));
-        if is_wanted && types_agree && caller.value_count() + size <= MAX_CALLER_VALUES {
+        if is_wanted && types_agree && caller.value_count() + size <= MAX_CALLER_VALUES && size <= *budget {
+            *budget -= size;
             let arguments = pass_arguments(caller, &mut module.context, callee, call);
             Copier { caller, callee, arguments, values: vec![None; callee.value_count()] }.inline(call);
         }
