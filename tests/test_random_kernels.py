@@ -2,7 +2,7 @@ import sys
 
 import pytest
 from random_kernels.__main__ import TARGETS, settings_for
-from random_kernels.generator import generate
+from random_kernels.generator import NOT_FOR_LLVM, generate
 from random_kernels.program import statements_in
 from random_kernels.reducer import reduce
 from random_kernels.trial import LlvmCrash, Setting, Trial, failures, run_llvm
@@ -16,7 +16,7 @@ def problems(seeds, each, by_llvm=False):
         f"seed {seed} {setting}: {failure.message}"
         for seed in seeds
         for setting, failure in failures(
-            generate(seed, ["vgpr_objects"] * by_llvm), settings_for(seed, TARGETS.split(), each, by_llvm)
+            generate(seed, NOT_FOR_LLVM * by_llvm), settings_for(seed, TARGETS.split(), each, by_llvm)
         )
         if not failure.is_llvm_crash
     ]

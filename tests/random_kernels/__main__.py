@@ -1,13 +1,14 @@
 """Runs random kernels, and writes a reduced one for each kind of failure."""
 
 import argparse
+import gc
 import random
 import time
 from collections import Counter
 from itertools import cycle
 from pathlib import Path
 
-from .generator import FEATURES, generate
+from .generator import FEATURES, NOT_FOR_LLVM, generate
 from .reducer import reduce
 from .trial import Setting, Trial, failures
 
@@ -59,15 +60,14 @@ def main():
     parser.add_argument("--reduce", type=int, default=1, metavar="N", help="kernels of each kind of failure")
     args = parser.parse_args()
 
+    gc.set_threshold(50_000)
     kinds, runs, start = Counter(), Counter(), time.monotonic()
     for seed in range(args.first, args.first + args.count):
         if time.monotonic() - start > args.seconds:
             break
         settings = list(settings_for(seed, args.targets, args.each, args.llvm))
         runs.update(kernels=1, runs=len(settings))
-        for setting, failure in failures(
-            kernel := generate(seed, args.without + ["vgpr_objects"] * args.llvm), settings
-        ):
+        for setting, failure in failures(kernel := generate(seed, args.without + NOT_FOR_LLVM * args.llvm), settings):
             kinds[failure.kind] += 1
             runs["crashes" if failure.is_llvm_crash else "failed"] += 1
             if kinds[failure.kind] <= args.reduce:

@@ -66,10 +66,10 @@ def intrinsic(name, *extra):
 
 def wrapping(name, function):
     def run(m, e, a, b):
-        exact, as_signed = function(a, b), function(signed(a, e.type), signed(b, e.type))
+        exact = function(a, b)
         result = exact & e.type.mask
-        m.note(e, "nuw", exact != result)
-        m.note(e, "nsw", as_signed != signed(result, e.type))
+        m.promise(e, "nuw", lambda: exact != result)
+        m.promise(e, "nsw", lambda: function(signed(a, e.type), signed(b, e.type)) != signed(result, e.type))
         return result
 
     OPERATIONS[name] = Operation(run, instruction(name, ("nuw", "nsw")))
@@ -80,9 +80,9 @@ def shift(name, function, flags):
         m.note(e, "guard", b >= e.type.bits)
         b = b % e.type.bits
         result = function(a, b, e.type) & e.type.mask
-        m.note(e, "exact", (result << b) & e.type.mask != a)
-        m.note(e, "nuw", result >> b != a)
-        m.note(e, "nsw", signed(result, e.type) >> b != signed(a, e.type))
+        m.promise(e, "exact", lambda: (result << b) & e.type.mask != a)
+        m.promise(e, "nuw", lambda: result >> b != a)
+        m.promise(e, "nsw", lambda: signed(result, e.type) >> b != signed(a, e.type))
         return result
 
     def write(w, e, a, b):
@@ -105,7 +105,7 @@ def division(name):
         m.note(e, "guard", (b == 0) | (b == -1))
         b = np.where((b == 0) | (b == -1), 1, b)
         quotient = abs(a) // abs(b) * np.where((a < 0) != (b < 0), -1, 1)
-        m.note(e, "exact", quotient * b != a)
+        m.promise(e, "exact", lambda: quotient * b != a)
         return (quotient if name.endswith("div") else a - quotient * b) & e.type.mask
 
     def write(w, e, a, b):
@@ -131,7 +131,7 @@ def clamp(value, ty, is_signed):
 
 
 def run_or(m, e, a, b):
-    m.note(e, "disjoint", a & b != 0)
+    m.promise(e, "disjoint", lambda: a & b != 0)
     return a | b
 
 
@@ -184,7 +184,7 @@ def floating(name, function, write=None):
     def run(m, e, *values):
         values = [real(value, e.type) for value in values]
         result = function(*values, e.type) if name == "fma" else function(*values)
-        m.note(e, "nnan", np.isnan([*values, result]).any(axis=0))
+        m.promise(e, "nnan", lambda: np.isnan([*values, result]).any(axis=0))
         return rounded(result, e.type)
 
     OPERATIONS[name] = Operation(run, write or intrinsic(name))
@@ -311,6 +311,18 @@ OPERATIONS["select"] = Operation(
 )
 
 
+def write_member(w, e, condition, a, b, filler):
+    """A select of structs, in which each value lies in an array after a field of another type."""
+    other = e.operands[3].type
+    ty = f"{{ {other}, [2 x {e.type}] }}"
+    start = w.value(f"insertvalue {ty} zeroinitializer, {other} {filler}, 0")
+    a, b = (w.value(f"insertvalue {ty} {start}, {e.type} {value}, 1, 1") for value in (a, b))
+    return w.value(f"extractvalue {ty} {w.select(I1, condition, ty, a, b)}, 1, 1")
+
+
+OPERATIONS["member"] = Operation(lambda m, e, c, a, b, _: np.where(c != 0, a, b), write_member)
+
+
 def to_odd(value):
     """The nearest float, but with an odd last bit if it is inexact."""
     excess = max(abs(value).bit_length() - 53, 0)
@@ -330,9 +342,9 @@ def run_convert(m, e, a):
     value = signed(a, source) if is_signed else a
     if result.is_float:
         return rounded(each(float if result.bits == 64 else to_odd, value).astype(np.float64), result)
-    m.note(e, "nneg", a >> (source.bits - 1) != 0)
-    m.note(e, "nuw", a > result.mask)
-    m.note(e, "nsw", signed(a & result.mask, result) != signed(a, source))
+    m.promise(e, "nneg", lambda: a >> (source.bits - 1) != 0)
+    m.promise(e, "nuw", lambda: a > result.mask)
+    m.promise(e, "nsw", lambda: signed(a & result.mask, result) != signed(a, source))
     return value & result.mask
 
 
@@ -365,8 +377,9 @@ OPERATIONS["bitcast"] = Operation(
 
 
 def bounded(m, e, index, count):
+    index = index.astype(np.int64)
     m.note(e, "bound", index >= count)
-    return (index % count).astype(np.int64)
+    return index % count
 
 
 def write_bounded(w, e, index, count):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arithmetic import OPERATIONS, Operation, bounded, observed, regroup, write_bounded, write_observed
-from .program import COUNTERS, GLOBAL, I8, I32, I64, INPUT_BYTES, LDS, REGION, Expression, pointer
+from .program import COUNTERS, GLOBAL, I1, I8, I32, I64, INPUT_BYTES, LDS, REGION, Expression, pointer
 
 #: The last dword of a descriptor that every processor checks by offset.
 RAW_BUFFER = 0x31027000
@@ -11,7 +11,7 @@ ATOMIC_MEANINGS = {"max": "smax", "min": "smin"}
 
 
 def address(m, e, base, index, size):
-    """The detail of an access starts with its alignment, which is also the index's scale, and a constant offset."""
+    """The detail of an access starts with the index's scale, which gives its alignment, and a constant offset."""
     return base.astype(np.int64) + bounded(m, e, index, slots(e, size)) * e.detail[0] + e.detail[1]
 
 
@@ -21,14 +21,25 @@ def slots(e, size):
 
 
 def write_address(w, e, ty, base, index, size):
-    align, offset = e.detail[:2]
-    index = f"i32 {write_bounded(w, e, index, slots(e, size))}"
+    (scale, offset), count = e.detail[:2], slots(e, size)
+    index, flags = write_bounded(w, e, index, count), "inbounds " * w.coin(e, "inbounds")
+    if is_backwards := w.coin(e, "backwards", 0.15):
+        base = w.value(f"getelementptr {flags}i8, {ty} {base}, i32 {count * scale}")
+        index = w.value(f"sub nsw i32 {index}, {count}")
+    elif w.coin(e, "nuw"):
+        flags += "nuw "
+    if w.coin(e, "bytes", 0.25):
+        index, scale = w.value(f"mul i32 {index}, {scale}"), 1
+    index = f"i32 {index}"
     if w.coin(e, "wide"):
-        extension = "sext" if w.coin(e, "sign") else "zext"
+        extension = "sext" if is_backwards or w.coin(e, "sign") else "zext"
         index = f"i64 {w.value(f'{extension} {index} to i64')}"
-    flags = "inbounds " * w.coin(e, "inbounds") + "nuw " * w.coin(e, "nuw")
-    moved = w.value(f"getelementptr {flags}[{align} x i8], {ty} {base}, {index}")
+    moved = w.value(f"getelementptr {flags}[{scale} x i8], {ty} {base}, {index}")
     return f"{ty} {w.value(f'getelementptr {flags}i8, {ty} {moved}, i32 {offset}') if offset else moved}"
+
+
+def alignment(e):
+    return min(e.detail[0] & -e.detail[0], 16)
 
 
 def load(m, at, ty):
@@ -38,18 +49,19 @@ def load(m, at, ty):
     return regroup(data.astype(object), I8._replace(count=ty.size), ty)
 
 
-def store(m, at, value, ty):
+def store(m, at, value, ty, where=True):
     if ty.bits in (8, 16, 32, 64):
         data = np.ascontiguousarray(value, f"u{ty.bits // 8}").view(np.uint8)
     else:
         data = regroup(value, ty, I8._replace(count=ty.size)).astype(np.uint8)
-    m.memory[(at + np.arange(ty.size))[m.active]] = data[m.active]
+    rows = m.active & where
+    m.memory[at[rows] + np.arange(ty.size)] = data[rows]
     return value
 
 
 def write_load(w, e, base, index):
     place = write_address(w, e, e.operands[0].type, base, index, e.type.size)
-    return w.value(f"load {e.detail[2]}{e.type}, {place}, align {e.detail[0]}")
+    return w.value(f"load {e.detail[2]}{e.type}, {place}, align {alignment(e)}")
 
 
 def write_input(w, e, index):
@@ -67,18 +79,47 @@ def run_buffer_load(m, e, offset):
     return np.hstack([np.where(at + element.size <= records, load(m, at % INPUT_BYTES, element), 0) for at in places])
 
 
-def write_buffer_load(w, e, offset):
+def buffer_place(w, e, base, offset):
     (records, scalar_offset), resource = e.detail, pointer(8)
-    arguments = f"{pointer(GLOBAL)} %input", "i16 0", f"i64 {records}", f"i32 {RAW_BUFFER}"
+    arguments = f"{pointer(GLOBAL)} {base}", "i16 0", f"i64 {records}", f"i32 {RAW_BUFFER}"
     buffer = w.call("amdgcn.make.buffer.rsrc.p8.p1", resource, *arguments)
-    arguments = f"{resource} {buffer}", f"i32 {offset}", f"i32 {scalar_offset}", "i32 0"
-    return w.call(f"amdgcn.raw.ptr.buffer.load.{e.type.suffix}", e.type, *arguments)
+    return f"{resource} {buffer}", f"i32 {offset}", f"i32 {scalar_offset}", "i32 0"
+
+
+def write_buffer_load(w, e, offset):
+    return w.call(f"amdgcn.raw.ptr.buffer.load.{e.type.suffix}", e.type, *buffer_place(w, e, "%input", offset))
+
+
+def run_buffer_store(m, e, value, first, second):
+    """To the work-item's region of global memory, at the sum of two offsets, unless that is out of range."""
+    (records, scalar_offset), value = e.detail, observed(m, e, value, e.type)
+    offset = ((REGION * m.item[:, None] + first + second) & I32.mask).astype(np.int64) + scalar_offset
+    store(m, m.starts[1] + offset, value, e.type, offset[:, 0] < records)
+    return value
+
+
+def write_buffer_store(w, e, value, first, second):
+    offset = w.value(f"add {'nuw' * w.coin(e, 'nuw')} i32 %own.offset, {first}")
+    offset = w.value(f"add {'nuw' * w.coin(e, 'nuw')} i32 {offset}, {second}")
+    data = f"{e.type} {write_observed(w, e, value, e.type)}"
+    w.call(f"amdgcn.raw.ptr.buffer.store.{e.type.suffix}", "void", data, *buffer_place(w, e, "%memory", offset))
+    return value
+
+
+def run_or_null(m, e, condition, base):
+    """A select whose other arm must not be read. It is written only if no work-item takes that arm."""
+    m.note(e, "taken", condition == 0)
+    return base
+
+
+def write_or_null(w, e, condition, base):
+    return base if w.needs(e, "taken") else w.select(I1, condition, e.type, base, "null")
 
 
 def write_store(w, e, base, index, value):
     place = write_address(w, e, e.operands[0].type, base, index, e.type.size)
     value = write_observed(w, e, value, e.type)
-    w.line(f"store {e.detail[2]}{e.type} {value}, {place}, align {e.detail[0]}")
+    w.line(f"store {e.detail[2]}{e.type} {value}, {place}, align {alignment(e)}")
     return value
 
 
@@ -92,13 +133,12 @@ def write_output(w, e, value):
 def run_move(m, e, base, index, source):
     size, from_offset = e.detail[2:]
     ty = I8._replace(count=size)
-    is_fill = e.operands[2].type == I8
-    store(
-        m,
-        address(m, e, base, index, size),
-        source.repeat(size, 1) if is_fill else load(m, source.astype(np.int64) + from_offset, ty),
-        ty,
-    )
+    to = address(m, e, base, index, size)
+    if e.operands[2].type == I8:
+        store(m, to, source.repeat(size, 1), ty)
+    else:
+        m.note(e, "overlap", abs(source + from_offset - to) < size)
+        store(m, to, load(m, source.astype(np.int64) + from_offset, ty), ty)
     return index
 
 
@@ -109,7 +149,7 @@ def write_move(w, e, base, index, source):
         w.call(f"memset.{to.suffix}.i64", "void", place, f"i8 {source}", f"i64 {size}", "i1 false")
         return index
     source = w.value(f"getelementptr i8, {of} {source}, i32 {from_offset}")
-    name = "memcpy" if to.bits != of.bits and to.bits and of.bits else "memmove"
+    name = "memmove" if w.needs(e, "overlap") else "memcpy"
     w.call(
         f"{name}.{to.suffix}.{of.suffix}.i64", "void", place, f"{of} align {align} {source}", f"i64 {size}", "i1 false"
     )
@@ -200,7 +240,7 @@ def per_wave(function):
     """`function` takes the numbers of a wave's active lanes, and the operands there."""
 
     def run(m, e, *values):
-        result = m.splat(e.type, 0)
+        result = m.splat(e.type, [0])
         for wave in np.unique(m.wave[m.active]):
             rows = m.active & (m.wave == wave)
             result[rows, 0] = function(m.lane[rows].tolist(), *(value[rows, 0] for value in values))
@@ -230,6 +270,31 @@ def write_other_lane(w, e, value, index):
     return w.call("amdgcn.ds.bpermute", I32, f"i32 {w.value(f'shl i32 {index}, 2')}", f"i32 {value}")
 
 
+def run_dpp(m, e, old, value):
+    """A permutation in each four lanes, or a shift or rotation in each row of sixteen."""
+    (control, rows, banks, zeroes), place = e.detail, m.lane % 16
+    if control < 0x100:
+        source = place & 12 | control >> 2 * (place & 3) & 3
+    else:
+        step = control & 15
+        source = {0x10: place + step, 0x11: place - step, 0x12: (place - step) % 16}[control >> 4]
+    item = m.item - place + source
+    exists = (source >= 0) & (source < 16) & (m.item % m.kernel.block - place + source < m.kernel.block)
+    item = np.where(exists, item, 0)
+    moved = np.where((exists & m.active[item])[:, None], value[item], 0 if zeroes else old)
+    return np.where((rows >> m.lane // 16 & banks >> place // 4 & 1)[:, None], moved, old)
+
+
+def write_dpp(w, e, old, value):
+    *numbers, zeroes = e.detail
+    arguments = [f"i32 {each}" for each in (old, value, *numbers)]
+    return w.call("amdgcn.update.dpp.i32", I32, *arguments, f"i1 {str(zeroes).lower()}")
+
+
+def run_wave_reduce(m, e, value):
+    return per_wave(lambda _, values: {"umin": min, "umax": max}[e.detail](values))(m, e, value)
+
+
 def write_lane(w, e):
     low = w.call("amdgcn.mbcnt.lo", I32, "i32 -1", "i32 0")
     return w.call("amdgcn.mbcnt.hi", I32, "i32 -1", f"i32 {low}")
@@ -248,11 +313,11 @@ def column(values):
 
 
 OPERATIONS.update(
-    region=Operation(lambda m, e: m.regions[e.type.bits], lambda w, e: f"%own.{e.type.bits}"),
+    region=Operation(lambda m, e: m.regions[e.detail or e.type.bits], lambda w, e: f"%own.{e.detail or e.type.bits}"),
     to_flat=Operation(lambda m, e, base: base, lambda w, e, base: w.cast(base, e.operands[0].type.bits, 0)),
     load=Operation(lambda m, e, base, index: load(m, address(m, e, base, index, e.type.size), e.type), write_load),
     input=Operation(
-        lambda m, e, index: load(m, address(m, e, m.splat(I64, 0), index, e.type.size), e.type), write_input
+        lambda m, e, index: load(m, address(m, e, m.splat(I64, [0]), index, e.type.size), e.type), write_input
     ),
     store=Operation(
         lambda m, e, base, index, value: store(
@@ -264,6 +329,12 @@ OPERATIONS.update(
         lambda m, e, value: store(m, m.results + e.detail, observed(m, e, value, e.type), e.type), write_output
     ),
     buffer_load=Operation(run_buffer_load, write_buffer_load),
+    buffer_store=Operation(run_buffer_store, write_buffer_store),
+    or_null=Operation(run_or_null, write_or_null),
+    dpp=Operation(run_dpp, write_dpp),
+    wave_reduce=Operation(
+        run_wave_reduce, lambda w, e, value: w.call(f"amdgcn.wave.reduce.{e.detail}.i32", I32, f"i32 {value}", "i32 0")
+    ),
     move=Operation(run_move, write_move),
     atomic=Operation(run_atomic, write_atomic),
     count=Operation(run_count, write_count),

@@ -1,7 +1,8 @@
 """Makes a kernel from a seed. Each kernel draws its own few types and features, so that they meet often."""
 
-import dataclasses
 import random
+from bisect import bisect
+from itertools import accumulate
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from .program import (
     I64,
     INPUT_BYTES,
     LDS,
+    OBJECTS,
     PRIVATE,
     REGION,
     Expression,
@@ -30,59 +32,28 @@ from .program import (
     Statement,
     Type,
     Variable,
+    expressions_in,
     pointer,
 )
 
 FEATURES = {
     "loop": 0.6, "switch": 0.3, "leave": 0.4, "tangle": 0.25, "vector": 0.5, "odd": 0.15, "memory": 0.6, "atomic": 0.25,
     "wave": 0.3, "barrier": 0.2, "call": 0.2, "pressure": 0.08, "division": 0.3, "rare": 0.5, "unoptimised": 0.15,
-    "buffer": 0.2, "vgpr_objects": 0.3,
+    "buffer": 0.2, "vgpr_objects": 0.3, "array": 0.25, "copy": 0.2, "packed_pairs": 0.1, "revisit": 0.3, "repeat": 0.4,
 }  # fmt: skip
+#: LLVM 22 has no objects in VGPRs.
+NOT_FOR_LLVM = ["vgpr_objects"]
 COMMON_INTEGER = "add add sub mul and and or xor shl lshr ashr umin umax smin smax"
 RARE_INTEGER = "uadd.sat usub.sat sadd.sat ssub.sat fshl fshr abs ctpop ctlz cttz bitreverse"
 COMMON_FLOAT = "fadd fadd fsub fmul fmul fma fneg fabs minnum maxnum"
 RARE_FLOAT = "floor ceil trunc rint roundeven round minimum maximum minimumnum maximumnum copysign ldexp"
-UNARY = set(
-    [
-        "abs",
-        "ctpop",
-        "ctlz",
-        "cttz",
-        "bitreverse",
-        "bswap",
-        "fneg",
-        "fabs",
-        "floor",
-        "ceil",
-        "trunc",
-        "rint",
-        "roundeven",
-        "round",
-        "sqrt",
-    ]
-)
+UNARY = "abs ctpop ctlz cttz bitreverse bswap fneg fabs floor ceil trunc rint roundeven round sqrt"
 ATOMICS = ["xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin", "uinc_wrap", "udec_wrap"]
 BUFFER_TYPES = [I8, I16, I32, F16, F32, *(ty._replace(count=count) for ty in (I32, F32) for count in (2, 4))]
+OUT_OF_RANGE = 0x8000_0000
+NEED_EVERYONE, NEED_CONVERGENCE = {"exchange", "other_lane"}, {"ballot", "first_lane", "dpp", "wave_reduce"}
 ORDERS = ["monotonic", 'syncscope("agent") monotonic', 'syncscope("workgroup") acq_rel', "seq_cst"]
-FLOAT_CONSTANTS = [
-    0.0,
-    -0.0,
-    0.5,
-    1.0,
-    -1.0,
-    2.0,
-    4.0,
-    -4.0,
-    3.0,
-    0.1,
-    255.0,
-    1e-6,
-    1e30,
-    1e-40,
-    np.inf,
-    -np.inf,
-    np.nan,
-]
+FLOAT_CONSTANTS = "0 -0 0.5 1 -1 2 4 -4 3 0.1 255 1e-6 1e30 1e-40 inf -inf nan"
 
 
 def generate(seed, without=()):
@@ -100,6 +71,10 @@ class Generator:
         if "odd" in self.features:
             self.elements.append(Type("i", self.pick([3, 7, 12, 24, 31, 33, 48, 65, 96, 128, 128])))
         self.counts = self.random.sample([1, 2, 2, 2, 3, 4, 4, 5, 8, 16], 2)
+        if self.has("packed_pairs"):
+            self.features.add("vector")
+            self.elements, self.counts = [I32, I64, F64], [2, self.pick([2, 4])]
+        self.array_element = next((ty for ty in (self.stored_type() for _ in range(4)) if is_element(ty)), I32)
         self.block, self.grid = self.pick([(64, 1), (64, 1), (40, 2), (96, 1), (70, 1), (33, 2), (128, 1)])
         self.names, self.callees, self.in_kernel = 0, [], False
 
@@ -107,14 +82,20 @@ class Generator:
         return self.random.random() < probability
 
     def pick(self, items):
-        return self.random.choice(items.split() if isinstance(items, str) else items)
+        items = items.split() if isinstance(items, str) else items
+        return items[int(self.random.random() * len(items))]
 
     def weighted(self, options):
         """Each is a weight, which may be a truth value, and a choice."""
-        return self.random.choices([choice for _, choice in options], [float(weight) for weight, _ in options])[0]
+        weights, choices = zip(*options, strict=True)
+        ends = list(accumulate(weights))
+        return choices[bisect(ends, self.random.random() * ends[-1])]
 
     def has(self, feature):
         return feature in self.features
+
+    def kernel_has(self, feature):
+        return self.in_kernel and self.has(feature)
 
     def type(self):
         element = self.pick(self.elements)
@@ -163,6 +144,7 @@ class Generator:
             self.has("unoptimised"),
             self.has("vgpr_objects"),
             self.has("wave"),
+            self.array_element,
         )
 
     def function(self, name, parameters, count, size, attributes):
@@ -172,7 +154,7 @@ class Generator:
         # All lanes of the workgroup are here, or those of a wave that must be together.
         self.everyone = self.converged = self.in_kernel
         self.may_return = self.has("leave") and not (self.has("wave") or self.has("barrier"))
-        body, self.recent = [], []
+        body, self.recent, self.earlier = [], [], []
         for _ in range(count):
             variable = self.variable(self.type(), self.chance(0.3))
             body.append(Statement("assign", [self.expression(variable.type, 1, variable.uniform)], [], variable))
@@ -182,12 +164,15 @@ class Generator:
             variable = self.variable(pointer(self.pick([FLAT, FLAT, GLOBAL, LDS, PRIVATE])))
             function = [Statement("assign", [self.base(variable.type.bits)], [], variable)]
             self.pointers, self.hidden, body = [variable], [*self.hidden, variable], function + body
+        self.places = [self.place() for _ in range(3 * self.kernel_has("revisit"))]
         while self.budget > 0:
             body += self.statements(0)
         return Function(name, parameters, self.assignable + self.hidden, body, attributes)
 
     def statements(self, depth):
         body = [self.statement(depth) for _ in range(self.random.randint(1, 3))]
+        if self.places:
+            body = self.revisit() + body + self.revisit()
         return body + self.neighbours() if self.has_memory() and self.chance(0.2) else body
 
     def has_memory(self):
@@ -207,6 +192,30 @@ class Generator:
             else:
                 variable = self.pick([each for each in self.assignable if each.type == ty] or [None])
                 body.append(Statement("assign", [Expression("load", ty, operands, detail)], [], variable))
+        return body
+
+    def place(self):
+        """A variable, and an address that often overlaps those of the other places."""
+        variable = self.pick([each for each in self.assignable if is_storable(each.type)] or [None])
+        ty, spaces = variable.type if variable else I32, [GLOBAL, LDS, PRIVATE, GLOBAL]
+        base = Expression("region", pointer(spaces[self.seed % 4] if self.chance(0.8) else self.pick(spaces)))
+        base = Expression("to_flat", pointer(FLAT), [base]) if self.chance(0.15) else base
+        scale = min(ty.size & -ty.size, 16)
+        index = Expression("and", I32, [self.leaf(I32, self.chance(0.3)), number(self.pick([0, 1, 1]))])
+        return variable, Expression("load", ty, [base, index], (scale, self.pick([0, 0, scale]), ""))
+
+    def revisit(self):
+        """Loads and stores that come back to a few addresses."""
+        body = []
+        for variable, load in self.random.choices(self.places, k=self.random.randint(1, 3)):
+            access = clone(load)
+            if self.chance(0.45):
+                access.operation, variable = "store", None
+                access.operands.append(self.leaf(access.type, False))
+            elif variable and self.chance(0.7):
+                name = "fadd" if variable.type.is_float else "add"
+                access = Expression(name, access.type, [access, Expression("variable", access.type, [], variable)])
+            body.append(Statement("assign", [access], [], variable))
         return body
 
     def statement(self, depth):
@@ -229,12 +238,15 @@ class Generator:
                 ),
                 (2 * memory, lambda: Statement("assign", [self.store()])),
                 (0.5 * memory, lambda: Statement("assign", [self.move()])),
+                (3 * self.kernel_has("array"), lambda: Statement("assign", [self.element("store")])),
+                (3 * self.kernel_has("copy"), lambda: Statement("assign", [self.copy()])),
+                (self.kernel_has("buffer"), lambda: Statement("assign", [self.buffer_store()])),
                 (
                     0.5 * bool(self.pointers and self.in_kernel),
                     lambda: Statement("assign", [self.base(self.pointers[0].type.bits)], [], self.pointers[0]),
                 ),
                 (
-                    self.has("atomic") and self.in_kernel,
+                    self.kernel_has("atomic"),
                     lambda: Statement(
                         "assign",
                         [Expression("count", I32, [self.expression(I32, 1)], self.random.randrange(len(COUNTERS)))],
@@ -307,11 +319,7 @@ class Generator:
     def index(self, uniform=False):
         if (counters := [each for each in self.hidden if each in self.readable]) and self.loops and self.chance(0.4):
             return Expression("variable", I32, [], counters[-1])
-        return (
-            Expression("constant", I32, [], [0])
-            if self.chance(0.4)
-            else self.expression(I32, 1, uniform or self.chance(0.3))
-        )
+        return number(0) if self.chance(0.4) else self.expression(I32, 1, uniform or self.chance(0.3))
 
     def access(self, ty):
         return (*self.placement(ty.size, 1 << (ty.size - 1).bit_length()), "volatile " * self.chance(0.05))
@@ -331,34 +339,39 @@ class Generator:
             (align, offset, size, self.random.randrange(0, REGION - size + 1, align)),
         )
 
+    def element(self, operation):
+        """An access to the private array, which now and then falls inside an element."""
+        ty = self.array_element
+        detail = self.access(ty) if self.chance(0.05) else (ty.size, self.pick([0, 0, 1]) * ty.size, "")
+        operands = [Expression("region", pointer(PRIVATE), [], "array"), self.index()]
+        return Expression(operation, ty, operands + ([self.expression(ty, 1)] if operation == "store" else []), detail)
+
+    def struct_place(self, space, depth=2):
+        """One of the regions that are copied whole, or a select of them."""
+        ty = pointer(space)
+        if depth and self.chance(0.25 * depth):
+            arms = [self.struct_place(space, depth - 1) for _ in range(2)]
+            return Expression("select", ty, [self.condition(), *arms])
+        if space == FLAT:
+            return Expression("to_flat", ty, [self.struct_place(self.pick([GLOBAL, PRIVATE]), 0)])
+        region = Expression("region", ty, [], self.pick(OBJECTS[:2]) if space == PRIVATE else None)
+        return Expression("or_null", ty, [self.condition(), region]) if space == GLOBAL and depth else region
+
+    def copy(self):
+        to, source = (self.struct_place(self.pick([FLAT, GLOBAL, PRIVATE, PRIVATE])) for _ in range(2))
+        detail = self.pick([1, 2, 4, 16]), self.pick([0, 0, 0, 16]), self.pick([3, 4, 8, 12, 16, 32, 48])
+        return Expression("move", I32, [to, number(0), source], (*detail, self.pick([0, 0, 0, 16])))
+
     def constant(self, ty):
         def element():
             if ty.is_float:
-                value = self.pick(FLOAT_CONSTANTS) if self.chance(0.7) else self.random.gauss(0, 30)
+                value = float(self.pick(FLOAT_CONSTANTS)) if self.chance(0.7) else self.random.gauss(0, 30)
                 with np.errstate(all="ignore"):
                     return rounded(np.array([value]), ty)[0]
             bit = 1 << self.random.randrange(ty.bits)
             small = self.random.randrange(min(ty.bits, 32))
-            return (
-                self.pick(
-                    [
-                        0,
-                        1,
-                        -1,
-                        small,
-                        small,
-                        small,
-                        bit,
-                        bit - 1,
-                        -bit,
-                        ty.mask >> 1,
-                        -small,
-                        255,
-                        self.random.getrandbits(ty.bits),
-                    ]
-                )
-                & ty.mask
-            )
+            edges = [0, 1, -1, small, small, small, bit, bit - 1, -bit, ty.mask >> 1, -small, 255]
+            return self.pick([*edges, self.random.getrandbits(ty.bits)]) & ty.mask
 
         return Expression(
             "constant", ty, [], [element()] * ty.width if self.chance(0.6) else [element() for _ in range(ty.width)]
@@ -397,9 +410,22 @@ class Generator:
         again = [each for each, is_uniform in self.recent if each.type == ty and is_uniform >= uniform]
         if again and leaf and self.chance(0.2):
             return clone(self.pick(again))
+        if depth and self.has("repeat") and self.chance(0.25):
+            again = [each for each, is_uniform in self.earlier[-40:] if each.type == ty and is_uniform >= uniform]
+            if again and self.may_stand_here(chosen := self.pick(again)):
+                return clone(chosen)
         result = self.new_expression(ty, depth, uniform, leaf)
+        self.earlier += [(result, uniform)] * (0 < depth < 3)
         self.recent += [(result, uniform)] * (depth < 2)
         return result
+
+    def may_stand_here(self, expression):
+        parts = [each.operation for each in expressions_in([expression])]
+        return (
+            len(parts) < 20
+            and (self.everyone or NEED_EVERYONE.isdisjoint(parts))
+            and (self.converged or NEED_CONVERGENCE.isdisjoint(parts))
+        )
 
     def new_expression(self, ty, depth, uniform, leaf):
         if depth <= 0 or (leaf and self.chance(0.15)):
@@ -439,10 +465,28 @@ class Generator:
                 (1 if is_test else 3, lambda: self.conversion(ty, other, self.expression(other, depth - 1, uniform))),
                 (ty.bits * ty.width % 8 == 0, lambda: node("bitcast", self.same_size(ty))),
                 (0.1, lambda: node("freeze", ty)),
+                (0.2, lambda: node("member", I1, ty, ty, other)),
+                (
+                    6 * (self.kernel_has("array") and ty == self.array_element and not uniform),
+                    lambda: self.element("load"),
+                ),
+                (
+                    2 * (self.kernel_has("copy") and is_storable(ty) and not uniform),
+                    lambda: extra("load", (4, self.pick([0, 4, 16]), ""), self.struct_place(PRIVATE, 0), number(0)),
+                ),
+                (
+                    8 * (self.has("packed_pairs") and bool(ty.count)),
+                    lambda: extra("splat", None, self.leaf(ty.element, True)),
+                ),
+                (2 * (wave and ty == I32 and not uniform), lambda: node("dpp", I32, I32, detail=self.dpp_detail())),
+                (
+                    wave and ty == I32,
+                    lambda: extra("wave_reduce", self.pick("umin umax"), self.expression(ty, depth - 1)),
+                ),
                 (2 * (0 < ty.count <= 4), lambda: node("build", *[ty.element] * ty.count)),
                 (bool(ty.count), lambda: node("splat", ty.element)),
                 (
-                    4 * (self.has("buffer") and self.in_kernel and ty in BUFFER_TYPES),
+                    4 * (self.kernel_has("buffer") and ty in BUFFER_TYPES),
                     lambda: self.buffer_load(ty, uniform),
                 ),
                 (
@@ -506,7 +550,7 @@ class Generator:
         if name == "ldexp":
             return node(name, ty, ty.of(I32))
         name = "fmul" if name == "fma" and ty.kind == "bf" else name
-        result = node(name, *[ty] * (1 if name in UNARY else 3 if name in ("fma", "fshl", "fshr") else 2))
+        result = node(name, *[ty] * (1 if name in UNARY.split() else 3 if name in ("fma", "fshl", "fshr") else 2))
         if len(result.operands) > 1 and self.chance(0.25):
             result.operands[-1] = self.constant(ty)
         return result
@@ -523,21 +567,34 @@ class Generator:
 
     def position(self, vector, uniform):
         if self.chance(0.7):
-            return Expression("constant", I32, [], [self.random.randrange(vector.count)])
+            return number(self.random.randrange(vector.count))
         return self.leaf(I32, uniform or self.chance(0.4))
 
     def buffer_load(self, ty, uniform):
         """At a sum of offsets, each masked so that it may or may not be in range, or wrap."""
         masks = [self.pick([0x3C, 0xFC, 0xFC, 0x7FC, 0x8000_007C, 0xFFFF_FFFC]) for _ in range(3)]
         parts = [self.leaf(I32, uniform), self.leaf(I32, True), self.constant(I32)]
-        parts = [
-            Expression("and", I32, [part, Expression("constant", I32, [], [mask])])
-            for part, mask in zip(parts, masks, strict=True)
-        ]
+        parts = [Expression("and", I32, [part, number(mask)]) for part, mask in zip(parts, masks, strict=True)]
         first, *rest = self.random.sample(parts, self.random.randint(1, 3))
         for part in rest:
             first = Expression(self.pick("add add add or sub"), I32, [first, part])
+        if self.chance(0.2):
+            first = Expression("shl", I32, [first, number(self.pick([1, 2]))])
+        if self.chance(0.3):
+            first = Expression("select", I32, [self.expression(I1, 1, uniform), first, number(OUT_OF_RANGE)])
         return Expression("buffer_load", ty, [first], (self.pick([100, 256, INPUT_BYTES]), self.pick([0, 0, 16])))
+
+    def buffer_store(self):
+        ty = self.pick([each for each in BUFFER_TYPES if each.element in self.elements])
+        first, second = (Expression("and", I32, [self.leaf(I32, uniform), number(12)]) for uniform in (False, True))
+        if self.chance(0.4):
+            first = Expression("select", I32, [self.condition(), first, number(OUT_OF_RANGE)])
+        detail = REGION * self.pick([20, self.block * self.grid]), self.pick([0, 0, 16])
+        return Expression("buffer_store", ty, [self.expression(ty, 1), first, second], detail)
+
+    def dpp_detail(self):
+        control = self.pick([self.random.randrange(256), self.pick([0x100, 0x110, 0x120]) + self.random.randint(1, 15)])
+        return control, self.pick([15, 15, 5, 10]), self.pick([15, 15, 3, 14]), self.chance(0.5)
 
     def atomic(self, ty):
         values = [self.leaf(ty, False) for _ in range(1 + (self.chance(0.2) and not ty.is_float))]
@@ -555,8 +612,17 @@ class Generator:
         return Expression("call", callee.variables[0].type, operands, callee)
 
 
+def number(value):
+    return Expression("constant", I32, [], [value])
+
+
+def is_element(ty):
+    """Arrays of it have no padding, if three elements are written as an array."""
+    return ty.bits in (8, 16, 32, 64) and ty.count != 5
+
+
 def clone(expression):
-    return dataclasses.replace(expression, operands=[clone(operand) for operand in expression.operands])
+    return Expression(expression.operation, expression.type, list(map(clone, expression.operands)), expression.detail)
 
 
 def is_storable(ty):

@@ -2,19 +2,25 @@
 
 import copy
 from collections import defaultdict
+from functools import cache
 
 import numpy as np
 
 from .effects import OPERATIONS
-from .program import COUNTERS, GLOBAL, I32, INPUT_BYTES, LDS, PRIVATE, REGION
+from .program import COUNTERS, GLOBAL, I32, INPUT_BYTES, LDS, OBJECTS, PRIVATE, REGION, coin
 
 LOOP_MASK = 7
 TANGLE_FUEL = 5
 
 
 def random_bytes(seed):
+    return _input(seed % 509)
+
+
+@cache
+def _input(seed):
     """Dwords of all kinds: any bits, small numbers, ordinary floats and the edges of each type."""
-    random, count = np.random.RandomState(seed % 2**32), INPUT_BYTES // 4
+    random, count = np.random.RandomState(seed), INPUT_BYTES // 4
     edges = [0, 1, 0xFFFFFFFF, 0x80000000, 0x7FFFFFFF, 0x7F800000, 0x8000, 0xFFFF, 0x3C003C00, 0x3FF00000, 0x7C00, 0xFF]
     kinds = [
         random.randint(0, 2**32, count, np.uint32),
@@ -42,15 +48,14 @@ class Machine:
             REGION * items,
             kernel.result_bytes * items,
             4 * len(COUNTERS),
-            REGION * items,
-            REGION * items,
+            *[REGION * items] * (2 + len(OBJECTS)),
         ]
         self.starts = np.cumsum([0, *sizes])
         self.memory = np.zeros(self.starts[-1], np.uint8)
         self.memory[:INPUT_BYTES] = random_bytes(kernel.seed)
         self.memory[self.starts[1] : self.starts[2]] = np.resize(random_bytes(kernel.seed + 1), sizes[1])
         self.memory[self.starts[3] : self.starts[4]] = 0x55
-        starts = zip((GLOBAL, LDS, PRIVATE), self.starts[[1, 4, 5]], strict=True)
+        starts = zip((GLOBAL, LDS, PRIVATE, *OBJECTS), [self.starts[1], *self.starts[4:-1]], strict=True)
         self.regions = {space: (start + REGION * self.item).astype(object)[:, None] for space, start in starts}
         self.results, self.counters = (self.starts[2] + kernel.result_bytes * self.item)[:, None], self.starts[3]
 
@@ -75,8 +80,13 @@ class Machine:
             )
 
     def note(self, expression, what, where):
-        if self.notes is not None and what not in self.notes[expression] and where[self.active].any():
+        if self.notes is not None and what not in self.notes[expression] and np.count_nonzero(where[self.active]):
             self.notes[expression].add(what)
+
+    def promise(self, expression, flag, broken):
+        """Notes a flag that must not be written. Most are not wanted anyway, and so `broken` is a function."""
+        if self.notes is not None and flag not in self.notes[expression] and coin(self.kernel, expression, flag):
+            self.note(expression, flag, broken())
 
     def unobserved(self):
         machine = copy.copy(self)
@@ -84,11 +94,13 @@ class Machine:
         return machine
 
     def splat(self, ty, elements):
-        return np.full((len(self.item), ty.width), np.array(elements, object), object)
+        value = np.empty((len(self.item), ty.width), object)
+        value[:] = elements[0] if len(elements) == 1 else np.array(elements, object)
+        return value
 
     def call(self, function, arguments):
         outer = self.variables, self.active
-        self.variables = {variable: self.splat(variable.type, 0) for variable in function.variables}
+        self.variables = {variable: self.splat(variable.type, [0]) for variable in function.variables}
         self.variables.update(zip(function.parameters, arguments, strict=True))
         self.body(function.body, self.active)
         result = self.variables[function.variables[0]]
@@ -109,7 +121,7 @@ class Machine:
     def body(self, statements, active):
         """Gives the work-items that reach the end."""
         for statement in statements:
-            if active.any():
+            if np.count_nonzero(active):
                 active = getattr(self, f"run_{statement.kind}")(statement, active)
         return active
 
@@ -136,7 +148,7 @@ class Machine:
         (counter, tests_first), done = statement.detail, np.zeros_like(active)
         count = self.evaluate(statement.expressions[0], active)[:, 0] & LOOP_MASK
         for trip in range(LOOP_MASK + 1):
-            self.assign(counter, self.splat(I32, trip), active)
+            self.assign(counter, self.splat(I32, [trip]), active)
             if trip or tests_first:
                 done, active = done | active & (count <= trip), active & (count > trip)
             if not active.any():
@@ -151,7 +163,7 @@ class Machine:
 
     def run_tangle(self, statement, active):
         (fuel, targets), count = statement.detail, len(statement.bodies)
-        self.assign(fuel, self.splat(I32, TANGLE_FUEL), active)
+        self.assign(fuel, self.splat(I32, [TANGLE_FUEL]), active)
         at = np.where(active, 0, count + 1)
         while (index := at.min()) < count:
             here = at == index

@@ -1,11 +1,15 @@
 """A kernel as a tree of statements on typed variables. Any expression may stand for any other of its type."""
 
 from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from hashlib import blake2b
 from typing import NamedTuple
 
 FLAT, GLOBAL, LDS, CONSTANT, PRIVATE = 0, 1, 3, 4, 5
 #: The bytes that each work-item owns in each address space. Every pointer points to such a region.
 REGION = 64
+#: Private regions besides the first. The last is an array, which is indexed mostly by whole elements.
+OBJECTS = ("left", "right", "array")
 INPUT_BYTES = 2048
 COUNTERS = ("add", "and", "or", "xor", "max", "min", "umax", "umin", "sub")
 
@@ -18,13 +22,7 @@ class Type(NamedTuple):
     count: int = 0
 
     def __str__(self):
-        name = {
-            "i": f"i{self.bits}",
-            "f": {16: "half", 32: "float"}.get(self.bits, "double"),
-            "bf": "bfloat",
-            "p": f"ptr addrspace({self.bits})" if self.bits else "ptr",
-        }[self.kind]
-        return f"<{self.count} x {name}>" if self.count else name
+        return _spelling(self)
 
     @property
     def suffix(self):
@@ -48,15 +46,26 @@ class Type(NamedTuple):
 
     @property
     def element(self):
-        return self._replace(count=0)
+        return Type(self.kind, self.bits)
 
     def of(self, element):
         """A type of this shape."""
-        return element._replace(count=self.count)
+        return Type(element.kind, element.bits, self.count)
 
     @property
     def as_integer(self):
         return self._replace(kind="i")
+
+
+@cache
+def _spelling(ty):
+    name = {
+        "i": f"i{ty.bits}",
+        "f": {16: "half", 32: "float"}.get(ty.bits, "double"),
+        "bf": "bfloat",
+        "p": f"ptr addrspace({ty.bits})" if ty.bits else "ptr",
+    }[ty.kind]
+    return f"<{ty.count} x {name}>" if ty.count else name
 
 
 I1, I8, I16, I32, I64 = (Type("i", bits) for bits in (1, 8, 16, 32, 64))
@@ -67,7 +76,7 @@ def pointer(space):
     return Type("p", space)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Variable:
     name: str
     type: Type
@@ -75,7 +84,7 @@ class Variable:
     uniform: bool = False
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Expression:
     operation: str
     type: Type
@@ -83,7 +92,7 @@ class Expression:
     detail: object = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Statement:
     """One of these, with its expressions, its bodies and its detail:
 
@@ -101,7 +110,7 @@ class Statement:
     detail: object = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Function:
     name: str
     parameters: list
@@ -112,7 +121,7 @@ class Function:
     attributes: str = ""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Kernel:
     function: Function
     seed: int
@@ -125,6 +134,23 @@ class Kernel:
     #: Then, in address space 13.
     variables_in_vgprs: bool
     has_wave_operations: bool
+    array_element: Type
+
+
+def coin(kernel, expression, purpose, chance=0.5):
+    """The same for an expression however the rest of the kernel is reduced."""
+    return _draw(kernel.seed, expression.operation, expression.type, purpose) < chance
+
+
+@lru_cache(4096)
+def _draw(seed, operation, ty, purpose):
+    return blake2b(f"{seed} {operation} {ty} {purpose}".encode(), digest_size=1).digest()[0] / 256
+
+
+def expressions_in(expressions):
+    for expression in expressions:
+        yield expression
+        yield from expressions_in(expression.operands)
 
 
 def statements_in(body):

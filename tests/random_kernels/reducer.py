@@ -1,6 +1,6 @@
 """Shrinks a kernel, in place, while it still fails in the same way."""
 
-from .program import Expression, statements_in
+from .program import Expression, expressions_in, statements_in
 
 
 def reduce(kernel, fails):
@@ -9,12 +9,6 @@ def reduce(kernel, fails):
     if kernel.variables_in_memory:
         kernel.variables_in_memory = False
         kernel.variables_in_memory = not fails()
-
-
-def expressions_in(expressions):
-    for expression in expressions:
-        yield expression
-        yield from expressions_in(expression.operands)
 
 
 def functions_of(function):

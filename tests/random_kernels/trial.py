@@ -92,27 +92,25 @@ class Trial:
         self.expected, self.text = machine.buffers(), Writer(kernel, machine.notes).module()
 
     def run(self, setting):
-        buffers, kernel = [buffer.copy() for buffer in self.before], self.kernel
         try:
-            binary = setting.compile(self.text)
-            emulator.launch(
-                binary,
-                "kernel",
-                grid=kernel.grid,
-                block=kernel.block,
-                args=buffers + self.scalars,
-                step_limit=3_000_000,
-            )
+            return self.difference(setting.compile(self.text))
         except CompileError as error:
             return Failure(error.message)
         except LlvmCrash as crash:
             return Failure(f"LLVM crashed in {crash}", is_llvm_crash=True)
         except KernelFault as error:
             return Failure(str(error))
+
+    def difference(self, binary):
+        buffers, shape = (
+            [buffer.copy() for buffer in self.before],
+            {"grid": self.kernel.grid, "block": self.kernel.block},
+        )
+        emulator.launch(binary, "kernel", args=buffers + self.scalars, step_limit=3_000_000, **shape)
         for name, actual, expected in zip(BUFFERS, buffers, self.expected, strict=True):
             actual, expected = actual.view(np.uint32), expected.view(np.uint32)
             if (wrong := np.flatnonzero(actual != expected)).size:
-                at, each = wrong[0], max(actual.size // (kernel.block * kernel.grid), 1)
+                at, each = wrong[0], max(actual.size // (self.kernel.block * self.kernel.grid), 1)
                 place = f"work-item {at // each}, byte {at % each * 4}"
                 return Failure(f"wrong {name}: {wrong.size} dwords; {place} is {actual[at]:#x}, not {expected[at]:#x}")
         return None

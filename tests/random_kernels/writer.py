@@ -1,12 +1,11 @@
 """Writes a kernel as LLVM IR in SSA form, with the promises and guards that the oracle's run allows."""
 
-import random
 import struct
 
 from .arithmetic import signed
 from .effects import OPERATIONS
 from .oracle import LOOP_MASK, TANGLE_FUEL
-from .program import GLOBAL, I32, LDS, PRIVATE, REGION, assigned_in, pointer
+from .program import GLOBAL, I32, LDS, OBJECTS, PRIVATE, REGION, assigned_in, coin, pointer
 
 
 def literal(ty, bits):
@@ -92,7 +91,23 @@ class Writer:
             if f"%own.{space}" in used:
                 self.line(f"%own.{space} = {definition}")
                 self.line(f"store <{REGION // 4} x i32> zeroinitializer, {pointer(space)} %own.{space}, align 16")
+        if "%own.offset" in used:
+            self.line(f"%own.offset = mul nuw i32 {index}, {REGION}")
+        for name in OBJECTS:
+            if f"%own.{name}" in used:
+                self.open_object(name)
         self.lines += body
+
+    def open_object(self, name):
+        element, private = self.kernel.array_element, pointer(PRIVATE)
+        ty = f"[{element.count} x {element.element}]" if element.count == 3 else element
+        ty = f"[{-(-REGION // element.size)} x {ty}]"
+        if self.kernel.variables_in_vgprs and self.kernel.seed % 2:
+            self.line(f"%own.{name}.vgprs = alloca {ty}, align 16, addrspace(13)")
+            self.line(f"%own.{name} = addrspacecast {pointer(13)} %own.{name}.vgprs to {private}")
+        else:
+            self.line(f"%own.{name} = alloca {ty}, align 16, addrspace(5)")
+        self.line(f"store {ty} zeroinitializer, {private} %own.{name}, align 16")
 
     def line(self, text):
         self.lines.append(f"  {text}")
@@ -135,8 +150,7 @@ class Writer:
         return f"<{', '.join(f'{ty.element} {literal(ty, bits)}' for bits in elements)}>"
 
     def coin(self, expression, purpose, chance=0.5):
-        """The same for an expression however the rest of the kernel is reduced."""
-        return random.Random(f"{self.kernel.seed} {expression.operation} {expression.type} {purpose}").random() < chance
+        return coin(self.kernel, expression, purpose, chance)
 
     def needs(self, expression, guard):
         """Code that never ran keeps its bounds, so that no constant address is out of bounds."""
