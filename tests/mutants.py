@@ -9,14 +9,20 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from random_kernels.generator import NOT_FOR_LLVM, generate
+from random_kernels.trial import Setting, Trial
+
+from amdgpu_cc import emulator
 from amdgpu_cc.checker import check
 from amdgpu_cc.code_object import read_kernels
+from amdgpu_cc.errors import KernelFault
 
 _LINE = re.compile(r"^\t(\S.*?)\s*// ([0-9A-F]+): ((?:[0-9A-F]{8} ?)+)", re.MULTILINE)
 _HINT = re.compile(r"s_wait|s_nop|v_nop|s_delay|s_clause|s_set_vgpr")
 _ENDS = re.compile(r"s_endpgm|s_setpc|s_set_pc|s_branch")
 _ORDERS = re.compile(r"barrier|inv|_wb|atomic")
 _MEMORY_ONLY = ("vscnt", "storecnt", "expcnt", "samplecnt", "bvhcnt", "asynccnt", "tensorcnt")
+_COUNTED_BY_EMULATOR = ("vmcnt", "lgkmcnt", "loadcnt", "dscnt", "kmcnt")
 _BARRIER_DISTANCE = 8
 _S_NOP = 0xBF800000
 _ALU_FIELDS = {"sa_sdst": 0, "va_vcc": 1, "vm_vsrc": 2, "va_sdst": 9, "va_vdst": 12}
@@ -101,20 +107,64 @@ def mutants(binary, chosen=lambda: True):
                 yield Mutant(kind, binary[:start] + patch + binary[start + len(patch) :], why)
 
 
+def is_missed_by(launch, binary):
+    """Whether a run shows that the wait was needed. The emulator finishes a load only when it is waited for."""
+    try:
+        return not launch(binary)
+    except KernelFault:
+        return True
+
+
+def tally(binary, launch=None, chosen=lambda: True):
+    """For each mutant, its group and whether the checker caught it.
+
+    The checker has no say in which are needed. A wait for a load is needed if ``launch``, which tells whether results
+    are right, fails without it. Nothing can be run to show a hazard, so there LLVM's word is taken.
+    """
+    findings = len(check(binary))
+    for mutant in mutants(binary, chosen):
+        if mutant.kind not in _COUNTED_BY_EMULATOR:
+            group = f"not needed: {mutant.excuse}" if mutant.excuse else f"needed, says LLVM: {mutant.kind}"
+        elif launch:
+            is_needed = is_missed_by(launch, mutant.binary)
+            group = f"needed, says a run: {mutant.kind}" if is_needed else "not needed: a run passes"
+        else:
+            group = "not judged: no launch"
+        yield group, len(check(mutant.binary)) > findings
+
+
+def random_kernel(seed, cpu):
+    """LLVM's code for it, and its launch."""
+    setting = Setting(cpu, by_llvm=True)
+    trial = Trial(generate(seed, NOT_FOR_LLVM), setting.wave_size)
+    return setting.compile(trial.text), lambda binary: not trial.difference(binary)
+
+
+def corpus_kernel(path):
+    from corpus import Case
+
+    def launch(binary):
+        arguments, shape = case.arguments(), {key: case.launch[key] for key in ("grid", "block", "dynamic_lds")}
+        emulator.launch(binary, case.launch["kernel"], args=arguments, **shape)
+        return not case.mismatch(arguments)
+
+    case = Case(path.with_suffix(".ll"))
+    return path.read_bytes(), case.runnable and launch
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("files", nargs="+", type=Path, help="LLVM's code objects in the scorecard's corpus")
     parser.add_argument("--share", type=float, default=1.0, help="of the mutants to try")
     args, sample = parser.parse_args(), random.Random(0)
     tried, caught = Counter(), Counter()
     for path in args.files:
-        findings = len(check(binary := path.read_bytes()))
-        for mutant in mutants(binary, lambda: sample.random() < args.share):
-            groups = ["all", f"({mutant.excuse})"] if mutant.excuse else ["all", "all for registers", mutant.kind]
+        for group, is_caught in tally(*corpus_kernel(path), lambda: sample.random() < args.share):
+            groups = {"all", group.partition(":")[0], group} | ({"needed"} if group.startswith("needed") else set())
             tried.update(groups)
-            caught.update(groups * (len(check(mutant.binary)) > findings))
+            caught.update(groups if is_caught else ())
     for group, count in sorted(tried.items()):
-        print(f"{group:26} {caught[group]:6} of {count:6} {caught[group] / count:7.1%}")
+        print(f"{group:40} {caught[group]:6} of {count:6} {caught[group] / count:7.1%}")
 
 
 if __name__ == "__main__":

@@ -1,59 +1,31 @@
-"""Damaged IR gives code or a clear error, never a panic. AMDGPU_CC_FUZZ sets the number of inputs."""
+"""Damaged input gives a result or a clear error, and a fault of our own says that it is one."""
 
-import os
-import random
-import re
-from pathlib import Path
+from collections import Counter
 
+import pytest
+from fuzzing import READERS, outcome
 from support import ROOT
 
 import amdgpu_cc
-
-TOKEN = re.compile(rb'[\w.%@!#$+-]+|"[^"\n]*"|\s+|.', re.DOTALL)
-EDGES = [b"0", b"-1", b"65", b"4294967296", b"99999999999999999999", b"i1", b"i129", b"void", b"{}", b"undef", b"\0"]
-
-
-def mutate(tokens, chance):
-    """Mostly swaps a token for one that looks like it, so that many inputs get past the syntax."""
-    tokens = list(tokens)
-    for _ in range(chance.choice([1, 1, 2, 4])):
-        at, other = chance.randrange(len(tokens)), chance.randrange(len(tokens))
-        match chance.randrange(12):
-            case 0:
-                tokens[at] = b""
-            case 1:
-                tokens[at] = chance.choice(EDGES)
-            case 2:
-                tokens[at:at] = tokens[other : other + chance.randrange(30)]
-            case 3:
-                tokens[at] = chance.randbytes(1)
-            case 4:
-                tokens = tokens[: at + 1]
-            case _:
-                at = next((index for index in range(at, len(tokens)) if len(tokens[index].strip()) > 1), at)
-                alike = (each for each in tokens[other:] if each[:1] == tokens[at][:1] and each != tokens[at])
-                tokens[at] = next(alike, tokens[other])
-    return b"".join(tokens)
+from amdgpu_cc import _core, plans, tables
+from amdgpu_cc.targets.processors import parse_target
 
 
-def faults(paths, count, seed, work):
-    """The internal errors among ``count`` damaged copies of these files, and how many copies were accepted."""
-    chance, found, accepted = random.Random(seed), {}, 0
-    samples = [TOKEN.findall(re.sub(rb"(?m)^\s*;.*\n", b"", path.read_bytes())) for path in paths]
-    for _ in range(count):
-        text = mutate(chance.choice(samples), chance)
-        try:
-            work(text)
-            accepted += 1
-        except amdgpu_cc.CompileError as error:
-            if "internal error" in error.message:
-                found.setdefault(error.message, text)
-    return found, accepted
+@pytest.mark.parametrize("reader", READERS)
+def test_a_reader_survives(reader):
+    counts = Counter(outcome(reader, seed) for seed in range(round(10_000 * READERS[reader][1])))
+    assert counts.keys() == {"accepted", "refused"}
+    assert min(counts.values()) > counts.total() // 50
 
 
-def test_the_parser_and_the_printer_survive():
-    paths = [*sorted(Path(__file__).parent.glob("*.ll")), ROOT / "examples/saxpy.ll"]
-    count = int(os.environ.get("AMDGPU_CC_FUZZ", 10_000))
-    found, accepted = faults(paths, count, 1, lambda text: str(amdgpu_cc.parse(text)))
-    assert not found
-    assert count // 100 < accepted < count // 2
+def test_a_panic_becomes_an_error_that_asks_for_a_report(monkeypatch):
+    """Tables for one processor name opcodes that another's instruction set does not have."""
+    newer, older = parse_target("gfx1250"), parse_target("gfx900")
+    sections = {name: tables.frozen_section(name, module, newer) for name, module in tables.TARGET_SECTIONS.items()}
+    mixed = _core.Tables(tables.instructions(older), tables.intrinsics(), sections)
+    monkeypatch.setattr(plans, "tables", lambda _: mixed)
+    with pytest.raises(amdgpu_cc.CompileError, match=r"internal error in .*panicked.*please report it"):
+        amdgpu_cc.compile(ROOT / "examples/saxpy.ll", "gfx1250", options={"max-vgprs": 1001})
+    plans.make_plan.cache_clear()
+    monkeypatch.undo()
+    assert amdgpu_cc.compile(ROOT / "examples/saxpy.ll", "gfx1250").binary

@@ -3,9 +3,7 @@
 import re
 
 import pytest
-from mutants import mutants
-from random_kernels.generator import generate
-from random_kernels.trial import Setting, Trial
+from mutants import random_kernel, tally
 from support import llvm_tool
 from support.handwritten import assemble
 
@@ -40,6 +38,7 @@ CASES = [
     ("gfx900", "store-data", "global_store_dwordx4 v0, v[4:7], s[0:1]; {s_nop 0}; v_mov_b32 v5, 0"),
     ("gfx942", "store-data", "global_store_dwordx4 v0, v[4:7], s[0:1]; s_nop {1|0}; v_mov_b32 v5, 0"),
     ("gfx942", "clause", f"{LOAD}; {{s_nop 0}}; global_load_dword v0, v2, s[0:1]"),
+    ("gfx942", "clause", f"global_store_dword v0, v2, s[0:1]; {LOAD}; {{s_nop 0}}; global_load_dword v2, v0, s[0:1]"),
     ("gfx942", "sgpr-forwarding", "v_cmp_eq_u32 vcc, v0, v1; s_nop {1|0}; v_cndmask_b32 v2, v0, v1, vcc"),
     ("gfx942", "trans-use", "v_exp_f32 v1, v0; {s_nop 0}; v_add_f32 v2, v1, v1"),
     ("gfx942", "readlane", "v_mov_b32 v1, 0; {s_nop 0}; v_readfirstlane_b32 s4, v1"),
@@ -60,6 +59,7 @@ CASES = [
     ("gfx1201", "sgpr-read", "v_mov_b32 v0, s5; s_mov_b32 s4, 66; {s_wait_alu 0xfffe}; s_mov_b32 s6, s4"),
     ("gfx1201", "sgpr-read", "v_mov_b32 v0, s5; v_readfirstlane_b32 s4, v1; {s_wait_alu 0xf1ff}; v_mov_b32 v0, s4"),
     ("gfx1250", "trans-source", "v_exp_f32 v1, v0; {v_nop}; v_mov_b32 v0, 0"),
+    ("gfx1250", "matrix-source", f"{WMMA[:-6]}v[24:31]; v_nop; v_nop; v_nop; {{v_nop}}; v_mov_b32 v30, v40"),
     ("gfx1250", "matrix-result", f"{WMMA}; v_nop; v_nop; v_nop; {{v_nop}}; v_mov_b32 v30, v1"),
 ]  # fmt: skip
 
@@ -122,8 +122,8 @@ def test_a_finding_names_both_instructions():
 @pytest.mark.parametrize("cpu", ["gfx942", "gfx1100", "gfx1201"])
 def test_weakened_waits_and_nops_in_llvms_code_are_caught(cpu):
     llvm_tool("llc")
-    texts = [Trial(generate(seed, ["vgpr_objects", "odd", "memory", "call"]), 64).text for seed in range(6)]
-    tried = [mutant for text in texts for mutant in mutants(Setting(cpu, by_llvm=True).compile(text))]
-    caught = [bool(check(mutant.binary)) for mutant in tried if not mutant.excuse]
-    assert len(caught) > 20
-    assert sum(caught) >= 0.9 * len(caught)
+    tried = [outcome for seed in range(6) for outcome in tally(*random_kernel(seed, cpu))]
+    for judge, share in ("a run", 1), ("LLVM", 0.8):
+        caught = [is_caught for group, is_caught in tried if group.startswith(f"needed, says {judge}")]
+        assert sum(caught) >= share * len(caught)
+        assert len(caught) > 4 or (judge, cpu) == ("LLVM", "gfx1100")

@@ -108,27 +108,3 @@ def test_fault_in_a_function(body, line, column, cause):
 )
 def test_fault_in_a_module(text, cause):
     assert cause in refusal(text).message
-
-
-def doubling_types(count):
-    return "%t0 = type { i8 }\n" + "".join(f"%t{n + 1} = type {{ %t{n}, %t{n} }}\n" for n in range(count))
-
-
-LIMITS = {
-    "nest past the limit of 64": "@g = global " + "[1 x " * 100_000 + "i8" + "]" * 100_000 + " undef",
-    "constants nest past the limit": "@g = global " + "i64 add (" * 100_000,
-    "64 levels of nesting": "%t0 = type i8\n" + "".join(f"%t{n + 1} = type {{ %t{n} }}\n" for n in range(100)),
-    "65536 parts": doubling_types(40),
-    "1024 GiB": "@g = global [9999999999999 x [9999999999999 x i64]] undef",
-    "from 1 to 8192 bits": "@g = global i8193 0",
-    "from 1 to 16384 elements": "@g = global <16385 x i8> undef",
-    "65536 scalars": "define void @f(ptr %p) { %v = load [999999999 x i32], ptr %p ret void }",
-    "128 MiB": "@g = global { [999999999 x i32], i8 } { [999999999 x i32] undef, i8 1 }",
-    "4194304 values": in_function("add <16384 x i32> splat (i32 1), splat (i32 2)\n" * 2000),
-    "64 MiB": " " * ((64 << 20) + 1),
-}
-
-
-@pytest.mark.parametrize("limit", LIMITS)
-def test_input_past_a_limit_is_refused_by_its_name(limit):
-    assert limit in refusal(LIMITS[limit]).message

@@ -95,6 +95,9 @@ def _clauses() -> Iterator[Rule]:
         ends += [Clock(VMEM, 5)]
         destructive = memory.where(overwrites_source=True)
         yield Rule("clause", remedy, load, reads(files), [Danger(load, writes(files)), Danger(destructive)], ends)
+        # A store is replayed too, once a load has joined its run.
+        store, after_a_load = memory.where(names=("*store*",)), Danger(load, writes(files), once_moved=len(ends))
+        yield Rule("clause", remedy, store, reads(files), [after_a_load], [*ends, Clock(load, 5)])
         yield Rule("clause", remedy, destructive, None, [Danger(memory)], ends)
         yield Rule("clause", remedy, load, None, [Danger(memory.where(names=("*store*", "*atomic*")))], ends)
 

@@ -140,4 +140,4 @@ def _coexecuting_wmma(_: Processor) -> Iterator[Rule]:
         result = result._replace(clocks=[*result.clocks, Clock(_MATRIX)])
         yield result
         overwrites = [Danger(units("valu double"), _RESULT)]
-        yield result._replace(name="matrix-source", unsafe=sources(VECTOR, 0, 1), dangers=overwrites)
+        yield result._replace(name="matrix-source", unsafe=sources(VECTOR, 0, 1, 2), dangers=overwrites)

@@ -96,6 +96,8 @@ class Danger(NamedTuple):
     access: Access | None = None
     #: How its registers relate to the unsafe ones: "overlap", "same", "not_same", or overlap in "other_opcode".
     relation: str = "overlap"
+    #: The number of a clock of the rule, if it is a danger only once that has moved.
+    once_moved: int | None = None
 
 
 class Clock(NamedTuple):
@@ -152,7 +154,7 @@ def freeze(rules: Iterable[Rule], waits: Mapping[str, Mapping[str, Bits]]) -> di
         rule._asdict()
         | {
             "first": side(rule.first, rule.unsafe),
-            "dangers": [{"side": side(each.kinds, each.access), "relation": each.relation} for each in rule.dangers],
+            "dangers": [each._asdict() | {"side": side(each.kinds, each.access)} for each in rule.dangers],
             "clocks": [
                 clock._asdict()
                 | {"kinds": numbers(clock.kinds), "counter": clock.counter and counters.index(clock.counter)}

@@ -102,6 +102,9 @@ impl<'a> Flow<'a> {
     }
 
     fn endangers(&self, fact: &Fact, danger: &Danger, step: &Step) -> bool {
+        if danger.once_moved.is_some_and(|clock| fact.ages[clock] == 0) {
+            return false;
+        }
         let Some(access) = &danger.side.access else { return true };
         access.places(step).any(|places| {
             overlap(&places, &fact.places)

@@ -163,6 +163,7 @@ pub enum Relation {
 pub struct Danger {
     pub side: Side,
     pub relation: Relation,
+    pub once_moved: Option<usize>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -30,6 +30,8 @@ const TURN: u64 = 1 << 14;
 /// How often the caller is asked whether to go on. Starting a wave counts as `WAVE_START` steps.
 const POLL_INTERVAL: u64 = 1 << 16;
 const WAVE_START: u64 = 64;
+/// Of code and variables. A damaged header must not exhaust the host's memory.
+const LARGEST_IMAGE: u64 = 1 << 29;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -97,6 +99,11 @@ pub fn launch(
         Machine { isa, traits: Traits::new(isa, code.flags), registers: RegisterCounts::new(isa, &kernel.descriptor) };
     let dispatch = Dispatch::new(&machine, &kernel, launch).map_err(Error::Launch)?;
 
+    if let Some(end) =
+        code.segments.iter().map(|segment| segment.address + segment.size).find(|&end| end > LARGEST_IMAGE)
+    {
+        return Err(Error::Launch(format!("the loaded code object takes {end} bytes; the limit is {LARGEST_IMAGE}")));
+    }
     let mut image = code.load(Region::Image.base()).map_err(|error| Error::Launch(error.0))?;
     // The last variable can be read as a whole dword.
     image.resize(image.len().next_multiple_of(4), 0);
