@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from enum import IntFlag
 from typing import NamedTuple
 
-from .catalog import Argument, Catalog, Classes, Data, Opcodes
+from .catalog import OFF, Catalog, Classes, Data, Opcodes
 from .instructions import Flags, Implicit
 
 
@@ -205,9 +205,9 @@ def _unified_agprs(catalog: Catalog) -> Iterator[Hazard]:
 def _rdna(catalog: Catalog) -> Iterator[Hazard]:
     processor, valu, named = catalog.processor, catalog.valu, catalog.named
     matrix, trans, memory = catalog.unit("matrix"), catalog.trans, catalog.vmem | catalog.lds
-    # The hardware drops a v_nop before it can help here.
-    move = {"pad": catalog.template("v_mov_b32", Argument(0), Argument(0))}
-    yield Hazard(Match(valu, Trait.WRITES_EXEC), None, named("v_permlane.*"), None, 1, fix=move)
+    # The hardware drops a v_nop before it can help here. This touches no register, since any may be awaiting a load.
+    idle = {"pad": catalog.template("v_cmp_eq_u32", OFF, 0, 0)}
+    yield Hazard(Match(valu, Trait.WRITES_EXEC), None, named("v_permlane.*"), None, 1, fix=idle)
     yield Hazard(matrix, RESULT, matrix, FACTOR, 1, fix={"pad": catalog.template("v_nop")})
     if processor.pick(gfx10=True, gfx11=False):
         yield Hazard(catalog.vmem & catalog.flagged(Flags.ATOMIC), None, named("s_denorm_mode"), None, 3)

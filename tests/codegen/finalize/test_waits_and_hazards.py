@@ -97,6 +97,16 @@ def test_a_lane_mask_that_is_written_twice_in_wave64():
     assert inserted("gfx1100", text, "+wavefrontsize64") == [(3, "s_waitcnt_depctr 0xfffc")]
 
 
+@pytest.mark.parametrize("features", ["", "+wavefrontsize64"])
+@pytest.mark.parametrize("cpu", ["gfx1030", "gfx1100", "gfx1201"])
+def test_padding_before_a_call_leaves_loads_alone(cpu, features):
+    callee = "define internal i32 @f(i32 %x) noinline {\n ret i32 %x\n}"
+    body = 'call void asm sideeffect "v_cmpx_eq_u32 0, 0", ""()\n %r = call i32 @f(i32 %a)'
+    values = np.arange(32, dtype=np.int32)
+    text = lane_kernel(body, "i32", ["i32"], callee)
+    assert run_lanes(text, values, values, cpu=cpu, features=features).tolist() == values.tolist()
+
+
 def test_a_count_never_exceeds_its_field():
     text = "; ".join([*(f"ds_read_b32 v{30 + n}, v0" for n in range(20)), use(30)])
     assert inserted("gfx942", text) == [(20, "s_waitcnt lgkmcnt(14)")]
