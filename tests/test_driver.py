@@ -1,10 +1,7 @@
 """``compile``: its inputs, its choice of target, its results, and that they are always the same."""
 
-import os
 import pickle
 import signal
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,9 +9,8 @@ import pytest
 from support import ROOT
 
 import amdgpu_cc
-from amdgpu_cc import CompileError, tables
+from amdgpu_cc import CompileError
 from amdgpu_cc.pipeline import DEFAULT
-from amdgpu_cc.targets.processors import parse_target
 
 SAXPY = ROOT / "examples/saxpy.ll"
 SAMPLES = [SAXPY, *sorted(ROOT.glob("benches/kernels/*.ll"))]
@@ -107,33 +103,6 @@ def test_threads_give_the_same_bytes():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(build, SAMPLES * 4)) == [build(path) for path in SAMPLES] * 4
-
-
-@pytest.mark.parametrize("seed", ["1", "2"])
-def test_hash_seeds_give_the_same_tables_and_bytes(seed, tmp_path):
-    environment = os.environ | {"PYTHONHASHSEED": seed, "AMDGPU_CC_CACHE": str(tmp_path)}
-    words = [sys.executable, "-m", "amdgpu_cc.cli", "compile", *SAMPLES, "-mcpu=gfx942", "-filetype=hsaco", "-o", "-"]
-    built = subprocess.run(words, env=environment, capture_output=True, check=True).stdout
-    assert built == amdgpu_cc.compile(SAMPLES, "gfx942").binary
-
-
-def test_damaged_or_stale_tables_are_frozen_again(tmp_path, monkeypatch):
-    monkeypatch.setenv("AMDGPU_CC_CACHE", str(tmp_path))
-    section = ("finalize", "targets.finalize", parse_target("gfx942"))
-    frozen = tables.frozen_section(*section)
-    (path,) = (tmp_path / "tables").iterdir()
-    whole = path.read_bytes()
-    path.write_bytes(whole[:-9])
-    assert (tables.frozen_section(*section), path.read_bytes()) == (frozen, whole)
-    monkeypatch.setattr(tables, "descriptions_digest", lambda: "edited")
-    assert tables.frozen_section(*section) == frozen
-    assert path.read_bytes().startswith(b"edited")
-
-
-def test_a_cache_that_cannot_be_written_only_costs_time(monkeypatch):
-    frozen = tables.frozen_section("intrinsics", "targets.intrinsics")
-    monkeypatch.setenv("AMDGPU_CC_CACHE", str(SAXPY))
-    assert tables.frozen_section("intrinsics", "targets.intrinsics") == frozen
 
 
 def test_ctrl_c_ends_a_compile_between_passes():

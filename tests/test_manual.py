@@ -2,28 +2,30 @@
 
 import re
 import runpy
-import shlex
-import shutil
+from importlib.util import find_spec
 
 import pytest
-from support import ROOT, command
+from support import ROOT, llvm_tool
+from support.manual import BLOCK, run_examples
 
-PAGES = ["README.md", "docs/api.md", "docs/command-line.md", "docs/from-llc.md"]
-BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+#: With the optional packages that each needs. The tutorial and the page on clusters have tests of their own.
+PAGES = {
+    "README.md": [],
+    "docs/api.md": [],
+    "docs/batch.md": ["duckdb", "pandas"],
+    "docs/command-line.md": [],
+    "docs/from-llc.md": [],
+    "docs/integrations.md": ["tinygrad", "triton"],
+    "docs/rules.md": [],
+}
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_examples_run(page, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    monkeypatch.chdir(tmp_path)
-    blocks, names = BLOCK.findall((ROOT / page).read_text("utf-8")), {}
-    assert blocks
-    for language, text in blocks:
-        if language == "python":
-            exec(compile(text, page, "exec"), names)
-        for line in re.findall(r"(?m)^amdgpu-cc (.*)", text):
-            ran = command(*shlex.split(line, comments=True))
-            assert ran.status == 0, ran.errors
+def test_examples_run(page, tmp_path):
+    if missing := [name for name in PAGES[page] if not find_spec(name)]:
+        pytest.skip(f"needs {missing}")
+    variables = {"AMDGPU_CC_CLANG": llvm_tool("clang")} if "integrations" in page else {}
+    run_examples(page, tmp_path, TRITON_CACHE_DIR=str(tmp_path / "triton-cache"), **variables)
 
 
 def test_the_first_example(capsys):

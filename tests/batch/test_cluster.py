@@ -1,7 +1,10 @@
 import importlib.util
+import os
+import socket
 
 import pytest
-from support.local_ray import local_cluster
+from support.local_ray import QUIET, local_cluster
+from support.manual import run_examples
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs Ray")
 
@@ -36,3 +39,16 @@ def test_the_time_limit_holds_there_too(space, address):
     flag = space.write_pipeline("name == 'k1' and time.sleep(60)")
     rows = space.batch(flag, f"--ray={address}", "--timeout=3", status=1)
     assert ["limit of 3 seconds" in (row["error"] or "") for row in rows] == [False, True, False]
+
+
+def test_the_manuals_example(tmp_path, address):
+    run_examples("docs/cluster.md", tmp_path, CLUSTER=address)
+    assert (tmp_path / "out/matmul.hsaco").exists()
+
+
+def test_a_cluster_that_is_not_there(space):
+    space.fill(1)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        flag = f"--ray=127.0.0.1:{deaf.getsockname()[1]}"
+        assert "cannot reach a Ray cluster" in space.run(*space.arguments(flag), status=2, env=os.environ | QUIET)

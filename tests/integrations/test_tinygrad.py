@@ -1,7 +1,11 @@
+import os
 import pickle
+import shutil
 import struct
+import subprocess
 import sys
 import types
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -59,9 +63,18 @@ def train_step(where):
     return [tensor.numpy() for tensor in (loss, *loss.gradient(filters, weights))]
 
 
-def test_a_model_forward_and_backward(emulated):
+@pytest.fixture(scope="module")
+def on_the_cpu():
+    """From tinygrad's CPU device, which needs clang, or else from its interpreter."""
+    if not (clang := shutil.which("clang") or shutil.which("clang-22")):
+        return train_step("PYTHON")
+    with mock.patch.dict(os.environ, CC=clang):
+        return train_step("CPU")
+
+
+def test_a_model_forward_and_backward(emulated, on_the_cpu):
     binaries.clear()
-    for ours, reference in zip(train_step(emulated), train_step("PYTHON"), strict=True):
+    for ours, reference in zip(train_step(emulated), on_the_cpu, strict=True):
         np.testing.assert_allclose(ours, reference, rtol=1e-4, atol=1e-5)
     assert len(binaries) > 5
     assert isinstance(pickle.loads(pickle.dumps(device.Device[emulated].renderer)).compiler, integration.Compiler)
@@ -75,6 +88,24 @@ def test_tinygrads_loader_finds_the_descriptor_and_the_code():
     assert not relocations
     assert (descriptor + distance) % 256 == 0
     assert struct.unpack_from("<I", image, descriptor + distance) == (0xBFB00000,), "s_endpgm"
+
+
+def test_it_works_where_llvm_and_rocm_cannot_be_loaded():
+    script = """
+import re, sys
+def refuse(event, arguments):
+    if event == "ctypes.dlopen" and re.search("LLVM|comgr", str(arguments[0])):
+        raise OSError("not installed")
+sys.addaudithook(refuse)
+from tinygrad.helpers import Target
+from tinygrad.renderer.llvmir import AMDLLVMRenderer
+from amdgpu_cc.integrations.tinygrad import enable
+enable()
+compiler = AMDLLVMRenderer(Target(arch="gfx1100")).compiler
+print(compiler.compile("define amdgpu_kernel void @k() { ret void }")[1:4].decode())
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "ELF\n", done.stderr
 
 
 def test_errors_are_tinygrads():

@@ -60,6 +60,31 @@ def test_the_cache_tells_back_ends_and_settings_apart():
     assert theirs.kernel != ours.kernel
 
 
+@triton.jit(noinline=True)
+def double(place):
+    tl.store(place, 2 * tl.load(place))
+
+
+@triton.jit
+def calls(place):
+    double(place)
+
+
+def test_cu_mode_covers_called_functions():
+    target = GPUTarget("hip", "gfx1100", 32)
+    kernel = triton.compile(ASTSource(calls, {"place": "*i32"}), target, {"wgp_cu_mode": "cu", "num_warps": 1})
+    assert ".amdhsa_workgroup_processor_mode 0" in kernel.asm["amdgcn"]
+    value = np.array([21], np.int32)
+    emulator.launch(kernel.kernel, kernel.name, block=32, args=[value, None, None])
+    assert value[0] == 42
+
+
+def test_what_needs_llvm_is_refused(monkeypatch, tmp_path):
+    monkeypatch.setenv("TRITON_DUMP_MIR", str(tmp_path))
+    with pytest.raises(amdgpu_cc.CompileError, match="TRITON_DUMP_MIR"):
+        build()
+
+
 def test_another_hook_still_runs_and_comes_back():
     seen = []
 

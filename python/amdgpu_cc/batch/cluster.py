@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import logging
+import socket
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from typing import Any
+from urllib.parse import urlsplit
 
 from ..errors import CompileError
 from . import BatchError
@@ -21,6 +23,7 @@ _CHUNK_JOBS, _CHUNK_BYTES = 256, 2 << 20
 _CHUNKS_PER_CORE = 3
 #: How often Ray sends a chunk out again when its worker or node dies.
 _RETRIES = 5
+_CONNECT_SECONDS = 10
 
 Source = tuple[bytes, str | None]
 
@@ -64,6 +67,10 @@ def _connect(address: str) -> Any:
     except ImportError as error:
         raise BatchError("--ray needs Ray: pip install 'amdgpu_cc[ray]'") from error
     try:
+        # Ray itself would keep trying for minutes.
+        place = urlsplit(address if "//" in address else f"//{address}")
+        if place.port is not None:
+            socket.create_connection((place.hostname, place.port), _CONNECT_SECONDS).close()
         ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError) as error:
         raise BatchError(f"cannot reach a Ray cluster at {address}: {error}") from error
