@@ -52,6 +52,26 @@ def test_a_source_compiles_and_runs(tmp_path, name, source, target):
     assert total[0] == 128
 
 
+MATHS = """
+#include <hip/hip_runtime.h>
+extern "C" __global__ void k(float *out) {
+  int i = threadIdx.x;
+  float x = make_float4(0, 0, fminf(out[i], 9), 0).z;
+  out[i] = fma(expf(-fabs(x)), sqrtf(fmax(x, 2.0f)), log(floor(x * x) + 1)) + min(i, 5) + rsqrt((double)max(x, 1.0f));
+}
+"""
+
+
+def test_basic_maths_needs_no_device_library(tmp_path):
+    (tmp_path / "k.hip").write_text(MATHS)
+    ran = command("compile", "k.hip", "-mcpu=gfx942", "--verify")
+    assert (ran.status, ran.errors) == (0, "")
+    x = np.linspace(-4, 4, 64, dtype=np.float32)
+    launch((tmp_path / "k.hsaco").read_bytes(), "k", block=64, args=[out := x.copy()])
+    product = np.exp(-abs(x)) * np.sqrt(np.fmax(x, 2)) + np.log(np.floor(x * x) + 1)
+    np.testing.assert_allclose(out, product + np.minimum(np.arange(64), 5) + np.fmax(x, 1) ** -0.5, rtol=1e-6)
+
+
 def test_errors(tmp_path, monkeypatch):
     (tmp_path / "k.hip").write_text("\n__global__ void k() { nonsense; }")
     ran = command("compile", "k.hip", "-mcpu=gfx942")

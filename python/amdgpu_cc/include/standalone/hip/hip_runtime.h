@@ -1,8 +1,19 @@
-/* The core of HIP's device side, for compiling with no ROCm: indexes, barriers, fences, shuffles and atomics.
- * For the rest, such as the maths library, set ROCM_PATH. */
+/* The core of HIP's device side, for compiling with no ROCm: indexes, barriers, fences, shuffles, atomics, plain
+ * vectors and basic maths. For the rest, set ROCM_PATH. */
 #pragma once
 
 #include "keywords.h"
+#include "maths.h"
+
+#define AMDGPU_CC_VECTORS(name, T)                                                                \
+  struct alignas(2 * sizeof(T)) name##2 { T x, y; };                                              \
+  struct alignas(4 * sizeof(T)) name##4 { T x, y, z, w; };                                        \
+  __host__ __device__ inline name##2 make_##name##2(T x, T y) { return {x, y}; }                  \
+  __host__ __device__ inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
+AMDGPU_CC_VECTORS(float, float)
+AMDGPU_CC_VECTORS(double, double)
+AMDGPU_CC_VECTORS(int, int)
+AMDGPU_CC_VECTORS(uint, unsigned)
 
 #define AMDGPU_CC_AXES(name, X, Y, Z)                  \
   struct name##_axes {                                 \
