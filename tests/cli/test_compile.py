@@ -145,7 +145,7 @@ def test_a_fresh_process_imports_no_description(source):
     )
     for _ in range(2):  # The first freezes the tables.
         modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
-    slow = ("numpy", "rich", "typing", "json", "amdgpu_cc.rules")
+    slow = ("numpy", "rich", "typing", "json", "argparse", "amdgpu_cc.rules")
     slow += ("amdgpu_cc.targets.instructions", "amdgpu_cc.targets.intrinsics")
     assert source.with_suffix(".hsaco").exists()
     assert not [name for name in modules.split() if name.startswith(slow)]

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-import argparse
 import os
 
 from ..driver import finish
 from . import pipelines
 from .pipelines import respell
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import argparse
 
 __all__ = ["add_arguments", "respell", "run"]
 
@@ -25,6 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.list_passes:
+        return pipelines.list_passes(args)
     module, plan = pipelines.run_passes(args, until_code=True, debug_lines=args.debug_lines)
     if args.stop_after:
         pipelines.write_output(args, args.output or "-", str(module).encode())

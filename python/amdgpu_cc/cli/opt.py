@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import argparse
-
 from . import pipelines
 from .pipelines import respell
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import argparse
 
 __all__ = ["add_arguments", "respell", "run"]
 
@@ -16,6 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.list_passes:
+        return pipelines.list_passes(args)
     module, _ = pipelines.run_passes(args, until_code=False, debug_lines=False)
     pipelines.write_output(args, args.output or "-", str(module).encode())
     return 0

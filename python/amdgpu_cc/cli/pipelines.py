@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import os
 import sys
 import time
@@ -17,6 +16,10 @@ from ..passes.sequence import Pipeline
 from ..pipeline import DEFAULT, LOWERING
 from ..plans import Plan
 from ..target_choice import processor_of_triple
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import argparse
 
 
 def names(text: str) -> list[str]:
@@ -57,16 +60,15 @@ def add_arguments(parser: argparse.ArgumentParser, output_default: str) -> None:
     add("-print-after", "--print-after", type=names, action="extend", default=[], metavar="PASS,...")
     add("-print-after-all", "--print-after-all", action="store_true")
     add("-time-passes", "--time-passes", action="store_true")
-    add("--list-passes", action=_ListPasses, nargs=0, help="show the pipeline and its options, and exit")
+    add("--list-passes", action="store_true", help="show the pipeline and its options, and exit")
     add("--remarks", choices=["text", "json"], help="report what passes did and why not, on standard error")
 
 
-class _ListPasses(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from .inspection import describe_pipeline
+def list_passes(args: argparse.Namespace) -> int:
+    from .inspection import describe_pipeline
 
-        print(describe_pipeline(DEFAULT))
-        parser.exit()
+    print(describe_pipeline(_whole_pipeline(args)))
+    return 0
 
 
 def respell(words: list[str]) -> list[str]:
@@ -112,13 +114,16 @@ def _through_clang(path: str, cpu: str | None, args: argparse.Namespace, debug_l
     return to_ir(path, cpu, ",".join(args.features), [f"-O{args.opt_level}", *flags, *args.clang_flags])
 
 
-def _pipeline(args: argparse.Namespace, until_code: bool) -> Pipeline:
-    whole = DEFAULT
-    if args.load:
-        from ..passes.plugins import Plugin, load_passes
+def _whole_pipeline(args: argparse.Namespace) -> Pipeline:
+    if not args.load:
+        return DEFAULT
+    from ..passes.plugins import Plugin, load_passes
 
-        whole = load_passes([Plugin.read(path) for path in args.load], whole)
-    pipeline = whole
+    return load_passes([Plugin.read(path) for path in args.load], DEFAULT)
+
+
+def _pipeline(args: argparse.Namespace, until_code: bool) -> Pipeline:
+    pipeline = whole = _whole_pipeline(args)
     if args.passes is not None:
         pipeline = Pipeline(whole[name] for name in args.passes)
     elif not until_code and not args.stop_after:
