@@ -272,6 +272,11 @@ def _contractions() -> Iterator[Rewrite]:
             yield rewrite(pattern, fma(*operands, flags_of=pattern), type=types, priority=int(one_use))
 
 
+def contractions() -> list[Rewrite]:
+    """For legal IR."""
+    return list(_contractions())
+
+
 def legal_folds() -> list[Rewrite]:
-    """For legal IR, which they keep legal."""
-    return [*_contractions(), *_sums(I32), *_bits(I32)]
+    """The folds that keep legal IR legal. They are tried again on what lowering has changed."""
+    return [*_sums(I32), *_bits(I32)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..rules import freeze_rewrites
-from ..rules.folds import folds, legal_folds
+from ..rules.folds import contractions, folds, legal_folds
 from .instructions import instructions
 from .processors import Target
 
@@ -18,6 +18,7 @@ def describe(target: Target) -> dict[str, Any]:
     return {
         "folds": freeze_rewrites(folds()),
         "legal_folds": freeze_rewrites(legal_folds()),
+        "contractions": freeze_rewrites(contractions()),
         "offsets": {
             "flat": (0, reach - 1),
             "global": (-reach, reach - 1),

@@ -1,7 +1,6 @@
 //! The passes of the middle end, by name.
 
-use amdgpu_opt::{self as opt, Stage, each_function, try_each_function};
-use amdgpu_rewrite::RuleSet;
+use amdgpu_opt::{self as opt, Rules, Stage, each_function, try_each_function};
 
 use crate::passes::NativePass;
 
@@ -34,13 +33,11 @@ pub const PASSES: &[(&str, NativePass)] = &[
         each_function(&mut unit.ir, |f, c| opt::split_addresses(f, c, &job.tables.middle_end.offsets))
     }),
     ("number-values", |unit, _| {
-        try_each_function(&mut unit.ir, |f, c| opt::simplify(f, c, &RuleSet::default(), Stage::Early))
+        try_each_function(&mut unit.ir, |f, c| opt::simplify(f, c, Rules::default(), Stage::Early))
     }),
     ("mark-memory", |unit, _| each_function(&mut unit.ir, |f, c| opt::mark_memory(f, c))),
     ("merge-accesses", |unit, _| each_function(&mut unit.ir, opt::merge_accesses)),
-    ("clean-up", |unit, job| {
-        try_each_function(&mut unit.ir, |f, c| opt::simplify(f, c, &job.tables.middle_end.legal_folds, Stage::Legal))
-    }),
+    ("clean-up", |unit, job| try_each_function(&mut unit.ir, |f, c| job.tables.middle_end.clean_up(f, c))),
     ("merge-arguments", |unit, _| each_function(&mut unit.ir, opt::merge_argument_loads)),
     ("sink", |unit, job| {
         each_function(&mut unit.ir, |f, c| opt::sink_instructions(f, c, job.tables.middle_end.delayed_dwords))

@@ -225,7 +225,14 @@ impl Function {
     }
 
     /// What a pointer is made from by offsets and casts, and by phis and selects that all lead to the same.
-    pub fn underlying_pointer(&self, context: &Context, pointer: Value) -> Option<Value> {
+    pub fn underlying_pointer(&self, context: &Context, mut pointer: Value) -> Option<Value> {
+        for _ in 0..MAX_STEPS {
+            match self[pointer].op {
+                Op::PtrAdd | Op::AddrSpaceCast => pointer = self.arg(pointer, 0),
+                Op::Param | Op::Global | Op::Alloca => return Some(pointer),
+                _ => break,
+            }
+        }
         let (mut work, mut merges, mut found) = (ValueList::from_slice(&[pointer]), ValueList::new(), None);
         for _ in 0..MAX_STEPS {
             let Some(value) = work.pop() else { return found };

@@ -23,6 +23,7 @@ pub struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     /// Builds in front of an instruction, with its location.
+    #[inline]
     pub fn before(function: &'a mut Function, context: &'a mut Context, anchor: Value) -> Builder<'a> {
         Builder { loc: function[anchor].loc, function, context, position: Position::Before(anchor) }
     }
@@ -39,8 +40,7 @@ impl<'a> Builder<'a> {
     /// Creates exactly this instruction.
     #[inline]
     pub fn inst(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, flags: Flags) -> Value {
-        let value = self.function.create(op, ty, args, imm, self.loc);
-        self.function[value].flags = flags;
+        let value = self.function.create_with(op, ty, args, imm, flags, self.loc);
         match self.position {
             Position::Before(anchor) => self.function.insert_before(anchor, value),
             Position::End(block) => self.function.append(block, value),

@@ -1,7 +1,5 @@
 //! Edits of the control-flow graph that keep predecessors, successors and phis in step.
 
-use cranelift_entity::EntityRef;
-
 use crate::{Block, Function, Loc, Op, Type, Value, ValueList};
 
 impl Function {
@@ -160,34 +158,12 @@ impl Function {
 
     /// Returns whether there were any.
     pub fn remove_unreachable_blocks(&mut self) -> bool {
-        let mut is_reached = vec![false; self.block_count()];
-        for block in self.reverse_postorder() {
-            is_reached[block.index()] = true;
+        let flow = self.control_flow();
+        if flow.dominators.order().len() == self.blocks().count() {
+            return false;
         }
-        let unreached: Vec<Block> = self.blocks().filter(|block| !is_reached[block.index()]).collect();
+        let unreached: Vec<Block> = self.blocks().filter(|&block| flow.dominators.rank(block).is_none()).collect();
         unreached.iter().for_each(|&block| self.remove_block(block));
-        !unreached.is_empty()
-    }
-
-    /// The reachable blocks, each before its successors but for back edges, and first successors first.
-    pub fn reverse_postorder(&self) -> Vec<Block> {
-        let mut order = Vec::with_capacity(self.block_count());
-        let mut is_seen = vec![false; self.block_count()];
-        let mut stack = vec![(self.entry(), self[self.entry()].succs.len())];
-        is_seen[0] = true;
-        while let Some((block, remaining)) = stack.last_mut() {
-            if *remaining == 0 {
-                order.push(*block);
-                stack.pop();
-                continue;
-            }
-            *remaining -= 1;
-            let succ = self[*block].succs[*remaining];
-            if !std::mem::replace(&mut is_seen[succ.index()], true) {
-                stack.push((succ, self[succ].succs.len()));
-            }
-        }
-        order.reverse();
-        order
+        true
     }
 }

@@ -1,6 +1,9 @@
 //! The dominator tree, by Cooper, Harvey and Kennedy's iteration over reverse postorder.
+//!
+//! One round is enough for a reducible graph, and the tree that it gives shows whether the graph is one.
 
 use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
 
 use crate::{Block, Function};
 
@@ -13,6 +16,30 @@ pub struct Dominators {
     parent: Vec<u32>,
     /// Where each subtree starts in a preorder walk of the tree, and its size.
     subtree: Vec<(u32, u32)>,
+    preorder: Vec<Block>,
+}
+
+/// The reachable blocks in reverse postorder, first successors first.
+pub(crate) fn search_depth_first(function: &Function) -> Vec<Block> {
+    let mut order = Vec::with_capacity(function.block_count());
+    let mut is_seen = vec![false; function.block_count()];
+    let mut stack = Vec::with_capacity(function.block_count());
+    stack.push((function.entry(), function[function.entry()].succs.len()));
+    is_seen[0] = true;
+    while let Some((block, remaining)) = stack.last_mut() {
+        if *remaining == 0 {
+            order.push(*block);
+            stack.pop();
+            continue;
+        }
+        *remaining -= 1;
+        let succ = function[*block].succs[*remaining];
+        if !std::mem::replace(&mut is_seen[succ.index()], true) {
+            stack.push((succ, function[succ].succs.len()));
+        }
+    }
+    order.reverse();
+    order
 }
 
 impl Dominators {
@@ -22,27 +49,39 @@ impl Dominators {
         for (index, block) in order.iter().enumerate() {
             rank[block.index()] = index as u32;
         }
-        let mut tree = Dominators { parent: vec![UNREACHED; order.len()], subtree: Vec::new(), order, rank };
+        let parent = vec![UNREACHED; order.len()];
+        let mut tree = Dominators { parent, subtree: Vec::new(), preorder: order.clone(), order, rank };
         tree.parent[0] = 0;
-        tree.find_parents(function);
+        let mut retreating = Vec::new();
+        tree.find_parents(function, |from, to| retreating.push((from, to)));
         tree.number_subtrees();
+        if !retreating.iter().all(|&(from, to)| tree.dominates(to, from)) {
+            while tree.find_parents(function, |_, _| {}) {}
+            tree.number_subtrees();
+        }
         tree
     }
 
-    fn find_parents(&mut self, function: &Function) {
-        let mut preds = Vec::new();
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for index in 1..self.order.len() {
-                preds.clear();
-                preds.extend(function[self.order[index]].preds.iter().map(|pred| self.rank[pred.index()]));
-                preds.retain(|&pred| pred != UNREACHED && self.parent[pred as usize] != UNREACHED);
+    /// One round, which leaves out the edges from blocks that have no parent yet. Returns whether the tree changed.
+    fn find_parents(&mut self, function: &Function, mut left_out: impl FnMut(Block, Block)) -> bool {
+        let (mut preds, mut changed) = (SmallVec::<[u32; 8]>::new(), false);
+        for index in 1..self.order.len() {
+            preds.clear();
+            for &pred in &function[self.order[index]].preds {
+                match self.rank[pred.index()] {
+                    UNREACHED => {}
+                    rank if self.parent[rank as usize] == UNREACHED => left_out(pred, self.order[index]),
+                    rank => preds.push(rank),
+                }
+            }
+            if preds.len() > 2 {
                 // Latest first: a long chain of blocks that all exit to this one is then climbed once.
                 preds.sort_unstable_by(|a, b| b.cmp(a));
-                let parent = preds.iter().copied().reduce(|a, b| self.meet(a, b)).unwrap_or(UNREACHED);
-                changed |= std::mem::replace(&mut self.parent[index], parent) != parent;
             }
+            let parent = preds.iter().copied().reduce(|a, b| self.meet(a, b)).unwrap_or(UNREACHED);
+            changed |= std::mem::replace(&mut self.parent[index], parent) != parent;
         }
+        changed
     }
 
     fn meet(&self, mut a: u32, mut b: u32) -> u32 {
@@ -62,6 +101,7 @@ impl Dominators {
         for index in 1..count {
             let parent = self.parent[index] as usize;
             self.subtree[index].0 = next_free[parent];
+            self.preorder[next_free[parent] as usize] = self.order[index];
             next_free[index] = next_free[parent] + 1;
             next_free[parent] += self.subtree[index].1;
         }
@@ -73,12 +113,8 @@ impl Dominators {
     }
 
     /// The reachable blocks in a preorder walk of the tree, with siblings in reverse postorder.
-    pub fn preorder(&self) -> Vec<Block> {
-        let mut blocks = self.order.clone();
-        for (&block, &(position, _)) in self.order.iter().zip(&self.subtree) {
-            blocks[position as usize] = block;
-        }
-        blocks
+    pub fn preorder(&self) -> &[Block] {
+        &self.preorder
     }
 
     /// A block's place in reverse postorder, if it is reachable.

@@ -1,10 +1,11 @@
 //! LLVM IR: storage, parser, printer, verifier and analyses.
 //!
 //! Every constant, parameter and instruction of a function is a [`Value`] in one arena. There are no use lists:
-//! [`Function::replace`] leaves a forwarding entry that reads of operands follow, and passes that need users
-//! compute [`Users`] once.
+//! [`Function::replace`] leaves a forwarding entry that reads of operands follow, each value has a count of
+//! its uses, and passes that need users compute [`Users`] once.
 
 mod alias;
+mod attributes;
 mod builder;
 mod cfg;
 mod diagnostics;
@@ -31,12 +32,13 @@ mod users;
 mod verify;
 
 pub use alias::{Effect, Location, Object};
+pub use attributes::{Attributes, StringAttributes};
 pub use builder::{Builder, Position};
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 pub use diagnostics::{Diagnostic, Error, Loc, Result, Severity};
 pub use dominators::Dominators;
 pub use fold::{compare_integers, evaluate_integer, low_mask, sign_extend, swap_constant_to_right};
-pub use function::{Block, BlockData, Function, Value, ValueData, ValueList};
+pub use function::{Block, BlockData, ControlFlow, Function, Value, ValueData, ValueList};
 pub use intrinsics::{Divergence, IntrinsicId, IntrinsicInfo, IntrinsicTable};
 pub use kernel::{KernelArgument, KernelLayout};
 pub use known_bits::{Induction, Known, KnownBits, LoopTest};

@@ -1,5 +1,8 @@
 //! Natural loops. A cycle with several entries is none; `is_reducible` tells whether there is such a cycle.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use smallvec::SmallVec;
@@ -16,13 +19,40 @@ pub struct LoopData {
     pub parent: Option<Loop>,
     /// 1 for an outermost loop.
     pub depth: u32,
-    /// Those of inner loops too, in reverse postorder: the header is first.
-    pub blocks: Vec<Block>,
+    pub blocks: LoopBlocks,
+}
+
+/// A loop's blocks, those of inner loops too. The header is first, and only back edges go backward.
+#[derive(Default)]
+pub struct LoopBlocks {
+    /// Of all loops, so that a deep nest does not hold each block many times.
+    all: Arc<[Block]>,
+    span: Range<u32>,
+}
+
+impl std::ops::Deref for LoopBlocks {
+    type Target = [Block];
+
+    #[inline]
+    fn deref(&self) -> &[Block] {
+        &self.all[self.span.start as usize..self.span.end as usize]
+    }
+}
+
+impl<'a> IntoIterator for &'a LoopBlocks {
+    type Item = &'a Block;
+    type IntoIter = std::slice::Iter<'a, Block>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
 }
 
 pub struct Loops {
     loops: PrimaryMap<Loop, LoopData>,
     innermost: Vec<PackedOption<Loop>>,
+    /// Where each block of a loop stands in [`LoopBlocks::all`].
+    places: Vec<u32>,
     pub is_reducible: bool,
 }
 
@@ -37,54 +67,80 @@ impl std::ops::Index<Loop> for Loops {
 
 impl Loops {
     pub fn new(function: &Function, dominators: &Dominators) -> Loops {
-        let innermost = vec![None.into(); function.block_count()];
-        let mut forest = Loops { loops: PrimaryMap::new(), innermost, is_reducible: true };
+        let mut forest =
+            Loops { loops: PrimaryMap::new(), innermost: Vec::new(), places: Vec::new(), is_reducible: true };
+        let mut outermost = Vec::new();
         for (rank, &header) in dominators.order().iter().enumerate().rev() {
             let mut latches = SmallVec::new();
             for &pred in &function[header].preds {
-                if dominators.dominates(header, pred) {
+                if dominators.rank(pred) < Some(rank) {
+                    continue;
+                } else if dominators.dominates(header, pred) {
                     latches.push(pred);
-                } else if dominators.rank(pred) >= Some(rank) {
+                } else {
                     forest.is_reducible = false;
                 }
             }
             if !latches.is_empty() {
-                let id = forest.loops.push(LoopData { header, latches, parent: None, depth: 1, blocks: Vec::new() });
-                forest.claim_blocks(function, dominators, id);
+                let id =
+                    forest.loops.push(LoopData { header, latches, parent: None, depth: 1, blocks: <_>::default() });
+                outermost.push(id);
+                forest.claim_blocks(function, dominators, id, &mut outermost);
             }
         }
-        for id in forest.loops.keys().rev() {
-            forest.loops[id].depth = forest[id].parent.map_or(1, |parent| forest[parent].depth + 1);
-        }
-        for &block in dominators.order() {
-            let mut enclosing = forest.innermost(block);
-            while let Some(id) = enclosing {
-                forest.loops[id].blocks.push(block);
-                enclosing = forest[id].parent;
-            }
+        if !forest.is_empty() {
+            forest.list_blocks(dominators);
         }
         forest
     }
 
-    /// Walks back from the latches, stepping over inner loops, which are found first.
-    fn claim_blocks(&mut self, function: &Function, dominators: &Dominators, id: Loop) {
+    /// Walks back from the latches, stepping over inner loops, which are found first. `outermost` leads from each loop
+    /// towards the outermost one found around it.
+    fn claim_blocks(&mut self, function: &Function, dominators: &Dominators, id: Loop, outermost: &mut [Loop]) {
         let header = self[id].header;
+        self.innermost.resize(function.block_count(), None.into());
         self.innermost[header.index()] = id.into();
-        let mut work = self[id].latches.to_vec();
-        while let Some(block) = work.pop() {
-            let entry = match self.enclosing(block).last() {
-                Some(outermost) if outermost == id => continue,
-                Some(inner) => {
-                    self.loops[inner].parent = Some(id);
-                    self[inner].header
+        let mut work: SmallVec<[Block; 16]> = self[id].latches[..].into();
+        while let Some(mut entry) = work.pop() {
+            if let Some(mut inner) = self.innermost(entry) {
+                while outermost[inner.index()] != inner {
+                    inner = std::mem::replace(&mut outermost[inner.index()], id);
                 }
-                None => {
-                    self.innermost[block.index()] = id.into();
-                    block
+                if inner == id {
+                    continue;
                 }
-            };
-            work.extend(function[entry].preds.iter().filter(|&&pred| dominators.rank(pred).is_some()));
+                (self.loops[inner].parent, outermost[inner.index()], entry) = (Some(id), id, self[inner].header);
+            } else {
+                self.innermost[entry.index()] = id.into();
+            }
+            work.extend(function[entry].preds.iter().copied().filter(|&pred| dominators.rank(pred).is_some()));
         }
+    }
+
+    /// In reverse postorder, but with all of a loop at the place of its header.
+    fn list_blocks(&mut self, dominators: &Dominators) {
+        let mut sizes = vec![0; self.len()];
+        self.innermost.iter().filter_map(|id| id.expand()).for_each(|id| sizes[id.index()] += 1);
+        for (id, data) in &self.loops {
+            data.parent.into_iter().for_each(|parent| sizes[parent.index()] += sizes[id.index()]);
+        }
+        self.places = vec![u32::MAX; self.innermost.len()];
+        let (mut all, mut total) = (dominators.order().to_vec(), 0);
+        for &block in dominators.order() {
+            let Some(id) = self.innermost(block) else { continue };
+            if self[id].header == block {
+                let parent = self[id].parent;
+                let end = parent.map_or(&mut total, |parent| &mut self.loops[parent].blocks.span.end);
+                let start = std::mem::replace(end, *end + sizes[id.index()]);
+                self.loops[id].blocks.span = start..start;
+                self.loops[id].depth = parent.map_or(1, |parent| self[parent].depth + 1);
+            }
+            let end = &mut self.loops[id].blocks.span.end;
+            (self.places[block.index()], all[*end as usize]) = (*end, block);
+            *end += 1;
+        }
+        let all: Arc<[Block]> = all.into();
+        self.loops.values_mut().for_each(|data| data.blocks.all = all.clone());
     }
 
     pub fn is_empty(&self) -> bool {
@@ -115,8 +171,9 @@ impl Loops {
         self.innermost(block).map_or(0, |id| self[id].depth)
     }
 
+    #[inline]
     pub fn contains(&self, id: Loop, block: Block) -> bool {
-        self.enclosing(block).find(|&other| self[other].depth <= self[id].depth) == Some(id)
+        self.places.get(block.index()).is_some_and(|place| self[id].blocks.span.contains(place))
     }
 
     /// The loop whose header this is.

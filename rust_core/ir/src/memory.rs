@@ -18,6 +18,7 @@ impl AddressSpace {
     pub const BUFFER_STRIDED: AddressSpace = AddressSpace(9);
     pub const VGPR: AddressSpace = AddressSpace(13);
 
+    #[inline]
     pub fn pointer_bits(self) -> u32 {
         match self {
             Self::REGION | Self::LOCAL | Self::PRIVATE | Self::CONSTANT_32BIT | Self::VGPR => 32,
@@ -29,6 +30,7 @@ impl AddressSpace {
     }
 
     /// The type of a `PtrAdd`'s offset.
+    #[inline]
     pub fn index_type(self) -> crate::Type {
         if matches!(self.pointer_bits(), 64 | 128) { crate::Type::I64 } else { crate::Type::I32 }
     }
@@ -83,26 +85,33 @@ trait Field: Copy {
 macro_rules! enum_fields {
     ($($type:ident)*) => {$(
         impl Field for $type {
+            #[inline]
             fn to_bits(self) -> u64 { self as u64 }
-            fn from_bits(bits: u64) -> $type { $type::ALL[bits as usize] }
+            /// It cannot panic, so a field that is not read costs nothing.
+            #[inline]
+            fn from_bits(bits: u64) -> $type { $type::ALL[(bits as usize).min($type::ALL.len() - 1)] }
         }
     )*};
 }
 enum_fields!(Ordering Scope RmwOp);
 
 impl Field for bool {
+    #[inline]
     fn to_bits(self) -> u64 {
         self.into()
     }
+    #[inline]
     fn from_bits(bits: u64) -> bool {
         bits != 0
     }
 }
 
 impl Field for u8 {
+    #[inline]
     fn to_bits(self) -> u64 {
         self.into()
     }
+    #[inline]
     fn from_bits(bits: u64) -> u8 {
         bits as u8
     }
@@ -120,7 +129,7 @@ macro_rules! access {
                 0 $(| self.$field.to_bits() << $start)*
             }
 
-            #[inline]
+            #[inline(always)]
             pub fn from_imm(imm: u64) -> Access {
                 Access { $($field: <$type>::from_bits(imm >> $start & ((1 << ($end - $start)) - 1)),)* }
             }
@@ -165,6 +174,7 @@ access! {
 
 impl Access {
     /// A plain access at a multiple of `align` bytes.
+    #[inline]
     pub fn aligned(align: u64) -> Access {
         Access { align_log2: align.trailing_zeros().min(32) as u8, scope: Scope::System, ..Access::from_imm(0) }
     }
@@ -179,6 +189,7 @@ impl Access {
     }
 
     /// Neither volatile nor atomic.
+    #[inline]
     pub fn is_plain(self) -> bool {
         !self.volatile && self.ordering == Ordering::NotAtomic
     }

@@ -163,29 +163,3 @@ bitflags::bitflags! {
         const NO_RETURN = 1 << 5;
     }
 }
-
-#[derive(Clone, Debug, Default)]
-pub struct Attributes {
-    pub flags: FunctionFlags,
-    /// `"key"="value"` attributes, shared by the functions of one attribute group.
-    pub strings: Arc<Vec<(String, String)>>,
-    pub required_workgroup_size: Option<[u32; 3]>,
-}
-
-impl Attributes {
-    pub fn get(&self, key: &str) -> Option<&str> {
-        self.strings.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
-    }
-
-    /// An attribute of the form `"1,256"` or `"2"`.
-    pub fn bounds(&self, key: &str) -> Option<(u32, Option<u32>)> {
-        let mut numbers = self.get(key)?.split(',').map(|number| number.trim().parse().ok());
-        Some((numbers.next()??, numbers.next().flatten()))
-    }
-
-    /// The most work-items that a workgroup may have.
-    pub fn max_workgroup_size(&self) -> u32 {
-        let required = self.required_workgroup_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
-        required.or_else(|| self.bounds("amdgpu-flat-work-group-size")?.1).unwrap_or(1024)
-    }
-}

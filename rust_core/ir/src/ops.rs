@@ -37,8 +37,9 @@ macro_rules! ops {
             }
 
             #[inline]
-            pub fn kind(self) -> OpKind {
-                match self { $($(Op::$op)|* => OpKind::$kind,)* }
+            pub const fn kind(self) -> OpKind {
+                const KINDS: &[OpKind; Op::COUNT] = &[$($({ let _ = Op::$op; OpKind::$kind },)*)*];
+                KINDS[self as usize]
             }
         }
     };
@@ -158,12 +159,28 @@ ops! {
     }
 }
 
+/// Looks a property up in a table made from its definition: one load, where a `match` would take several branches.
+macro_rules! tabulated {
+    ($op:expr, |$each:ident| $definition:expr) => {{
+        const TABLE: &[bool; Op::COUNT] = &{
+            let (mut table, mut index) = ([false; Op::COUNT], 0);
+            while index < Op::COUNT {
+                let $each = Op::ALL[index];
+                table[index] = $definition;
+                index += 1;
+            }
+            table
+        };
+        TABLE[$op as usize]
+    }};
+}
+
 impl Op {
     pub const COUNT: usize = Op::ALL.len();
 
     #[inline]
     pub fn is_terminator(self) -> bool {
-        self.kind() == OpKind::Terminator
+        matches!(self, Op::Br | Op::CondBr | Op::Switch | Op::Ret | Op::Unreachable)
     }
 
     #[inline]
@@ -175,10 +192,12 @@ impl Op {
     #[inline]
     pub fn commutes(self) -> bool {
         use Op::*;
-        matches!(self, Add | Mul | And | Or | Xor | SMin | SMax | UMin | UMax | UMulHigh | SMulHigh)
-            || matches!(self, UAddSat | SAddSat | UAddOverflow | SAddOverflow | UMulOverflow | SMulOverflow)
-            || matches!(self, FAdd | FMul | Fma | FMulAdd)
-            || matches!(self, MinNum | MaxNum | Minimum | Maximum | MinimumNum | MaximumNum)
+        tabulated!(self, |op| {
+            matches!(op, Add | Mul | And | Or | Xor | SMin | SMax | UMin | UMax | UMulHigh | SMulHigh)
+                || matches!(op, UAddSat | SAddSat | UAddOverflow | SAddOverflow | UMulOverflow | SMulOverflow)
+                || matches!(op, FAdd | FMul | Fma | FMulAdd)
+                || matches!(op, MinNum | MaxNum | Minimum | Maximum | MinimumNum | MaximumNum)
+        })
     }
 
     /// Whether the result depends on the operands alone, so that it may be merged, moved or dropped.
@@ -186,9 +205,11 @@ impl Op {
     #[inline]
     pub fn is_arithmetic(self) -> bool {
         use Op::*;
-        !matches!(self.kind(), OpKind::Leaf | OpKind::Terminator)
-            && !matches!(self, MemCopy | MemMove | MemSet | Load | Store | AtomicRmw | CmpXchg | Fence | Alloca)
-            && !matches!(self, Assume | Phi | Call | Intrinsic | InlineAsm | LaneCopy)
+        tabulated!(self, |op| {
+            !matches!(op.kind(), OpKind::Leaf | OpKind::Terminator)
+                && !matches!(op, MemCopy | MemMove | MemSet | Load | Store | AtomicRmw | CmpXchg | Fence | Alloca)
+                && !matches!(op, Assume | Phi | Call | Intrinsic | InlineAsm | LaneCopy)
+        })
     }
 }
 

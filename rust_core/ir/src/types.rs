@@ -62,6 +62,9 @@ common_types! {
     RESOURCE_PTR = TypeData::Pointer(AddressSpace::BUFFER_RESOURCE),
 }
 
+/// Most modules have fewer types, and a search of these is quicker than making a hash table.
+const SEARCHED_TYPES: usize = 64;
+
 #[derive(Clone, Debug)]
 struct Entry {
     data: TypeData,
@@ -73,6 +76,7 @@ struct Entry {
 #[derive(Clone, Debug)]
 pub struct Types {
     entries: Vec<Entry>,
+    /// Of the types past the first [`SEARCHED_TYPES`].
     index: FxHashMap<TypeData, Type>,
     /// Spares most searches of the index.
     recent_vectors: [Type; 32],
@@ -80,13 +84,10 @@ pub struct Types {
 
 impl Default for Types {
     fn default() -> Types {
-        let mut types = Types {
-            entries: Vec::with_capacity(56),
-            index: FxHashMap::with_capacity_and_hasher(56, <_>::default()),
-            recent_vectors: [Type::VOID; 32],
-        };
+        let mut types =
+            Types { entries: Vec::with_capacity(48), index: FxHashMap::default(), recent_vectors: [Type::VOID; 32] };
         for data in common_types() {
-            types.intern(data);
+            types.entries.push(types.lay_out(data));
         }
         types
     }
@@ -94,12 +95,15 @@ impl Default for Types {
 
 impl Types {
     pub fn intern(&mut self, data: TypeData) -> Type {
-        if let Some(&ty) = self.index.get(&data) {
+        let searched = self.entries.iter().take(SEARCHED_TYPES).position(|entry| entry.data == data);
+        if let Some(ty) = searched.map(|index| Type(index as u32)).or_else(|| self.index.get(&data).copied()) {
             return ty;
         }
         let ty = Type(self.entries.len() as u32);
-        self.entries.push(self.lay_out(data.clone()));
-        self.index.insert(data, ty);
+        if self.entries.len() >= SEARCHED_TYPES {
+            self.index.insert(data.clone(), ty);
+        }
+        self.entries.push(self.lay_out(data));
         ty
     }
 
@@ -152,6 +156,7 @@ impl Types {
         self.entries.len()
     }
 
+    #[inline]
     pub fn int(&mut self, bits: u32) -> Type {
         match bits {
             1 => Type::I1,
@@ -203,20 +208,25 @@ impl Types {
     }
 
     /// The bytes that a load or a store touches.
+    #[inline]
     pub fn store_size(&self, ty: Type) -> u64 {
         self.entry(ty).bits.div_ceil(8)
     }
 
     /// The distance between neighbours in an array.
+    #[inline]
     pub fn alloc_size(&self, ty: Type) -> u64 {
-        self.store_size(ty).next_multiple_of(self.align(ty))
+        let mask = self.align(ty) - 1;
+        (self.store_size(ty) + mask) & !mask
     }
 
+    #[inline]
     pub fn align(&self, ty: Type) -> u64 {
         self.entry(ty).align
     }
 
     /// The number of elements or fields; zero for a scalar.
+    #[inline]
     pub fn member_count(&self, ty: Type) -> u64 {
         match self.data(ty) {
             &TypeData::Vector(_, count) => count.into(),

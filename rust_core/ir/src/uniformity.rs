@@ -8,10 +8,11 @@
 use std::ops::Range;
 
 use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
 
 use crate::{
     AddressSpace, AsmId, Block, CompactOrder, Context, Divergence, Dominators, Function, Loop, Loops, Op,
-    ParameterFlags, Value,
+    ParameterFlags, Type, Value,
 };
 
 pub struct Uniformity {
@@ -42,9 +43,16 @@ struct Sweep<'a> {
     loops: &'a Loops,
     result: Uniformity,
     regions: Vec<Region>,
+    /// For each loop, the furthest that an edge from inside it reaches.
+    reaches: Vec<Point>,
 }
 
 impl Uniformity {
+    pub fn of(function: &Function, context: &Context) -> Uniformity {
+        let flow = function.control_flow();
+        Uniformity::new(function, context, &flow.dominators, &flow.loops)
+    }
+
     pub fn new(function: &Function, context: &Context, dominators: &Dominators, loops: &Loops) -> Uniformity {
         let result = Uniformity {
             is_divergent: vec![false; function.value_count()],
@@ -53,9 +61,10 @@ impl Uniformity {
             scopes: Vec::new(),
             order: CompactOrder::new(function, dominators, loops),
         };
-        let mut sweep = Sweep { function, context, dominators, loops, result, regions: Vec::new() };
+        let mut sweep =
+            Sweep { function, context, dominators, loops, result, regions: Vec::new(), reaches: vec![0; loops.len()] };
         if !function.is_kernel() {
-            for value in (0..function.value_count()).map(Value::new).filter(|&value| function[value].op == Op::Param) {
+            for value in function.values_with(Op::Param) {
                 let flags = function.params[function[value].imm as usize].flags;
                 sweep.result.is_divergent[value.index()] = !flags.contains(ParameterFlags::IN_REGISTER);
             }
@@ -111,6 +120,52 @@ impl Uniformity {
             self.is_divergent.resize(value.index() + 1, true);
         }
         self.is_divergent[value.index()] = !is_uniform;
+    }
+}
+
+/// How many values are looked at for an answer that spares the analysis.
+const MAX_GLANCES: usize = 48;
+
+/// Quick answers from a value's operands alone. Where they are false, only [`Uniformity`] can tell.
+impl Function {
+    fn divergence(&self, context: &Context, value: Value) -> Option<Divergence> {
+        match self.intrinsic(value) {
+            Some(id) => Some(context.intrinsics[id].divergence),
+            None => self[value].op.is_arithmetic().then_some(Divergence::Operands),
+        }
+    }
+
+    pub fn is_plainly_divergent(&self, context: &Context, value: Value) -> bool {
+        let mut work = SmallVec::<[Value; 16]>::from_elem(value, 1);
+        for _ in 0..MAX_GLANCES {
+            let Some(value) = work.pop() else { break };
+            match self.divergence(context, value) {
+                Some(Divergence::Divergent) => return true,
+                Some(Divergence::Operands) => work.extend(self.args(value).filter(|&arg| self.block_of(arg).is_some())),
+                _ => {}
+            }
+        }
+        false
+    }
+
+    /// Wherever it is used.
+    pub fn is_plainly_uniform(&self, context: &Context, loops: &Loops, value: Value) -> bool {
+        let mut work = SmallVec::<[Value; 16]>::from_elem(value, 1);
+        for _ in 0..MAX_GLANCES {
+            let Some(value) = work.pop() else { return loops.is_reducible };
+            let is_in_loop = self.block_of(value).is_some_and(|block| loops.innermost(block).is_some());
+            match (self[value].op, self.divergence(context, value)) {
+                _ if is_in_loop => break,
+                (Op::Param, _) if self.is_kernel() => {}
+                (Op::Const | Op::Undef, _) | (_, Some(Divergence::Uniform)) => {}
+                (Op::Load, _) if self[self.arg(value, 0)].ty == Type::CONSTANT_PTR => work.push(self.arg(value, 0)),
+                (_, Some(Divergence::Operands)) => {
+                    work.extend(self.args(value).filter(|&arg| self[arg].op != Op::Const))
+                }
+                _ => break,
+            }
+        }
+        false
     }
 }
 
@@ -173,6 +228,7 @@ impl Sweep<'_> {
         self.mark_values(block, entries > 1 && self.is_open_since(dominator));
         self.close_regions(start_of(position));
         let reach = self.function[block].succs.iter().map(|&succ| self.reach_of(position, succ)).max().unwrap_or(0);
+        self.extend_reach(self.loops.innermost(block), reach);
         if self.result.has_divergent_branch(block) {
             self.regions.push(Region { opened_at: position, reach });
         } else if let Some(region) = self.regions.last_mut() {
@@ -180,12 +236,33 @@ impl Sweep<'_> {
         }
     }
 
+    fn extend_reach(&mut self, id: Option<Loop>, reach: Point) {
+        if let Some(id) = id {
+            self.reaches[id.index()] = self.reaches[id.index()].max(reach);
+        }
+    }
+
+    /// Gives its span to the blocks of a divergent loop, but for those of divergent loops inside it.
+    fn set_scope(&mut self, span: &Range<u32>) {
+        self.result.scopes.resize(self.function.block_count(), 0..u32::MAX);
+        let mut position = span.start;
+        while position < span.end {
+            let scope = &mut self.result.scopes[self.result.order.blocks[position as usize].index()];
+            if scope.start > span.start {
+                position = scope.end;
+            } else {
+                (*scope, position) = (span.clone(), position + 1);
+            }
+        }
+    }
+
     fn mark_values(&mut self, block: Block, is_divergent_join: bool) {
         for value in self.function.insts(block) {
-            if !self.result.is_divergent[value.index()] {
-                self.result.is_divergent[value.index()] =
-                    is_divergent_join && self.function[value].op == Op::Phi || self.diverges(value, block);
-            }
+            let diverges = match self.function[value].op {
+                op if op.is_arithmetic() => self.has_divergent_operand(value, block),
+                op => is_divergent_join && op == Op::Phi || self.diverges(value, block),
+            };
+            self.result.is_divergent[value.index()] |= diverges;
         }
         let terminator = self.function.terminator(block);
         self.result.has_divergent_branch[block.index()] =
@@ -197,15 +274,11 @@ impl Sweep<'_> {
         let (function, data) = (self.function, &self.loops[id]);
         let latches_join = data.latches.len() > 1 && self.is_open_since(span.start);
         self.close_regions(self.end_of(id));
+        self.extend_reach(data.parent, self.reaches[id.index()]);
         if self.is_open_since(span.start) {
-            let reaches = self.loops.exits(function, id).map(|(_, to)| self.reach_of(span.start, to));
-            self.regions.push(Region { opened_at: span.end - 1, reach: reaches.max().unwrap_or(0) });
+            self.regions.push(Region { opened_at: span.end - 1, reach: self.reaches[id.index()] });
             if !std::mem::replace(&mut self.result.is_divergent_loop[id.index()], true) {
-                self.result.scopes.resize(function.block_count(), 0..u32::MAX);
-                for block in &data.blocks {
-                    let scope = &mut self.result.scopes[block.index()];
-                    *scope = scope.start.max(span.start)..scope.end.min(span.end);
-                }
+                self.set_scope(span);
             }
         }
         let mut changed = false;
@@ -240,9 +313,14 @@ impl Sweep<'_> {
                 Some(Divergence::Operands) | None => {}
             },
         }
-        let result = &self.result;
-        function
-            .args(value)
-            .any(|arg| result.is_divergent[arg.index()] || result.leaves_divergent_loop(function, arg, block))
+        self.has_divergent_operand(value, block)
+    }
+
+    #[inline]
+    fn has_divergent_operand(&self, value: Value, block: Block) -> bool {
+        let (function, result) = (self.function, &self.result);
+        function.args(value).fold(false, |any, arg| any | result.is_divergent[arg.index()])
+            || result.has_divergent_loops()
+                && function.args(value).any(|arg| result.leaves_divergent_loop(function, arg, block))
     }
 }

@@ -11,7 +11,9 @@ pub struct Users {
 
 impl Users {
     pub fn new(function: &Function) -> Users {
-        let mut starts = function.use_counts();
+        let mut starts = Vec::with_capacity(function.value_count() + 1);
+        starts.resize(function.value_count(), 0);
+        function.all_insts().flat_map(|user| function.args(user)).for_each(|arg| starts[arg.index()] += 1);
         let mut total = 0;
         for start in &mut starts {
             total += *start;
@@ -39,12 +41,8 @@ impl Users {
 }
 
 impl Function {
-    /// How many operands of instructions each value is, by index.
+    /// The [`Function::use_count`] of each value, by index.
     pub fn use_counts(&self) -> Vec<u32> {
-        let mut counts = vec![0; self.value_count()];
-        for user in self.all_insts() {
-            self.args(user).for_each(|arg| counts[arg.index()] += 1);
-        }
-        counts
+        (0..self.value_count()).map(|index| self.use_count(Value::new(index))).collect()
     }
 }

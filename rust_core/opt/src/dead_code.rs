@@ -1,11 +1,34 @@
 //! Removes instructions, functions and variables that nothing needs.
 
-use amdgpu_ir::{Context, EntityRef, Function, Linkage, Module, SymbolId, SymbolKind, Value};
+use amdgpu_ir::{Context, EntityRef, Function, Linkage, Module, Op, SymbolId, SymbolKind, Value};
+
+/// Removes the instructions that have no use and no effect, and then those that only they used.
+pub fn remove_unused(function: &mut Function, context: &Context) {
+    let is_unused = |function: &Function, value: Value| {
+        (function.use_count(value) == 0) & function.block_of(value).is_some()
+            && !function.has_side_effects(context, value)
+    };
+    // Newest first, most operands are still to come.
+    let mut passed = Vec::new();
+    for value in (0..function.value_count()).rev().map(Value::new) {
+        let mut next = Some(value);
+        while let Some(inst) = next {
+            if is_unused(function, inst) {
+                passed.extend(function.args(inst).filter(|&arg| arg > value));
+                function.erase(inst);
+            }
+            next = passed.pop();
+        }
+    }
+}
 
 /// Keeps what an instruction with side effects depends on, so dead cycles of phis go too.
 pub fn remove_dead_code(function: &mut Function, context: &Context) {
+    if !function.control_flow().has_cycles() {
+        return remove_unused(function, context);
+    }
     let mut is_live = vec![false; function.value_count()];
-    let (mut work, mut doubtful) = (Vec::new(), Vec::new());
+    let (mut work, mut doubtful) = (Vec::new(), Vec::with_capacity(32));
     // Backwards, most users are seen before their operands, and each value is visited once.
     for inst in function.blocks().rev().flat_map(|block| function.insts_reversed(block)) {
         if is_live[inst.index()] || function.has_side_effects(context, inst) {
@@ -62,10 +85,6 @@ pub fn remove_dead_symbols(module: &mut Module) {
 }
 
 fn push_used_symbols(function: &Function, symbols: &mut Vec<SymbolId>) {
-    let values = || (0..function.value_count()).map(Value::new);
-    if values().all(|value| function.as_global(value).is_none()) {
-        return;
-    }
-    let users = values().filter(|&user| function.block_of(user).is_some() || function[user].op.is_constant());
-    symbols.extend(users.flat_map(|user| function.args(user)).filter_map(|arg| function.as_global(arg)));
+    let used = function.values_with(Op::Global).filter(|&global| function.use_count(global) != 0);
+    symbols.extend(used.filter_map(|global| function.as_global(global)));
 }

@@ -5,6 +5,8 @@ use amdgpu_ir::{
 };
 use smallvec::SmallVec;
 
+pub(crate) const ACCESSES: [Op; 4] = [Op::Load, Op::Store, Op::AtomicRmw, Op::CmpXchg];
+
 /// Sets of writers are bit masks: these two, then one bit for each object that is written.
 const ANY_WRITE: u64 = 1;
 /// After an acquire or a barrier, what other lanes wrote anywhere in the kernel may be seen.
@@ -15,24 +17,36 @@ const FIRST_OBJECT: usize = 2;
 pub struct Clobbers {
     objects: Vec<Object>,
     anywhere: u64,
+    /// The instructions that write anything.
+    writers: Vec<(Value, u64)>,
+    /// By instruction. It is found only if an object that is read is written too.
     before: Vec<u64>,
 }
 
 impl Clobbers {
     pub fn new(function: &Function, context: &Context) -> Clobbers {
-        let mut clobbers = Clobbers { objects: Vec::new(), anywhere: 0, before: vec![0; function.value_count()] };
-        let (mut at_start, mut own) = (vec![0; function.block_count()], vec![0; function.block_count()]);
+        use Op::*;
         // Anything may have happened before a call.
-        at_start[0] = if function.is_kernel() { 0 } else { ANY_WRITE };
-        clobbers.anywhere = at_start[0];
-        for block in function.blocks() {
-            for inst in function.insts(block) {
-                clobbers.before[inst.index()] = own[block.index()];
-                if !function[inst].op.is_arithmetic() {
-                    own[block.index()] |= clobbers.writes_of(function, context, inst);
-                }
+        let anywhere = if function.is_kernel() { 0 } else { ANY_WRITE };
+        let mut clobbers =
+            Clobbers { objects: Vec::new(), anywhere, writers: Vec::with_capacity(16), before: Vec::new() };
+        let ops = [Load, Store, AtomicRmw, CmpXchg, Fence, MemCopy, MemMove, MemSet, Call, InlineAsm, Intrinsic];
+        for inst in function.insts_among(&ops) {
+            if let writes @ 1.. = clobbers.writes_of(function, context, inst) {
+                clobbers.anywhere |= writes;
+                clobbers.writers.push((inst, writes));
             }
-            clobbers.anywhere |= own[block.index()];
+        }
+        clobbers
+    }
+
+    fn find_writes_before(&self, function: &Function) -> Vec<u64> {
+        let mut before = vec![0; function.value_count()];
+        let (mut at_start, mut own) = (vec![0; function.block_count()], vec![0; function.block_count()]);
+        at_start[0] = if function.is_kernel() { 0 } else { ANY_WRITE };
+        for &(inst, writes) in &self.writers {
+            before[inst.index()] = writes;
+            own[function.block_of(inst).expect("it stands in a block").index()] |= writes;
         }
         let mut work: Vec<_> = function.blocks().rev().collect();
         while let Some(block) = work.pop() {
@@ -44,10 +58,11 @@ impl Clobbers {
                 }
             }
         }
-        for block in function.blocks().filter(|block| at_start[block.index()] != 0) {
-            function.insts(block).for_each(|inst| clobbers.before[inst.index()] |= at_start[block.index()]);
+        for block in function.blocks().filter(|block| at_start[block.index()] | own[block.index()] != 0) {
+            let mut so_far = at_start[block.index()];
+            function.insts(block).for_each(|inst| so_far |= std::mem::replace(&mut before[inst.index()], so_far));
         }
-        clobbers
+        before
     }
 
     fn writes_of(&mut self, function: &Function, context: &Context, inst: Value) -> u64 {
@@ -111,8 +126,11 @@ impl Clobbers {
     }
 
     /// Whether an object in global memory may have been written between the kernel's start and an instruction.
-    pub fn reaches(&self, object: Object, inst: Value) -> bool {
-        let before = self.before.get(inst.index()).copied().unwrap_or(self.anywhere);
+    fn reaches(&mut self, function: &Function, object: Object, inst: Value) -> bool {
+        if self.before.is_empty() {
+            self.before = self.find_writes_before(function);
+        }
+        let before = self.before[inst.index()];
         self.any_touches(if before & SYNCHRONIZATION != 0 { self.anywhere } else { before }, object)
     }
 
@@ -124,8 +142,9 @@ impl Clobbers {
 
 /// Tags each access with its object, and marks the loads that nothing can have written before.
 pub fn mark_memory(function: &mut Function, context: &Context) {
-    let is_access = |inst: &Value| matches!(function[*inst].op, Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg);
-    let accesses: Vec<Value> = function.all_insts().filter(is_access).collect();
+    let known = function.take_known_bits();
+    let mut accesses: SmallVec<[Value; 64]> = function.insts_among(&ACCESSES).collect();
+    accesses.reverse();
     let mut clobbers = None;
     let mut tagged: SmallVec<[Object; 16]> = SmallVec::new();
     let (mut last_base, mut object, mut is_read_only) = (None, Object::Unknown, false);
@@ -137,12 +156,18 @@ pub fn mark_memory(function: &mut Function, context: &Context) {
         let mut access = function.access(inst);
         (access.is_marked, access.object) = (true, tag(object, &mut tagged));
         if function[inst].op == Op::Load && access.is_plain() && function[base].ty == Type::GLOBAL_PTR {
-            let clobbers = clobbers.get_or_insert_with(|| Clobbers::new(function, context));
-            access.invariant |= is_read_only || !clobbers.is_written(object);
-            access.unclobbered |= access.invariant || !clobbers.reaches(object, inst);
+            access.invariant |= is_read_only;
+            access.unclobbered |= access.invariant;
+            if !access.invariant {
+                let clobbers = clobbers.get_or_insert_with(|| Clobbers::new(function, context));
+                access.invariant = !clobbers.is_written(object);
+                access.unclobbered =
+                    access.unclobbered || access.invariant || !clobbers.reaches(function, object, inst);
+            }
         }
         function[inst].imm = access.to_imm();
     }
+    function.keep_known_bits(known);
 }
 
 fn tag(object: Object, tagged: &mut SmallVec<[Object; 16]>) -> u8 {

@@ -1,12 +1,11 @@
 //! Joins loads, and stores, of neighbouring bytes within a block.
 
 use amdgpu_ir::{
-    Access, AddressSpace, Block, Builder, Context, Effect, Function, KnownBits, Location, Op, Type, Uniformity, Value,
-    ValueList,
+    Access, AddressSpace, Block, Builder, Context, Effect, EntityRef, Function, KnownBits, Location, Op, Type,
+    Uniformity, Value, ValueList,
 };
 use smallvec::SmallVec;
 
-use crate::loops::LoopForest;
 use crate::sroa::accessed_type;
 
 /// How many groups may wait for more members, and how many members one may have.
@@ -47,19 +46,15 @@ struct Group {
 }
 
 pub fn merge_accesses(function: &mut Function, context: &mut Context) {
-    let mut merger =
-        Merger { function, context, known: KnownBits::new(), uniformity: None, open: Vec::new(), closed: Vec::new() };
-    for block in merger.function.blocks().collect::<Vec<_>>() {
-        merger.collect(block);
-    }
+    let known = function.take_known_bits();
+    let mut merger = Merger { function, context, known, uniformity: None, open: Vec::new(), closed: Vec::new() };
+    (0..merger.function.block_count()).for_each(|index| merger.collect(Block::new(index)));
     let groups = std::mem::take(&mut merger.closed);
-    if groups.iter().any(|group| {
-        merger.may_be_scalar(group) && group.members.iter().map(|member| member.size).sum::<u64>() > MAX_VECTOR_BYTES
-    }) {
-        let forest = LoopForest::new(merger.function);
-        merger.uniformity = Some(Uniformity::new(merger.function, merger.context, &forest.dominators, &forest.loops));
+    if groups.iter().any(|group| merger.may_be_wide_and_scalar(group)) {
+        merger.uniformity = Some(Uniformity::of(merger.function, merger.context));
     }
     groups.into_iter().for_each(|group| merger.merge(group));
+    merger.function.keep_known_bits(merger.known);
 }
 
 struct Merger<'a> {
@@ -73,7 +68,16 @@ struct Merger<'a> {
 
 impl Merger<'_> {
     fn close_if(&mut self, mut must_close: impl FnMut(&mut Group) -> bool) {
-        self.closed.extend(self.open.extract_if(.., |group| must_close(group)).filter(|group| group.members.len() > 1));
+        let mut index = 0;
+        while let Some(group) = self.open.get_mut(index) {
+            if !must_close(group) {
+                index += 1;
+            } else if let group = self.open.remove(index)
+                && group.members.len() > 1
+            {
+                self.closed.push(group);
+            }
+        }
     }
 
     fn collect(&mut self, block: Block) {
@@ -81,6 +85,9 @@ impl Merger<'_> {
         for position in 0.. {
             let Some(inst) = cursor else { break };
             cursor = self.function.next(inst);
+            if self.function[inst].op.is_arithmetic() {
+                continue;
+            }
             match Effect::of(self.function, self.context, inst) {
                 Effect::None => {}
                 Effect::Barrier => self.close_if(|group| !group.object.is_invariant),
@@ -141,6 +148,12 @@ impl Merger<'_> {
 
     fn may_be_scalar(&self, group: &Group) -> bool {
         !group.is_store && (group.object.space.is_constant() || Access::from_imm(group.kind).unclobbered)
+    }
+
+    fn may_be_wide_and_scalar(&self, group: &Group) -> bool {
+        self.may_be_scalar(group)
+            && group.members.iter().map(|member| member.size).sum::<u64>() > MAX_VECTOR_BYTES
+            && !self.function.is_plainly_divergent(self.context, group.base)
     }
 
     fn merge(&mut self, mut group: Group) {

@@ -19,7 +19,7 @@ pub fn merge_argument_loads(function: &mut Function, context: &mut Context) {
             load,
         ))
     };
-    let loads = function.insts(function.entry()).filter(|&inst| function[inst].op == Op::Load);
+    let loads = function.values_with(Op::Load).filter(|&load| function.block_of(load) == Some(function.entry()));
     let mut spans: Vec<Span> = loads.filter_map(as_span).collect();
     spans.sort_unstable();
     let anchor = function.next(base).expect("a block ends in a terminator");
@@ -42,7 +42,8 @@ pub fn merge_argument_loads(function: &mut Function, context: &mut Context) {
         }
         rest = &rest[count..];
     }
-    replacements.into_iter().for_each(|(load, part)| function.replace(load, part));
+    function
+        .with_known_bits(|function, _| replacements.into_iter().for_each(|(load, part)| function.replace(load, part)));
 }
 
 /// A load that serves two or more of the first spans and is at least half used: its start, size and number of spans.

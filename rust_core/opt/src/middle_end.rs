@@ -4,7 +4,9 @@ use amdgpu_ir::{Context, Function, Module, Result};
 use amdgpu_rewrite::{Replacement, RuleSet};
 use serde::Deserialize;
 
-use crate::{OffsetLimits, Stage, UnrollLimits, replace_allocas, rotate_loops, simplify, simplify_cfg, unroll_loops};
+use crate::{
+    OffsetLimits, Rules, Stage, UnrollLimits, replace_allocas, rotate_loops, simplify, simplify_cfg, unroll_loops,
+};
 
 /// How deep a nest of loops is unrolled.
 const MAX_UNROLL_ROUNDS: usize = 6;
@@ -12,7 +14,9 @@ const MAX_UNROLL_ROUNDS: usize = 6;
 #[derive(Debug, Deserialize)]
 pub struct MiddleEnd {
     pub folds: RuleSet<Replacement>,
+    /// Those of `folds` that keep legal IR legal.
     pub legal_folds: RuleSet<Replacement>,
+    pub contractions: RuleSet<Replacement>,
     pub offsets: OffsetLimits,
     pub unroll: UnrollLimits,
     /// For a function whose loops all test at the bottom: an optimiser has chosen their size.
@@ -41,13 +45,23 @@ pub fn try_each_function(
 
 impl MiddleEnd {
     pub fn simplify(&self, function: &mut Function, context: &mut Context) -> Result<()> {
-        simplify(function, context, &self.folds, Stage::Early)
+        function.unsettle();
+        self.simplify_changes(function, context)
+    }
+
+    fn simplify_changes(&self, function: &mut Function, context: &mut Context) -> Result<()> {
+        simplify(function, context, Rules { folds: Some(&self.folds), new: None }, Stage::Early)
+    }
+
+    pub fn clean_up(&self, function: &mut Function, context: &mut Context) -> Result<()> {
+        let rules = Rules { folds: Some(&self.legal_folds), new: Some(&self.contractions) };
+        simplify(function, context, rules, Stage::Legal)
     }
 
     /// Simplifies control flow, and then what that has brought together.
     pub fn simplify_cfg(&self, function: &mut Function, context: &mut Context) -> Result<()> {
         if simplify_cfg(function, context, self.speculation_cost) {
-            self.simplify(function, context)?;
+            self.simplify_changes(function, context)?;
             simplify_cfg(function, context, self.speculation_cost);
         }
         Ok(())

@@ -1,8 +1,6 @@
 //! Moves instructions down to the blocks that use them, never into or out of a loop.
 
-use amdgpu_ir::{Block, Context, EntityRef, Function, Op, Type, Value};
-
-use crate::loops::LoopForest;
+use amdgpu_ir::{Block, Context, ControlFlow, EntityRef, Function, Op, Type, Value};
 
 /// How far an instruction's uses may lie below it in the dominator tree for the search to go on.
 const MAX_CLIMB: usize = 16;
@@ -13,35 +11,37 @@ pub fn sink_instructions(function: &mut Function, context: &Context, max_dwords:
     if function.blocks().nth(1).is_none() {
         return;
     }
-    let LoopForest { dominators, loops } = LoopForest::new(function);
-    // The nearest block that dominates all uses so far. Users come first, so it is final when a value is reached.
-    let mut needed_in: Vec<Option<Block>> = vec![None; function.value_count()];
+    let ControlFlow { dominators, loops } = &*function.control_flow();
+    // How many uses so far lie outside a value's block, and the nearest block that dominates them. Users come first, so
+    // this is final when a value is reached.
+    let mut needs = vec![(0, function.entry()); function.value_count()];
     let mut delayed = vec![0; function.block_count()];
-    let note_use = |needed_in: &mut [Option<Block>], function: &Function, value: Value, block: Block| {
-        let Some(home) = function.block_of(value) else { return };
-        let needed = &mut needed_in[value.index()];
-        let above = std::iter::successors(Some(block), |&block| dominators.parent(block));
-        *needed = match *needed {
-            Some(other) if other == home || other == block => return,
-            Some(other) => above.take(MAX_CLIMB).find(|&block| dominators.dominates(block, other)).or(Some(home)),
-            None => Some(block),
-        };
+    let note_use = |needs: &mut [(u32, Block)], function: &Function, value: Value, block: Block| {
+        let Some(home) = function.block_of(value).filter(|&home| home != block) else { return };
+        let (count, needed) = &mut needs[value.index()];
+        *count += 1;
+        if *count == 1 {
+            *needed = block;
+        } else if *needed != home && *needed != block {
+            let mut above = std::iter::successors(Some(block), |&block| dominators.parent(block)).take(MAX_CLIMB);
+            *needed = above.find(|&block| dominators.dominates(block, *needed)).unwrap_or(home);
+        }
     };
     for &block in dominators.order() {
         for phi in function.phis(block) {
             let edges = function.args(phi).zip(&function[block].preds);
-            edges.for_each(|(arg, &pred)| note_use(&mut needed_in, function, arg, pred));
+            edges.for_each(|(arg, &pred)| note_use(&mut needs, function, arg, pred));
         }
     }
     for &home in dominators.order().iter().rev() {
         let mut cursor = function.last(home);
         while let Some(inst) = cursor.filter(|&inst| function[inst].op != Op::Phi) {
             cursor = function.previous(inst);
-            let wanted = needed_in[inst.index()].filter(|&block| block != home && function.is_pure(context, inst));
-            let above =
-                std::iter::successors(wanted, |&block| dominators.parent(block)).take_while(|&block| block != home);
-            let growth = wanted.map_or(0, |_| pressure_growth(function, context, inst));
-            let target = above.take(MAX_CLIMB).find(|&block| {
+            let (count, wanted) = needs[inst.index()];
+            let may_move = (count == function.use_count(inst)) & (count != 0) && function.is_pure(context, inst);
+            let growth = if may_move { pressure_growth(function, context, inst) } else { 0 };
+            let above = std::iter::successors(may_move.then_some(wanted), |&block| dominators.parent(block));
+            let target = above.take_while(|&block| block != home).take(MAX_CLIMB).find(|&block| {
                 let hides_latency =
                     || delayed[block.index()] + growth <= max_dwords && waits_for_memory(function, inst);
                 loops.innermost(block) == loops.innermost(home)
@@ -52,7 +52,7 @@ pub fn sink_instructions(function: &mut Function, context: &Context, max_dwords:
                 function.unlink(inst);
                 function.insert_before(function.first_after_phis(target), inst);
             }
-            function.args(inst).for_each(|arg| note_use(&mut needed_in, function, arg, target.unwrap_or(home)));
+            function.args(inst).for_each(|arg| note_use(&mut needs, function, arg, target.unwrap_or(home)));
         }
     }
 }

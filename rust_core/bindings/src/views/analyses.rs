@@ -1,8 +1,6 @@
 //! The analyses behind the views: each is computed on first use, and kept for as long as edits leave it true.
 
-use amdgpu_ir::{
-    AddressSpace, Block, Dominators, Effect, EntityRef, Known, KnownBits, Loops, Object, Op, Type, Uniformity, Value,
-};
+use amdgpu_ir::{AddressSpace, Block, Effect, EntityRef, Known, Object, Op, Type, Uniformity, Value, ValueList};
 
 use amdgpu_opt::Clobbers;
 
@@ -11,12 +9,33 @@ use super::{Outcome, Scope, refuse};
 #[derive(Default)]
 pub struct Analyses {
     pub is_edited: bool,
-    control_flow: Option<(Dominators, Loops)>,
-    uniformity: Option<Uniformity>,
-    known_bits: Option<KnownBits>,
+    pub uniformity: Option<Uniformity>,
     clobbers: Option<Clobbers>,
-    /// May also hold former users, and hold one twice. Reading a list cleans it.
-    users: Option<Vec<Vec<Value>>>,
+    users: Option<UserLists>,
+}
+
+/// Linked lists, which may also hold former users, and hold one twice. Links count from one.
+#[derive(Default)]
+struct UserLists {
+    heads: Vec<u32>,
+    entries: Vec<(Value, u32)>,
+}
+
+impl UserLists {
+    #[inline]
+    fn add(&mut self, value: Value, user: Value) {
+        if self.heads.len() <= value.index() {
+            self.heads.resize(2 * value.index() + 1, 0);
+        }
+        self.entries.push((user, self.heads[value.index()]));
+        self.heads[value.index()] = self.entries.len() as u32;
+    }
+
+    fn of(&self, value: Value) -> impl Iterator<Item = Value> {
+        let entry = |link: u32| link.checked_sub(1).map(|index| self.entries[index as usize]);
+        std::iter::successors(self.heads.get(value.index()).and_then(|&head| entry(head)), move |it| entry(it.1))
+            .map(|(user, _)| user)
+    }
 }
 
 impl Analyses {
@@ -26,12 +45,7 @@ impl Analyses {
 
     /// After an edit that may change what some value is.
     pub fn values_changed(&mut self) {
-        (self.is_edited, self.uniformity, self.known_bits, self.clobbers) = (true, None, None, None);
-    }
-
-    pub fn control_flow_changed(&mut self) {
-        self.values_changed();
-        self.control_flow = None;
+        (self.is_edited, self.uniformity, self.clobbers) = (true, None, None);
     }
 
     pub fn forget_users(&mut self) {
@@ -40,32 +54,21 @@ impl Analyses {
 
     pub fn add_use(&mut self, value: Value, user: Value) {
         if let Some(users) = &mut self.users {
-            users.resize_with(users.len().max(value.index() + 1), Vec::new);
-            users[value.index()].push(user);
+            users.add(value, user);
         }
     }
 }
 
 impl Scope<'_> {
-    pub fn control_flow(&mut self) -> &(Dominators, Loops) {
-        self.analyses.control_flow.get_or_insert_with(|| {
-            let dominators = Dominators::new(self.function);
-            let loops = Loops::new(self.function, &dominators);
-            (dominators, loops)
-        })
-    }
-
     /// At its definition, or as an operand in a block.
     pub fn is_uniform(&mut self, value: Value, at: Option<Block>) -> bool {
         if self.function[value].op.is_constant() {
             return true;
         }
-        self.control_flow();
-        let Analyses { control_flow: Some((dominators, loops)), uniformity, .. } = self.analyses else { return false };
-        let uniformity =
-            uniformity.get_or_insert_with(|| Uniformity::new(self.function, self.context, dominators, loops));
+        let uniformity = self.analyses.uniformity.get_or_insert_with(|| Uniformity::of(self.function, self.context));
+        let is_reached = |block| self.function.control_flow().dominators.rank(block).is_some();
         match at {
-            Some(block) => dominators.rank(block).is_some() && uniformity.is_uniform_at(self.function, value, block),
+            Some(block) => is_reached(block) && uniformity.is_uniform_at(self.function, value, block),
             None => uniformity.is_uniform(value),
         }
     }
@@ -75,23 +78,28 @@ impl Scope<'_> {
         if !(types.is_int(ty) || types.is_pointer(ty)) || types.bits(ty) > 64 {
             return refuse(format!("bits are known of integers and pointers of up to 64 bits, not {}", types.name(ty)));
         }
-        Ok(self.analyses.known_bits.get_or_insert_default().of(self.function, self.context, value))
+        Ok(self.function.with_known_bits(|function, bits| bits.of(function, self.context, value)))
     }
 
     /// Each once, oldest first.
-    pub fn users(&mut self, value: Value) -> &[Value] {
+    pub fn users(&mut self, value: Value) -> ValueList {
         let function = &*self.function;
-        let users = self.analyses.users.get_or_insert_with(|| {
-            let mut users = vec![Vec::new(); function.value_count()];
-            for user in function.all_insts() {
-                function.args(user).for_each(|arg| users[arg.index()].push(user));
+        if function.use_count(value) == 0 {
+            return ValueList::new();
+        }
+        let lists = self.analyses.users.get_or_insert_with(|| {
+            let (heads, entries) =
+                (vec![0; 2 * function.value_count()], Vec::with_capacity(2 * function.operand_count()));
+            let mut lists = UserLists { heads, entries };
+            for user in (0..function.value_count()).map(Value::new) {
+                function.args(user).for_each(|arg| lists.add(arg, user));
             }
-            users
+            lists
         });
-        let Some(users) = users.get_mut(value.index()) else { return &[] };
+        let mut users: ValueList = lists.of(value).collect();
         users.sort_unstable();
         users.dedup();
-        users.retain(|&user| function.block_of(user).is_some() && function.args(user).any(|arg| arg == value));
+        users.retain(|&mut user| function.block_of(user).is_some() && function.args(user).any(|arg| arg == value));
         users
     }
 
@@ -131,7 +139,9 @@ impl Scope<'_> {
         match (self.function.block_of(a), self.function.block_of(b)) {
             (None, _) => true,
             (_, None) => false,
-            (Some(first), Some(second)) if first != second => self.control_flow().0.dominates(first, second),
+            (Some(first), Some(second)) if first != second => {
+                self.function.control_flow().dominators.dominates(first, second)
+            }
             _ => std::iter::successors(Some(a), |&inst| self.function.next(inst)).any(|inst| inst == b),
         }
     }

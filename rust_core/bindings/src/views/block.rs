@@ -33,8 +33,8 @@ impl Scope<'_> {
     }
 
     pub fn wrap_loop(&mut self, id: ir::Loop) -> Outcome<Loop> {
-        let data = &self.control_flow().1[id];
-        let (header, blocks, latches, depth) = (data.header, data.blocks.clone(), data.latches.clone(), data.depth);
+        let data = &self.function.control_flow().loops[id];
+        let (header, blocks, latches, depth) = (data.header, data.blocks.to_vec(), data.latches.clone(), data.depth);
         let list = |ids: &[ir::Block]| self.wrap_blocks(ids).into_pyobject(self.py).map(Bound::unbind);
         let header = Py::new(self.py, self.wrap_block(header))?;
         Ok(Loop { header, blocks: list(&blocks)?, latches: list(&latches)?, depth })
@@ -89,21 +89,27 @@ impl Block {
 
     #[getter]
     fn dominator(&self, py: Python) -> PyResult<Option<Block>> {
-        self.with(py, |scope, id| Ok(scope.control_flow().0.parent(id).map(|parent| scope.wrap_block(parent))))
+        self.with(py, |scope, id| {
+            Ok(scope.function.control_flow().dominators.parent(id).map(|parent| scope.wrap_block(parent)))
+        })
     }
 
     fn dominates(&self, py: Python, other: &Block) -> PyResult<bool> {
-        self.with(py, |scope, id| scope.block(other).map(|other| scope.control_flow().0.dominates(id, other)))
+        self.with(py, |scope, id| {
+            scope.block(other).map(|other| scope.function.control_flow().dominators.dominates(id, other))
+        })
     }
 
     #[getter]
     fn r#loop(&self, py: Python) -> PyResult<Option<Loop>> {
-        self.with(py, |scope, id| scope.control_flow().1.innermost(id).map(|id| scope.wrap_loop(id)).transpose())
+        self.with(py, |scope, id| {
+            scope.function.control_flow().loops.innermost(id).map(|id| scope.wrap_loop(id)).transpose()
+        })
     }
 
     #[getter]
     fn loop_depth(&self, py: Python) -> PyResult<u32> {
-        self.with(py, |scope, id| Ok(scope.control_flow().1.depth(id)))
+        self.with(py, |scope, id| Ok(scope.function.control_flow().loops.depth(id)))
     }
 
     fn jump(&self, py: Python, target: &Block) -> PyResult<()> {

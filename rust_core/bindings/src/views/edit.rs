@@ -97,7 +97,7 @@ impl Scope<'_> {
     pub fn replace(&mut self, old: Value, new: Value) -> Outcome<()> {
         self.check_same_type(old, new)?;
         self.check_removable(old)?;
-        let users = self.users(old).to_vec();
+        let users = self.users(old);
         if users.contains(&new) && self.function[new].op != Op::Phi {
             return refuse("the replacement uses the instruction that it replaces; use replace_uses");
         }
@@ -145,7 +145,7 @@ impl Scope<'_> {
         }
         function.narrow_terminator(block, op, args, succs);
         args.iter().for_each(|&arg| self.analyses.add_use(arg, function.terminator(block)));
-        self.analyses.control_flow_changed();
+        self.analyses.values_changed();
         Ok(())
     }
 
@@ -154,7 +154,7 @@ impl Scope<'_> {
         let (head, loc) = (self.block_of(first), self.function[first].loc);
         let tail = self.function.split_block(first);
         self.function.terminate(head, Op::Br, &[], &[tail], loc);
-        self.analyses.control_flow_changed();
+        self.analyses.values_changed();
         if head == self.function.entry() {
             // An alloca has a fixed place in the frame only while it stands in the entry block.
             let is_fixed = |&inst: &Value| {
@@ -171,13 +171,13 @@ impl Scope<'_> {
     pub fn add_block(&mut self) -> Block {
         let block = self.function.add_block();
         self.function.terminate(block, Op::Unreachable, &[], &[], Loc::NONE);
-        self.analyses.control_flow_changed();
+        self.analyses.values_changed();
         block
     }
 
     pub fn promote(&mut self, allocas: &[Value]) -> Outcome<()> {
         for &alloca in allocas {
-            let users = self.users(alloca).to_vec();
+            let users = self.users(alloca);
             let function = &*self.function;
             let is_whole = |&user: &Value| {
                 let moved = match function[user].op {
@@ -193,7 +193,7 @@ impl Scope<'_> {
         }
         self.function.remove_unreachable_blocks();
         amdgpu_opt::promote(self.function, self.context, allocas);
-        self.analyses.control_flow_changed();
+        self.analyses.values_changed();
         self.analyses.forget_users();
         Ok(())
     }

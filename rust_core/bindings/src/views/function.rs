@@ -234,7 +234,7 @@ impl Function {
 
     #[getter]
     fn loops(this: &Bound<Self>) -> PyResult<Vec<Loop>> {
-        Function::with(this, |scope| scope.control_flow().1.iter().map(|id| scope.wrap_loop(id)).collect())
+        Function::with(this, |scope| scope.function.control_flow().loops.iter().map(|id| scope.wrap_loop(id)).collect())
     }
 
     #[getter]
@@ -253,8 +253,9 @@ impl Function {
     fn set_attribute(this: &Bound<Self>, key: String, value: String) -> PyResult<()> {
         Function::with(this, |scope| {
             let strings = Arc::make_mut(&mut scope.function.attributes.strings);
-            strings.retain(|(name, _)| *name != key);
-            strings.push((key, value));
+            strings.remove(&key);
+            strings.push(&key, &value);
+            scope.function.unsettle();
             scope.analyses.values_changed();
             Ok(())
         })

@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use amdgpu_ir::{
-    Context, Dominators, EntityRef, Error, Function, FunctionId, KnownBits, Loc, Loops, Result, Uniformity, Value,
-    ValueList,
+    Context, EntityRef, Error, Function, FunctionId, KnownBits, Loc, Op, Result, Uniformity, Value, ValueList,
 };
 use amdgpu_rewrite::{Facts, RuleSet};
 use pyo3::exceptions::PyKeyError;
@@ -26,22 +25,17 @@ pub struct Found {
 struct LazyFacts<'a> {
     function: &'a Function,
     context: &'a Context,
-    use_counts: Option<Vec<u32>>,
     uniformity: Option<Uniformity>,
-    known_bits: KnownBits,
+    known_bits: &'a mut KnownBits,
 }
 
 impl Facts for LazyFacts<'_> {
     fn has_one_use(&mut self, value: Value) -> bool {
-        self.use_counts.get_or_insert_with(|| self.function.use_counts())[value.index()] == 1
+        self.function.use_count(value) == 1
     }
 
     fn is_uniform(&mut self, value: Value) -> bool {
-        let analyse = || {
-            let dominators = Dominators::new(self.function);
-            Uniformity::new(self.function, self.context, &dominators, &Loops::new(self.function, &dominators))
-        };
-        self.uniformity.get_or_insert_with(analyse).is_uniform(value)
+        self.uniformity.get_or_insert_with(|| Uniformity::of(self.function, self.context)).is_uniform(value)
     }
 
     fn known_zeros(&mut self, function: &Function, context: &Context, value: Value) -> u64 {
@@ -55,15 +49,32 @@ impl Facts for LazyFacts<'_> {
 
 struct Trigger {
     patterns: RuleSet<u32>,
-    /// By operation, whether a pattern starts with it.
-    is_root: [bool; 256],
+    /// The operations that the patterns start with.
+    roots: Vec<Op>,
 }
 
 impl Trigger {
     fn new(patterns: RuleSet<u32>) -> Trigger {
-        let mut is_root = [false; 256];
-        patterns.root_ops().for_each(|op| is_root[op as usize] = true);
-        Trigger { patterns, is_root }
+        let mut roots: Vec<Op> = patterns.root_ops().collect();
+        roots.sort_unstable();
+        roots.dedup();
+        Trigger { patterns, roots }
+    }
+
+    /// In the order of the blocks and of their instructions.
+    fn find(&self, facts: &mut LazyFacts) -> Vec<(u32, ValueList)> {
+        let (function, context) = (facts.function, facts.context);
+        let mut matches = Vec::new();
+        for root in self.roots.iter().flat_map(|&op| function.insts_with(op)) {
+            let found = self.patterns.find(function, context, root, facts);
+            matches.extend(found.map(|it| (*it.payload, ValueList::from_slice(&it.values[..it.node_count()]))));
+        }
+        if matches.len() > 1 {
+            let mut places = vec![0; function.value_count()];
+            function.all_insts().zip(0u32..).for_each(|(inst, place)| places[inst.index()] = place);
+            matches.sort_unstable_by_key(|(_, values)| places[values[0].index()]);
+        }
+        matches
     }
 }
 
@@ -71,26 +82,20 @@ fn scan(name: &str, trigger: &Trigger, unit: &mut Unit) -> Result<Flow> {
     if !unit.is_ir() {
         return Err(Error::new(Loc::NONE, format!("the pass '{name}' works on IR, so it must run before selection")));
     }
-    let context = &unit.ir.context;
+    let (context, count) = (&unit.ir.context, unit.ir.functions.len());
     unit.views.matches.clear();
-    for (id, function) in unit.ir.functions.iter() {
-        let mut facts =
-            LazyFacts { function, context, use_counts: None, uniformity: None, known_bits: KnownBits::new() };
-        // The arena is much quicker to walk than the blocks, and most functions have no match to put in order.
-        let mut found = HashMap::new();
-        for value in (0..function.value_count()).map(Value::new) {
-            if trigger.is_root[function[value].op as usize]
-                && function.block_of(value).is_some()
-                && let Some(it) = trigger.patterns.find(function, context, value, &mut facts)
-            {
-                found.insert(value, (*it.payload, ValueList::from_slice(&it.values[..it.node_count()])));
-            }
+    for (id, function) in &mut unit.ir.functions {
+        if !trigger.roots.iter().any(|&op| function.has_made(op) || op == Op::Phi || op.is_terminator()) {
+            continue;
         }
-        if !found.is_empty() {
-            let roots = function.all_insts().filter(|&inst| trigger.is_root[function[inst].op as usize]);
-            unit.views
-                .matches
-                .push(Found { function: id, matches: roots.filter_map(|it| found.remove(&it)).collect() });
+        let (matches, uniformity) = function.with_known_bits(|function, known_bits| {
+            let mut facts = LazyFacts { function, context, uniformity: None, known_bits };
+            (trigger.find(&mut facts), facts.uniformity)
+        });
+        if !matches.is_empty() {
+            unit.views.matches.push(Found { function: id, matches });
+            unit.views.analyses.resize_with(count, <_>::default);
+            unit.views.analyses[id.index()].uniformity = uniformity;
         }
     }
     Ok(if unit.views.matches.is_empty() { Flow::Continue } else { Flow::EnterPython })

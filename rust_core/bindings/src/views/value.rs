@@ -94,7 +94,7 @@ impl Value {
     #[getter]
     fn users(&self, py: Python) -> PyResult<Vec<Py<PyAny>>> {
         self.with(py, |scope, id| {
-            let users = scope.users(id).to_vec();
+            let users = scope.users(id);
             scope.wrap_all(&mut users.into_iter())
         })
     }
@@ -184,7 +184,7 @@ impl Value {
         self.with(py, |scope, old| {
             let new = scope.value(new)?;
             scope.check_same_type(old, new)?;
-            for user in scope.users(old).to_vec().into_iter().filter(|&user| user != new) {
+            for user in scope.users(old).into_iter().filter(|&user| user != new) {
                 for (index, operand) in scope.function.arg_list(user).into_iter().enumerate() {
                     if operand == old {
                         scope.set_operand(user, index, new, true)?;

@@ -14,11 +14,13 @@ pub struct Known {
 }
 
 impl Known {
+    #[inline]
     pub fn unknown(width: u32) -> Known {
         let max = low_mask(width - 1) as i64;
         Known { zeros: 0, ones: 0, min: -1 - max, max, width }
     }
 
+    #[inline]
     pub fn constant(width: u32, bits: u64) -> Known {
         let (ones, value) = (bits & low_mask(width), sign_extend(bits, width));
         Known { zeros: !ones & low_mask(width), ones, min: value, max: value, width }
@@ -70,10 +72,12 @@ impl Known {
         1 << (self.width - 1)
     }
 
+    #[inline]
     pub fn as_constant(self) -> Option<u64> {
         (self.min == self.max).then_some(self.ones)
     }
 
+    #[inline]
     pub fn is_non_negative(self) -> bool {
         self.min >= 0
     }
@@ -83,14 +87,17 @@ impl Known {
     }
 
     /// The bits that may be set.
+    #[inline]
     pub fn possible(self) -> u64 {
         !self.zeros & low_mask(self.width)
     }
 
+    #[inline]
     pub fn unsigned_min(self) -> u64 {
         if (self.min < 0) == (self.max < 0) { self.min as u64 & low_mask(self.width) } else { self.ones }
     }
 
+    #[inline]
     pub fn unsigned_max(self) -> u64 {
         if (self.min < 0) == (self.max < 0) { self.max as u64 & low_mask(self.width) } else { self.possible() }
     }

@@ -20,7 +20,7 @@ const MAX_PHI_OPERANDS: usize = 8;
 const MAX_SCRATCH_BYTES: u64 = 1 << 24;
 
 /// The cache for one function. It stays right while values keep their meaning, and takes in new values.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct KnownBits {
     /// For each value, one more than its place in `facts`, or zero.
     places: Vec<u32>,
@@ -52,17 +52,24 @@ impl KnownBits {
         if let Some(bits) = function.as_constant(value) {
             return Known::constant(width, bits);
         }
-        if self.cached(value).is_none() {
-            self.compute(function, context, value);
-        }
-        self.cached(value).expect("it has just been computed")
+        self.cached(value).unwrap_or_else(|| self.compute(function, context, value))
+    }
+
+    pub fn clear(&mut self) {
+        self.places.clear();
+        self.facts.clear();
+    }
+
+    /// Whether anything in the cache may have been derived from this value.
+    #[inline]
+    pub fn has_seen(&self, value: Value) -> bool {
+        self.cached(value).is_some()
     }
 
     /// Call this after taking flags off an instruction: what followed from them is forgotten.
     pub fn flags_dropped(&mut self, function: &Function, context: &Context, value: Value) {
         if self.cached(value).is_some_and(|known| self.transfer(function, context, value, known.width) != known) {
-            self.places.clear();
-            self.facts.clear();
+            self.clear();
         }
     }
 
@@ -73,29 +80,51 @@ impl KnownBits {
     }
 
     /// A value counts as unknown while its operands are visited, which ends cycles.
-    fn compute(&mut self, function: &Function, context: &Context, root: Value) {
+    fn compute(&mut self, function: &Function, context: &Context, root: Value) -> Known {
+        if self.places.capacity() == 0 {
+            self.places.reserve(2 * function.value_count());
+            self.facts.reserve(function.value_count() / 2);
+            self.stack.reserve(32);
+        }
         self.places.resize(function.value_count(), 0);
-        self.stack.push((root, false));
-        while let Some((value, is_ready)) = self.stack.pop() {
-            let Some(width) = tracked_width(context, function[value].ty) else { continue };
-            if is_ready {
+        let mut next = Some((root, false));
+        while let Some((value, is_ready)) = next {
+            if let Some(width) = tracked_width(context, function[value].ty)
+                && (is_ready || self.places[value.index()] == 0 && self.enter(function, context, value, width))
+            {
                 let place = self.places[value.index()] as usize - 1;
                 self.facts[place] = self.transfer(function, context, value, width);
-            } else if self.places[value.index()] == 0 && function[value].op != Op::Const {
-                self.facts.push(Known::unknown(width));
-                self.places[value.index()] = self.facts.len() as u32;
-                self.stack.push((value, true));
-                self.push_inputs(function, context, value);
             }
+            next = self.stack.pop();
+        }
+        self.cached(root).expect("it has just been computed")
+    }
+
+    /// Gives a value its place. Returns whether its inputs are ready, and otherwise puts it on the stack below them.
+    #[inline]
+    fn enter(&mut self, function: &Function, context: &Context, value: Value, width: u32) -> bool {
+        self.facts.push(Known::unknown(width));
+        self.places[value.index()] = self.facts.len() as u32;
+        self.stack.push((value, true));
+        let depth = self.stack.len();
+        self.push_inputs(function, context, value);
+        self.stack.len() == depth && self.stack.pop().is_some()
+    }
+
+    #[inline]
+    fn push_input(&mut self, function: &Function, input: Value) {
+        if (self.places[input.index()] == 0) & (function[input].op != Op::Const) {
+            self.stack.push((input, false));
         }
     }
 
+    #[inline]
     fn push_inputs(&mut self, function: &Function, context: &Context, value: Value) {
         let skipped = match function[value].op {
             Op::Phi => match Induction::of(function, &context.types, value) {
                 Some(induction) => {
-                    self.stack.push((induction.start, false));
-                    self.stack.extend(induction.test(function).map(|test| (test.bound, false)));
+                    self.push_input(function, induction.start);
+                    induction.test(function).into_iter().for_each(|test| self.push_input(function, test.bound));
                     return;
                 }
                 None if function.arg_count(value) > MAX_PHI_OPERANDS => return,
@@ -105,9 +134,10 @@ impl KnownBits {
             Op::Load | Op::Call | Op::InlineAsm | Op::AtomicRmw | Op::CmpXchg | Op::ICmp | Op::Freeze => return,
             _ => 0,
         };
-        self.stack.extend(function.args(value).skip(skipped).map(|arg| (arg, false)));
+        (skipped..function.arg_count(value)).for_each(|index| self.push_input(function, function.arg(value, index)));
     }
 
+    #[inline]
     fn peek(&self, function: &Function, context: &Context, value: Value) -> Option<Known> {
         let width = tracked_width(context, function[value].ty)?;
         Some(match function.as_constant(value) {

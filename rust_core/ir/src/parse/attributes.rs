@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Parsed, Parser, decode};
-use crate::{Attributes, Error, FunctionFlags, Parameter, ParameterFlags};
+use crate::{Attributes, Error, FunctionFlags, Parameter, ParameterFlags, StringAttributes};
 
 /// Function attributes that change nothing here. Only outside braces must they be told from what follows them.
 #[rustfmt::skip]
@@ -103,6 +103,26 @@ impl Parser<'_> {
         Ok((key, if self.text.eat(b'=') { decode(self.text.string()?) } else { String::new() }))
     }
 
+    /// Reads the rest of a group in one go, if it holds only strings with no escapes and is spaced as LLVM prints it.
+    fn plain_string_attributes(&mut self) -> Option<StringAttributes> {
+        let line = self.text.line().strip_suffix(b" }").filter(|line| memchr::memchr(b'\\', line).is_none())?;
+        let (mut quotes, mut spans, mut end) = (memchr::memchr_iter(b'"', line), Vec::with_capacity(32), 0);
+        let mut string_at = |at: usize| {
+            quotes.next().filter(|&opening| opening == at)?;
+            quotes.next().map(|closing| (at + 1, closing))
+        };
+        while end <= line.len() {
+            let key = string_at(end)?;
+            let value = if line.get(key.1 + 1) == Some(&b'=') { string_at(key.1 + 2)? } else { (key.1, key.1) };
+            line.get(value.1 + 1).is_none_or(|&next| next == b' ').then_some(())?;
+            spans.push([key.0, key.1, value.0, value.1].map(|at| at as u32));
+            end = value.1 + 2;
+        }
+        let strings = StringAttributes::within(std::str::from_utf8(line).ok()?, spans);
+        self.text.advance(line.len());
+        Some(strings)
+    }
+
     /// Reads a calling convention if there is one, and returns whether it is a kernel's.
     #[inline]
     pub(super) fn calling_convention(&mut self) -> Parsed<bool> {
@@ -133,8 +153,15 @@ impl Parser<'_> {
         let word = self.text.peek_word();
         let flag = match word {
             b"" if self.text.peek() == b'"' && { self.text }.label().is_none() => {
-                let attribute = self.string_attribute()?;
-                Arc::make_mut(&mut attributes.strings).push(attribute);
+                if is_in_group
+                    && attributes.strings.is_empty()
+                    && let Some(strings) = self.plain_string_attributes()
+                {
+                    attributes.strings = strings.into();
+                } else {
+                    let (key, value) = self.string_attribute()?;
+                    Arc::make_mut(&mut attributes.strings).push(&key, &value);
+                }
                 return Ok(true);
             }
             b"alwaysinline" => FunctionFlags::ALWAYS_INLINE,
@@ -152,7 +179,8 @@ impl Parser<'_> {
             self.text.skip_brackets()?;
             if word == b"denormal_fpenv" {
                 let modes = decode(self.text.text[start..self.text.at].trim_ascii());
-                Arc::make_mut(&mut attributes.strings).extend(denormal_attributes(&modes));
+                denormal_attributes(&modes)
+                    .for_each(|(key, value)| Arc::make_mut(&mut attributes.strings).push(&key, &value));
             }
         } else if is_in_group && self.text.eat(b'=') {
             self.text.number()?;
@@ -181,7 +209,7 @@ impl Parser<'_> {
                 std::collections::hash_map::Entry::Vacant(slot) => {
                     let undefined = || Error::new(loc, format!("the attribute group #{number} is not defined"));
                     self.text = self.text.moved_to(*self.attribute_groups.get(&number).ok_or_else(undefined)?);
-                    let mut group = Attributes { strings: Vec::with_capacity(32).into(), ..Attributes::default() };
+                    let mut group = Attributes::default();
                     self.text.expect(b'{')?;
                     while self.function_attribute(&mut group, true)? {}
                     self.text.expect(b'}')?;
@@ -193,7 +221,7 @@ impl Parser<'_> {
             if attributes.strings.is_empty() {
                 attributes.strings = group.strings.clone();
             } else {
-                Arc::make_mut(&mut attributes.strings).extend_from_slice(&group.strings);
+                group.strings.iter().for_each(|(key, value)| Arc::make_mut(&mut attributes.strings).push(key, value));
             }
         }
         Ok(())

@@ -13,15 +13,32 @@ use crate::{Block, EntityRef, Error, Flags, Loc, Op, Type, Value, limits};
 /// Numbers past this, which only hand-written text has, go in the hash table.
 const DENSE_NUMBERS: u32 = 1 << 18;
 
-/// What names stand for. Numbers index a vector.
+/// What names stand for. Numbers index a vector, and a short name is its own key.
 pub(super) struct Names<'a, T> {
     numbered: Vec<Option<T>>,
+    short: FxHashMap<u64, T>,
     named: FxHashMap<Name<'a>, T>,
+    /// About how many there will be.
+    expected: usize,
+}
+
+/// The bytes of a name of at most eight.
+#[inline(always)]
+fn short_key(name: Name) -> Option<u64> {
+    let Name::Text(text @ [.., 1..=u8::MAX]) = name else { return None };
+    let placed = |at: usize| u64::from(text[at]) << (8 * at);
+    match (text.first_chunk(), text.last_chunk()) {
+        _ if text.len() > 8 => None,
+        (Some(&first), Some(&last)) => {
+            Some(u64::from(u32::from_le_bytes(first)) | u64::from(u32::from_le_bytes(last)) << (8 * (text.len() - 4)))
+        }
+        _ => Some(placed(0) | placed(text.len() / 2) | placed(text.len() - 1)),
+    }
 }
 
 impl<T> Default for Names<'_, T> {
     fn default() -> Self {
-        Names { numbered: Vec::new(), named: <_>::default() }
+        Names { numbered: Vec::new(), short: <_>::default(), named: <_>::default(), expected: 0 }
     }
 }
 
@@ -30,16 +47,30 @@ impl<'a, T: Copy> Names<'a, T> {
     pub fn get(&self, name: Name<'a>) -> Option<T> {
         match name {
             Name::Number(number @ ..DENSE_NUMBERS) => *self.numbered.get(number as usize)?,
-            _ => self.named.get(&name).copied(),
+            _ => self.get_by_hash(name),
         }
+    }
+
+    #[inline]
+    fn get_by_hash(&self, name: Name<'a>) -> Option<T> {
+        short_key(name).map_or_else(|| self.named.get(&name), |key| self.short.get(&key)).copied()
+    }
+
+    #[inline]
+    fn insert_by_hash(&mut self, name: Name<'a>, meaning: T) -> Option<T> {
+        let Some(key) = short_key(name) else { return self.named.insert(name, meaning) };
+        if self.short.len() == self.short.capacity() {
+            self.short.reserve(self.expected.max(7));
+        }
+        self.short.insert(key, meaning)
     }
 
     /// Returns what the name stood for before.
     #[inline(always)]
     pub fn insert(&mut self, name: Name<'a>, meaning: T) -> Option<T> {
-        let Name::Number(number @ ..DENSE_NUMBERS) = name else { return self.named.insert(name, meaning) };
+        let Name::Number(number @ ..DENSE_NUMBERS) = name else { return self.insert_by_hash(name, meaning) };
         if number as usize >= self.numbered.len() {
-            self.numbered.resize(number as usize + 64, None);
+            self.numbered.resize((number as usize + 64).max(self.expected), None);
         }
         self.numbered[number as usize].replace(meaning)
     }
@@ -47,8 +78,11 @@ impl<'a, T: Copy> Names<'a, T> {
     fn clear(&mut self) {
         self.numbered.clear();
         self.named.clear();
+        self.short.clear();
+        self.expected = 0;
         // Clearing takes time in proportion to the room, which one large function must not leave to all after it.
         self.named.shrink_to(1024);
+        self.short.shrink_to(1024);
     }
 }
 
@@ -86,8 +120,7 @@ pub(super) struct Body<'a> {
 impl<'a> Parser<'a> {
     #[inline(always)]
     pub(super) fn emit(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, flags: Flags) -> Value {
-        let value = self.function.create(op, ty, args, imm, self.loc);
-        self.function[value].flags = flags;
+        let value = self.function.create_with(op, ty, args, imm, flags, self.loc);
         match self.body.block {
             Some(block) if !self.body.is_hoisting => self.function.append(block, value),
             Some(_) => self.hoist(value),
@@ -121,7 +154,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn local(&mut self, ty: Type) -> Parsed<Value> {
         let loc = self.text.loc();
         let name = self.text.name()?;
@@ -210,7 +243,9 @@ impl<'a> Parser<'a> {
         // Room for what lowering adds too. A struct's brace makes the guess low, which only costs a move.
         let length = memchr::memchr(b'}', &self.text.text[self.text.at..]).unwrap_or(0);
         self.function.reserve((length / 20 + 64).min(1 << 16));
-        self.body.values.named.reserve(100);
+        self.body.values.expected = (length / 64).min(1 << 16);
+        self.body.label_uses.reserve((length / 256).min(1 << 12));
+        self.body.label_users.reserve((length / 512).min(1 << 12));
         loop {
             self.block()?;
             while self.text.eat_word("uselistorder") {
@@ -245,9 +280,6 @@ impl<'a> Parser<'a> {
         let targets: Vec<Block> = self.body.label_uses.iter().map(find).collect::<Result<_, _>>()?;
         self.add_edges(&targets)?;
         self.order_phi_operands(&targets)?;
-        if !self.body.placeholders.is_empty() {
-            self.function.shorten_forwarding();
-        }
         self.guard_accesses();
         // Code that cannot run may use a value in its own definition, which no pass expects.
         if self.function.block_count() > 1 {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::Parsed;
+use super::{Parsed, scan};
 use crate::sources::PADDING;
 use crate::{Error, Loc, Source};
 
@@ -119,19 +119,36 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// The next eight bytes from a place, the first lowest.
+    #[inline(always)]
+    pub fn eight_at(&self, at: usize) -> u64 {
+        u64::from_le_bytes(*self.text[at..].first_chunk().expect("the text is padded"))
+    }
+
+    #[inline(never)]
     fn skip_space(&mut self) {
         loop {
-            match self.ahead() {
-                [b'\n', b' ', b' '] => self.at += 3,
-                [b' ' | b'\t' | b'\r' | b'\n', ..] => self.at += 1,
-                [b';', ..] => self.at = self.line_end(),
-                [b'/', b'*', _] => match memchr::memmem::find(&self.text[self.at + 2..], b"*/") {
-                    Some(length) => self.at += length + 4,
-                    None => return,
-                },
-                _ => return,
+            // Mostly a line ends, and the next is indented.
+            self.at += usize::from(self.peek() == b'\n');
+            self.at += scan::run_length(scan::between(self.eight_at(self.at), b' ', b' '));
+            let byte = self.peek();
+            if CLASSES[usize::from(byte)] & SPACE == 0 {
+                return;
+            } else if byte == b';' {
+                self.at = self.line_end();
+            } else if byte != b'/' {
+                self.at += 1;
+            } else if let Some(length) = self.block_comment() {
+                self.at += length;
+            } else {
+                return;
             }
         }
+    }
+
+    #[cold]
+    fn block_comment(&self) -> Option<usize> {
+        Some(memchr::memmem::find(self.text[self.at..].strip_prefix(b"/*")?, b"*/")? + 4)
     }
 
     pub fn line_end(&self) -> usize {
@@ -159,18 +176,26 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline(always)]
-    fn run_of(&self, from: usize, class: u8) -> &'a [u8] {
-        let rest = &self.text[from..];
-        &rest[..rest.iter().position(|&byte| CLASSES[usize::from(byte)] & class == 0).unwrap_or(0)]
+    fn run_of(&self, from: usize, test: impl Fn(u64) -> u64) -> &'a [u8] {
+        let mut end = from;
+        loop {
+            let length = scan::run_length(test(self.eight_at(end)));
+            end += length;
+            if length < 8 {
+                return &self.text[from..end];
+            }
+        }
+    }
+
+    fn name_at(&self, from: usize) -> &'a [u8] {
+        self.run_of(from, scan::are_in_name)
     }
 
     /// The keyword here, which may be empty, without stepping over it.
-    #[inline(always)]
     pub fn peek_word(&self) -> &'a [u8] {
-        self.run_of(self.at, WORD)
+        self.run_of(self.at, scan::are_in_word)
     }
 
-    #[inline(always)]
     pub fn word(&mut self) -> &'a [u8] {
         let word = self.peek_word();
         self.advance(word.len());
@@ -204,6 +229,15 @@ impl<'a> Cursor<'a> {
     /// The decimal number at `from`, which wraps, and its length.
     #[inline(always)]
     pub fn digits(&self, from: usize) -> (u64, usize) {
+        let bytes = self.eight_at(from);
+        match scan::run_length(scan::are_digits(bytes)) {
+            length @ ..8 => (scan::decimal(bytes, length), length),
+            _ => self.many_digits(from),
+        }
+    }
+
+    #[inline(never)]
+    fn many_digits(&self, from: usize) -> (u64, usize) {
         let (mut number, mut length) = (0u64, 0);
         for &byte in &self.text[from..] {
             let digit = byte.wrapping_sub(b'0');
@@ -254,6 +288,9 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     fn bare_name(&mut self) -> Parsed<Name<'a>> {
+        if !self.peek().is_ascii_digit() {
+            return self.text_name();
+        }
         let (number, length) = self.digits(self.at);
         if (1..=9).contains(&length) && CLASSES[usize::from(self.text[self.at + length])] & NAME == 0 {
             self.advance(length);
@@ -262,8 +299,9 @@ impl<'a> Cursor<'a> {
         self.text_name()
     }
 
+    #[inline]
     fn text_name(&mut self) -> Parsed<Name<'a>> {
-        let name = self.run_of(self.at, NAME);
+        let name = self.name_at(self.at);
         if name.is_empty() {
             return if self.peek() == b'"' { self.string().map(Name::Text) } else { Err(self.expected("a name")) };
         }
@@ -279,7 +317,7 @@ impl<'a> Cursor<'a> {
     pub fn label(&mut self) -> Option<Name<'a>> {
         let mut ahead = *self;
         let is_quoted = self.peek() == b'"';
-        if !is_quoted && self.text[self.at + self.run_of(self.at, NAME).len()] != b':' {
+        if !is_quoted && self.text[self.at + self.name_at(self.at).len()] != b':' {
             return None;
         }
         let name = ahead.bare_name().ok().filter(|_| ahead.eat(b':'))?;
@@ -328,10 +366,13 @@ impl<'a> Cursor<'a> {
     /// Steps over a comma unless metadata follows it.
     #[inline(always)]
     pub fn eat_operand_comma(&mut self) -> bool {
+        if self.peek() != b',' {
+            return false;
+        }
         let mut ahead = *self;
         let found = ahead.eat(b',') && ahead.peek() != b'!';
         if found {
-            *self = ahead;
+            self.at = ahead.at;
         }
         found
     }
@@ -353,7 +394,7 @@ impl<'a> Cursor<'a> {
         }
         let rest = &self.text[self.at..];
         let is_name = CLASSES[usize::from(rest[0])] & NAME != 0 || b"%@!#".contains(&rest[0]);
-        let shown = if is_name { 1 + self.run_of(self.at + 1, NAME).len().min(40) } else { 1 };
+        let shown = if is_name { 1 + self.name_at(self.at + 1).len().min(40) } else { 1 };
         let found: String = String::from_utf8_lossy(&rest[..shown + 3]).chars().take(shown).collect();
         self.error(format!("expected {what}, but found '{}'", found.escape_debug()))
     }

@@ -40,7 +40,10 @@ impl<'a> Parser<'a> {
 
     fn new_symbol(&mut self, name: Name<'a>, address_space: AddressSpace) -> SymbolId {
         let symbol = self.module.context.symbols.push(Symbol {
-            name: if let Name::Number(number) = name { format!("__unnamed_{number}") } else { name.to_string() },
+            name: match name {
+                Name::Number(number) => format!("__unnamed_{number}"),
+                Name::Text(text) => super::decode(text),
+            },
             kind: SymbolKind::Removed,
             linkage: Linkage::External,
             visibility: Visibility::Default,
@@ -242,6 +245,8 @@ impl<'a> Parser<'a> {
 
     fn parameters(&mut self, has_body: bool) -> Parsed<()> {
         self.text.expect(b'(')?;
+        self.function.params.reserve(8);
+        self.function.reserve(if has_body { 16 } else { 0 });
         while self.text.has_item(b')', self.function.params.is_empty())? {
             if self.text.ahead() == b"..." {
                 if has_body {

@@ -1,8 +1,9 @@
 //! Instructions other than calls and memory accesses.
 
+use super::keywords::Keyword;
 use super::operands::Members;
 use super::{Parsed, Parser};
-use crate::{Flags, FloatPredicate, IntPredicate, Op, Type, Value};
+use crate::{Flags, FloatPredicate, IntPredicate, Op, OpKind, Type, Value};
 
 impl Parser<'_> {
     /// Reads one instruction with its name and metadata. Returns whether it ends the block.
@@ -24,66 +25,58 @@ impl Parser<'_> {
         } else if let Some(name) = name {
             return Err(self.fail(format!("'%{name}' names an instruction that has no result")));
         }
-        while self.text.eat(b',') {
-            self.instruction_attachment(value, first_new)?;
+        while self.text.peek() == b',' {
+            if !self.text.skip_frequent_attachment() {
+                self.text.advance(1);
+                self.instruction_attachment(value, first_new)?;
+            }
         }
         Ok(self.function[value].op.is_terminator())
     }
 
+    #[inline]
     fn instruction(&mut self) -> Parsed<Value> {
-        let start = self.text;
-        let op = match self.text.word() {
-            b"getelementptr" => {
-                let flags = self.flags();
-                return self.element_pointer(flags);
-            }
-            b"load" => return self.load(),
-            b"store" => return self.store(),
-            b"call" => return self.call(),
-            b"tail" | b"musttail" | b"notail" => {
-                self.text.expect_word("call")?;
-                return self.call();
-            }
-            b"br" => return self.branch(),
-            b"phi" => return self.phi(),
-            b"ret" => return self.ret(),
-            b"switch" => return self.switch(),
-            b"unreachable" => return Ok(self.op(Op::Unreachable, Type::VOID, &[])),
-            b"alloca" => return self.alloca(),
-            b"atomicrmw" => return self.atomic_update(),
-            b"cmpxchg" => return self.compare_exchange(),
-            b"fence" => return self.fence(),
-            b"extractvalue" => return self.extract_value(),
-            b"insertvalue" => return self.insert_value(),
-            b"extractelement" => return self.listed::<2>(Op::ExtractElement),
-            b"insertelement" => return self.listed::<3>(Op::InsertElement),
-            b"shufflevector" => return self.listed::<3>(Op::Shuffle),
-            b"select" => return self.listed::<3>(Op::Select),
-            b"fneg" => return self.listed::<1>(Op::FNeg),
-            b"freeze" => return self.listed::<1>(Op::Freeze),
-            b"icmp" => Op::ICmp,
-            b"fcmp" => Op::FCmp,
-            b"add" => Op::Add,
-            b"sub" => Op::Sub,
-            b"mul" => Op::Mul,
-            b"shl" => Op::Shl,
-            b"lshr" => Op::LShr,
-            b"and" => Op::And,
-            b"or" => Op::Or,
-            b"xor" => Op::Xor,
-            b"fadd" => Op::FAdd,
-            b"fmul" => Op::FMul,
-            b"zext" => Op::ZExt,
-            b"sext" => Op::SExt,
-            b"trunc" => Op::Trunc,
-            b"bitcast" => Op::Bitcast,
-            b"ptrtoaddr" => Op::PtrToInt,
-            word => self.rare_opcode(word, start)?,
+        let (keyword, length) = match self.text.peek_keyword() {
+            (Keyword::Other | Keyword::Flag(_) | Keyword::Type(_) | Keyword::Predicate(..), _) => self.rare_opcode()?,
+            found => found,
         };
-        let flags = self.flags();
-        if op.kind() == crate::OpKind::Cast {
-            return self.cast(op, flags);
+        self.text.advance(length);
+        let op = match keyword {
+            Keyword::Binary(op) => return self.binary(op),
+            Keyword::Cast(op) => {
+                let flags = self.flags();
+                return self.cast(op, flags);
+            }
+            Keyword::Instruction(op) => op,
+            _ => self.text.expect_word("call").map(|()| Op::Call)?,
+        };
+        match op {
+            Op::PtrAdd => {
+                let flags = self.flags();
+                self.element_pointer(flags)
+            }
+            Op::Load => self.load(),
+            Op::Store => self.store(),
+            Op::Call => self.call(),
+            Op::Br => self.branch(),
+            Op::Phi => self.phi(),
+            Op::Ret => self.ret(),
+            Op::Switch => self.switch(),
+            Op::Unreachable => Ok(self.op(op, Type::VOID, &[])),
+            Op::Alloca => self.alloca(),
+            Op::AtomicRmw => self.atomic_update(),
+            Op::CmpXchg => self.compare_exchange(),
+            Op::Fence => self.fence(),
+            Op::ExtractValue => self.extract_value(),
+            Op::InsertValue => self.insert_value(),
+            Op::FNeg | Op::Freeze => self.listed(op, 1),
+            _ => self.listed(op, if op == Op::ExtractElement { 2 } else { 3 }),
         }
+    }
+
+    #[inline]
+    fn binary(&mut self, op: Op) -> Parsed<Value> {
+        let flags = self.flags();
         let predicate = self.predicate(op)?;
         let ty = self.value_type()?;
         let left = self.operand(ty)?;
@@ -94,11 +87,11 @@ impl Parser<'_> {
         Ok(self.emit(op, ty, &[left, right], predicate, flags))
     }
 
-    fn rare_opcode(&self, word: &[u8], start: super::Cursor) -> Parsed<Op> {
-        use crate::OpKind::{Binary, Cast};
-        let name = std::str::from_utf8(word).unwrap_or_default();
+    fn rare_opcode(&self) -> Parsed<(Keyword, usize)> {
+        let (start, name) = (self.text, std::str::from_utf8(self.text.peek_word()).unwrap_or_default());
         match (name, Op::from_name(name)) {
-            (_, Some(op)) if matches!(op.kind(), Binary | Cast) => Ok(op),
+            (_, Some(op)) if op.kind() == OpKind::Binary => Ok((Keyword::Binary(op), name.len())),
+            (_, Some(op)) if op.kind() == OpKind::Cast => Ok((Keyword::Cast(op), name.len())),
             ("invoke" | "landingpad" | "resume" | "catchswitch" | "catchpad" | "catchret", _)
             | ("cleanuppad" | "cleanupret", _) => Err(self.unsupported(format!("exception handling ('{name}')"))),
             ("indirectbr" | "callbr" | "va_arg", _) => Err(self.unsupported(format!("'{name}'"))),
@@ -111,57 +104,53 @@ impl Parser<'_> {
 
     #[inline(always)]
     pub(super) fn flags(&mut self) -> Flags {
-        match self.text.ahead() {
-            [b'i', b'0'..=b'9'] | [b'<' | b'p' | b'[', _] | b"fl" => Flags::empty(),
-            _ => self.flag_words(),
-        }
+        if self.may_be_at_flag() { self.flag_words() } else { Flags::empty() }
+    }
+
+    /// The first two bytes rule out most types.
+    #[inline(always)]
+    fn may_be_at_flag(&self) -> bool {
+        let &[first, second] = self.text.ahead();
+        (first >= b'a') & (first != b'p') & (first != b'h') & (second >= b'a') & (second != b'l')
     }
 
     fn flag_words(&mut self) -> Flags {
         let mut flags = Flags::empty();
-        loop {
-            let word = self.text.peek_word();
-            flags |= match word {
-                b"nuw" => Flags::NUW,
-                b"nsw" | b"nusw" => Flags::NSW,
-                b"inbounds" => Flags::IN_BOUNDS | Flags::NSW,
-                b"exact" => Flags::EXACT,
-                b"disjoint" => Flags::DISJOINT,
-                b"nneg" => Flags::NON_NEGATIVE,
-                b"samesign" => Flags::empty(),
-                b"nnan" => Flags::NO_NANS,
-                b"ninf" => Flags::NO_INFS,
-                b"nsz" => Flags::NO_SIGNED_ZEROS,
-                b"arcp" => Flags::RECIPROCAL,
-                b"contract" => Flags::CONTRACT,
-                b"afn" => Flags::APPROXIMATE,
-                b"reassoc" => Flags::REASSOCIATE,
-                b"fast" => Flags::FAST,
-                _ => return flags,
-            };
-            self.text.advance(word.len());
+        while let (Keyword::Flag(flag), length) = self.text.peek_keyword() {
+            flags |= flag;
+            self.text.advance(length);
+            if !self.may_be_at_flag() {
+                break;
+            }
         }
+        flags
     }
 
     /// The `imm` of a comparison, and zero for any other operation.
     #[inline(always)]
     pub(super) fn predicate(&mut self, op: Op) -> Parsed<u64> {
-        let predicate = match op {
-            Op::ICmp => self.text.keyword(IntPredicate::from_name).map(|predicate| predicate as u64),
-            Op::FCmp => self.text.keyword(FloatPredicate::from_name).map(|predicate| predicate as u64),
-            _ => Some(0),
+        if matches!(op, Op::ICmp | Op::FCmp) { self.comparison_predicate(op) } else { Ok(0) }
+    }
+
+    fn comparison_predicate(&mut self, op: Op) -> Parsed<u64> {
+        let (predicate, length) = match (op, self.text.peek_keyword()) {
+            (Op::ICmp, (Keyword::Predicate(Some(predicate), _), length)) => (Some(predicate as u64), length),
+            (Op::FCmp, (Keyword::Predicate(_, Some(predicate)), length)) => (Some(predicate as u64), length),
+            (Op::ICmp, _) => (self.text.keyword(IntPredicate::from_name).map(|predicate| predicate as u64), 0),
+            _ => (self.text.keyword(FloatPredicate::from_name).map(|predicate| predicate as u64), 0),
         };
+        self.text.advance(length);
         predicate.ok_or_else(|| self.text.expected("a predicate"))
     }
 
     /// An instruction whose operands each have their type before them.
-    fn listed<const N: usize>(&mut self, op: Op) -> Parsed<Value> {
+    fn listed(&mut self, op: Op, count: usize) -> Parsed<Value> {
         let flags = self.flags();
-        let mut operands = [self.typed_operand()?; N];
-        for operand in &mut operands[1..] {
+        let mut operands = [self.typed_operand()?; 3];
+        for operand in &mut operands[1..count] {
             *operand = self.next_operand()?;
         }
-        Ok(self.typed_by_operands(op, &operands, 0, flags))
+        Ok(self.typed_by_operands(op, &operands[..count], 0, flags))
     }
 
     pub(super) fn cast(&mut self, op: Op, flags: Flags) -> Parsed<Value> {

@@ -8,7 +8,8 @@ impl Parser<'_> {
     /// The operands of `getelementptr`.
     pub(super) fn element_pointer(&mut self, flags: Flags) -> Parsed<Value> {
         let element = self.sized_type()?;
-        let mut operands = Members::from_elem(self.next_operand()?, 1);
+        let mut operands = Members::new();
+        operands.push(self.next_operand()?);
         while self.text.eat_operand_comma() {
             self.text.eat_word("inrange");
             operands.push(self.typed_operand()?);
@@ -70,11 +71,15 @@ impl Parser<'_> {
             } else if stride != 0 {
                 pointer = self.add_constant(pointer, std::mem::take(&mut constant), index_type, flags);
                 let offset = self.scale_index(index, stride, index_type, flags & (Flags::NUW | Flags::NSW));
-                pointer = self.emit(Op::PtrAdd, self.type_of(pointer), &[pointer, offset], 0, flags);
+                pointer = self.emit_binary(Op::PtrAdd, pointer, offset, flags);
             }
         }
         let pointer = self.add_constant(pointer, constant, index_type, flags);
         Ok(self.same_value(pointer))
+    }
+
+    fn emit_binary(&mut self, op: Op, left: Value, right: Value, flags: Flags) -> Value {
+        self.emit(op, self.type_of(left), &[left, right], 0, flags)
     }
 
     fn add_constant(&mut self, pointer: Value, offset: u64, index_type: Type, flags: Flags) -> Value {
@@ -83,7 +88,7 @@ impl Parser<'_> {
             return pointer;
         }
         let offset = self.scalar(index_type, offset);
-        self.emit(Op::PtrAdd, self.type_of(pointer), &[pointer, offset], 0, flags)
+        self.emit_binary(Op::PtrAdd, pointer, offset, flags)
     }
 
     fn scale_index(&mut self, mut index: Value, stride: u64, ty: Type, flags: Flags) -> Value {
@@ -100,7 +105,7 @@ impl Parser<'_> {
             stride => (Op::Mul, stride),
         };
         let factor = self.scalar(ty, factor);
-        self.emit(op, ty, &[index, factor], 0, flags)
+        self.emit_binary(op, index, factor, flags)
     }
 
     /// The number after `align`.
@@ -168,7 +173,10 @@ impl Parser<'_> {
     /// Reads `, align N` and gives the `imm` of an access to a value of this type.
     #[inline(always)]
     fn finish_access(&mut self, access: Access, volatile: bool, ty: Type) -> Parsed<u64> {
-        let align = if self.text.eat_operand_comma() {
+        let align = if self.text.ahead() == b", align " {
+            self.text.advance(7);
+            self.alignment()?
+        } else if self.text.eat_operand_comma() {
             self.text.expect_word("align")?;
             self.alignment()?
         } else if access.ordering == Ordering::NotAtomic {

@@ -2,7 +2,7 @@
 
 use super::body::Names;
 use super::cursor::{Cursor, Name};
-use super::{Parsed, Parser, decode};
+use super::{Parsed, Parser, decode, scan};
 use crate::{Access, EntityRef, Error, Flags, Function, FunctionId, Loc, Op, SymbolId, Type, Value};
 
 /// Why a node is wanted.
@@ -43,6 +43,19 @@ enum Item<'a> {
 }
 
 impl Cursor<'_> {
+    /// Steps over `, !dbg !3` or `, !tbaa !3`, which change nothing and may follow every instruction.
+    #[inline]
+    pub fn skip_frequent_attachment(&mut self) -> bool {
+        let is_type_tag = self.ahead() == b", !tbaa !";
+        let number = self.at + 8 + usize::from(is_type_tag);
+        let length = scan::run_length(scan::are_digits(self.eight_at(number)));
+        let is_skipped = (is_type_tag || self.ahead() == b", !dbg !") && (1..8).contains(&length);
+        if is_skipped {
+            self.advance(number + length - self.at);
+        }
+        is_skipped
+    }
+
     /// Steps over `!3`, `!"text"`, `!{...}` or `!Name(...)`.
     #[inline]
     pub fn skip_node(&mut self) -> Parsed<()> {
@@ -244,7 +257,7 @@ impl<'a> Parser<'a> {
             }
             (Use::Loop(branch), _) => {
                 if let Some(block) = function.block_of(branch) {
-                    function[block].unroll_count = nodes.iter().find_map(|node| unroll_count(node));
+                    function.set_unroll_count(block, nodes.iter().find_map(|node| unroll_count(node)));
                 }
             }
             (Use::FloatAccuracy(value), &[Float(error)]) => {

@@ -13,10 +13,12 @@ mod globals;
 mod initializers;
 mod instructions;
 mod intrinsics;
+mod keywords;
 mod literals;
 mod memory;
 mod metadata;
 mod operands;
+mod scan;
 mod types;
 
 pub use debug_lines::{DebugLines, SourceLine};
@@ -149,7 +151,8 @@ impl<'a> Parser<'a> {
     }
 
     fn data_layout(&mut self) -> Parsed<()> {
-        let mut parts = self.assigned_string()?.split(|&byte| byte == b'-');
+        // The byte order and the first pointers come first.
+        let mut parts = self.assigned_string()?.split(|&byte| byte == b'-').take(4);
         if parts.any(|part| part == b"E" || part.starts_with(b"p:32") || part.starts_with(b"p270")) {
             return Err(self.fail("this data layout is another target's: the IR must be made for amdgcn-amd-amdhsa"));
         }

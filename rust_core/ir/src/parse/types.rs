@@ -4,7 +4,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::cursor::Name;
-use super::{Parsed, Parser};
+use super::keywords::Keyword;
+use super::{Parsed, Parser, scan};
 use crate::{AddressSpace, Type, TypeData, limits};
 
 #[derive(Clone, Copy)]
@@ -27,36 +28,50 @@ pub(super) struct TypeNames<'a> {
     is_indexed: bool,
     /// Of arrays and structs. Named types can nest with no nesting in the text.
     shapes: FxHashMap<Type, Shape>,
+    /// Vectors and arrays of scalars that were read last, by the hash of their spelling.
+    recent: [Option<(u128, Type)>; 16],
 }
 
 impl<'a> Parser<'a> {
     pub(super) fn ty(&mut self) -> Parsed<Type> {
-        let ahead = self.text.ahead::<18>();
-        let (ty, length) = match ahead {
-            [b'i', b'3', b'2', ..] => (Type::I32, 3),
-            [b'i', b'6', b'4', ..] => (Type::I64, 3),
-            [b'f', b'l', b'o', b'a', b't', ..] => (Type::F32, 5),
-            [.., space @ (b'1' | b'3'), b')', _, _] if ahead.starts_with(b"ptr addrspace(") => {
-                (if *space == b'1' { Type::GLOBAL_PTR } else { Type::LOCAL_PTR }, 16)
-            }
-            _ => return self.any_type(),
+        let ty = match self.text.peek() {
+            b'<' | b'[' => self.vector_or_array()?,
+            b'p' if self.text.ahead() == b"ptr addrspace(1)" => self.stepping_over(Type::GLOBAL_PTR, 16),
+            b'p' if self.text.ahead() == b"ptr addrspace(3)" => self.stepping_over(Type::LOCAL_PTR, 16),
+            _ if self.text.ahead() == b"i32 " => self.stepping_over(Type::I32, 3),
+            _ => match self.text.peek_keyword() {
+                (Keyword::Type(ty), length) => self.stepping_over(ty, length),
+                _ => self.rare_type()?,
+            },
         };
-        // These are most of all types. What follows must rule out a longer name and a typed pointer.
-        match ahead[length..] {
-            [b' ', b'%' | b'0'..=b'9' | b'-' | b'@', ..] => self.text.at += length + 1,
-            [b',' | b'>' | b']', ..] => self.text.at += length,
-            _ => return self.any_type(),
-        }
-        Ok(ty)
-    }
-
-    fn any_type(&mut self) -> Parsed<Type> {
-        let ty = self.base_type()?;
         if matches!(self.text.peek(), b'*' | b'a' | b'(') { self.pointer_suffixes(ty) } else { Ok(ty) }
     }
 
     #[inline(always)]
-    fn base_type(&mut self) -> Parsed<Type> {
+    fn stepping_over(&mut self, ty: Type, length: usize) -> Type {
+        self.text.advance(length);
+        ty
+    }
+
+    #[inline]
+    fn vector_or_array(&mut self) -> Parsed<Type> {
+        let (start, closing) = (self.text, self.text.peek() + 2);
+        let [low, high] =
+            [0, 8].map(|at| scan::run_length(!scan::between(start.eight_at(start.at + at), closing, closing)));
+        let length = low + high * (low / 8) + 1;
+        let spelling = scan::first_bytes(start.ahead(), length);
+        let place = usize::from(scan::hash(spelling)) % self.type_names.recent.len();
+        if let Some((_, ty)) = self.type_names.recent[place].filter(|recent| recent.0 == spelling) {
+            return Ok(self.stepping_over(ty, length));
+        }
+        let ty = self.nested(Self::compound_type)?;
+        if length <= 16 && self.text.at == start.moved_to(start.at + length).at {
+            self.type_names.recent[place] = Some((spelling, ty));
+        }
+        Ok(ty)
+    }
+
+    fn rare_type(&mut self) -> Parsed<Type> {
         let start = self.text;
         match self.text.ahead() {
             [b'i', b'0'..=b'9'] => {
@@ -66,7 +81,7 @@ impl<'a> Parser<'a> {
                     _ => Err(start.error(format!("an integer has from 1 to {} bits", limits::INTEGER_BITS))),
                 };
             }
-            [b'<' | b'[' | b'{' | b'%', _] => return self.nested(Self::compound_type),
+            [b'{' | b'%', _] => return self.nested(Self::compound_type),
             _ => {}
         }
         Ok(match self.text.word() {
@@ -74,11 +89,6 @@ impl<'a> Parser<'a> {
                 let space = self.address_space()?;
                 self.pointer_type(space)
             }
-            b"float" => Type::F32,
-            b"half" => Type::F16,
-            b"bfloat" => Type::BF16,
-            b"double" => Type::F64,
-            b"void" => Type::VOID,
             b"token" | b"opaque" | b"metadata" => self.module.context.types.structure(&[]),
             word @ (b"fp128" | b"x86_fp80" | b"ppc_fp128" | b"x86_amx" | b"x86_mmx" | b"target") => {
                 return Err(start.error(format!("the type '{}' is not supported", word.escape_ascii())));
@@ -93,7 +103,9 @@ impl<'a> Parser<'a> {
             AddressSpace::FLAT => Type::FLAT_PTR,
             AddressSpace::GLOBAL => Type::GLOBAL_PTR,
             AddressSpace::LOCAL => Type::LOCAL_PTR,
+            AddressSpace::CONSTANT => Type::CONSTANT_PTR,
             AddressSpace::PRIVATE => Type::PRIVATE_PTR,
+            AddressSpace::BUFFER_RESOURCE => Type::RESOURCE_PTR,
             _ => self.module.context.types.pointer(space),
         }
     }
@@ -188,9 +200,9 @@ impl<'a> Parser<'a> {
     /// Any type but `void`.
     #[inline(always)]
     pub(super) fn sized_type(&mut self) -> Parsed<Type> {
-        let start = self.text;
+        let start = self.text.at;
         match self.ty()? {
-            Type::VOID => Err(start.error("'void' is only for the result of a function")),
+            Type::VOID => Err(self.text.moved_to(start).error("'void' is only for the result of a function")),
             ty => Ok(ty),
         }
     }
@@ -198,15 +210,19 @@ impl<'a> Parser<'a> {
     /// The type of something that registers hold.
     #[inline(always)]
     pub(super) fn value_type(&mut self) -> Parsed<Type> {
-        let may_be_large = matches!(self.text.peek(), b'[' | b'{' | b'%' | b'<');
         let ty = self.sized_type()?;
-        if may_be_large {
-            self.check_value_size(ty)?;
-        }
+        self.check_value_size(ty)?;
         Ok(ty)
     }
 
+    #[inline(always)]
     pub(super) fn check_value_size(&self, ty: Type) -> Parsed<()> {
+        const { assert!(limits::VECTOR_ELEMENTS <= limits::VALUE_SCALARS) };
+        if self.module.context.types.is_aggregate(ty) { self.check_aggregate_size(ty) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn check_aggregate_size(&self, ty: Type) -> Parsed<()> {
         if self.shape(ty).scalars > limits::VALUE_SCALARS {
             return Err(self.fail(format!("a value is over the limit of {} scalars", limits::VALUE_SCALARS)));
         }

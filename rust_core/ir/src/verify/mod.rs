@@ -5,9 +5,7 @@ mod typing;
 pub(crate) use typing::can_reduce;
 pub use typing::verify_instruction;
 
-use crate::{
-    Block, Context, Dominators, EntityRef, Error, Function, Module, Op, OpKind, Result, SymbolKind, TypeData, Value,
-};
+use crate::{Block, Context, EntityRef, Error, Function, Module, Op, OpKind, Result, SymbolKind, TypeData, Value};
 
 pub fn verify_module(module: &Module) -> Result<()> {
     module.functions.values().try_for_each(|function| verify_function(&module.context, function))?;
@@ -25,7 +23,21 @@ pub fn verify_function(context: &Context, function: &Function) -> Result<()> {
     for value in function.all_insts() {
         function.args(value).try_for_each(|operand| verify_leaf(context, function, value, operand))?;
     }
+    verify_bookkeeping(function)?;
     verify_parsed(context, function)
+}
+
+/// Checks the counts of uses, and the lists of values by operation.
+fn verify_bookkeeping(function: &Function) -> Result<()> {
+    let values = || (0..function.value_count()).map(Value::new);
+    let mut counts = vec![0; function.value_count()];
+    values().flat_map(|user| function.args(user)).for_each(|arg| counts[arg.index()] += 1);
+    let is_listed = |op: &Op| op.kind() != OpKind::Leaf && *op != Op::Phi && !op.is_terminator();
+    let listed: usize = Op::ALL.iter().filter(|op| is_listed(op)).map(|&op| function.values_with(op).count()).sum();
+    if counts != function.use_counts() || listed != values().filter(|&value| is_listed(&function[value].op)).count() {
+        return Err(Error::new(function.loc, "a value was edited behind the function's back"));
+    }
+    Ok(())
 }
 
 /// The checks that the parser does not make sure of by itself.
@@ -33,10 +45,8 @@ pub(crate) fn verify_parsed(context: &Context, function: &Function) -> Result<()
     if function.is_declaration() {
         return Ok(());
     }
-    let dominators = (function.block_count() > 1).then(|| Dominators::new(function));
-    let dominates = |a: Block, b: Block| {
-        a == b || dominators.as_ref().is_some_and(|tree| tree.dominates(a, b) || tree.rank(b).is_none())
-    };
+    let flow = function.control_flow();
+    let dominates = |a: Block, b: Block| a == b || flow.dominators.dominates(a, b) || flow.dominators.rank(b).is_none();
     let mut is_passed = vec![false; function.value_count()];
     for block in function.blocks() {
         let mut is_among_phis = true;

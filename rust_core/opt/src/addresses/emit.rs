@@ -1,9 +1,8 @@
 //! Builds sums of terms, each instruction outside as many loops as it can be.
 
-use amdgpu_ir::{Builder, Context, Flags, Function, KnownBits, Op, Type, Value};
+use amdgpu_ir::{Builder, Context, ControlFlow, Flags, Function, KnownBits, Op, Type, Value};
 
 use super::linear::{Extension, Factor, Term};
-use crate::loops::LoopForest;
 
 /// How many loops an instruction is moved out of.
 const MAX_LEVELS: usize = 4;
@@ -12,19 +11,19 @@ pub struct Emitter<'a> {
     pub function: &'a mut Function,
     pub context: &'a mut Context,
     pub known: &'a mut KnownBits,
-    pub forest: &'a LoopForest,
+    pub flow: &'a ControlFlow,
     /// The instruction that needs the result.
     pub anchor: Value,
 }
 
 impl Emitter<'_> {
     pub fn op(&mut self, op: Op, ty: Type, args: &[Value], flags: Flags) -> Value {
-        let (function, loops) = (&*self.function, &self.forest.loops);
+        let (function, loops) = (&*self.function, &self.flow.loops);
         let block = function.block_of(self.anchor).expect("the anchor stands in a block");
         let is_outside =
             |id| args.iter().all(|&arg| function.block_of(arg).is_none_or(|home| !loops.contains(id, home)));
         let outermost = loops.enclosing(block).take(MAX_LEVELS).take_while(|&id| is_outside(id)).last();
-        let anchor = outermost.map_or(self.anchor, |id| function.terminator(self.forest.preheader(function, id)));
+        let anchor = outermost.map_or(self.anchor, |id| function.terminator(self.flow.preheader(function, id)));
         Builder::before(self.function, self.context, anchor).value(op, ty, args, 0, flags)
     }
 

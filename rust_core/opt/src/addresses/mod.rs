@@ -8,14 +8,16 @@ mod emit;
 mod linear;
 
 use amdgpu_ir::{
-    AddressSpace, Block, Context, EntityRef, Flags, Function, KnownBits, Loop, Loops, Op, Type, Uniformity, Value,
+    AddressSpace, Block, Context, ControlFlow, EntityRef, Flags, Function, KnownBits, Loop, Loops, Op, Type,
+    Uniformity, Value,
 };
 use emit::Emitter;
 use linear::{Classes, Decomposer, Extension, Factor, Linear, Term, Terms, proven_flags};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Deserialize;
 
-use crate::loops::LoopForest;
+use crate::loops::with_preheaders;
+use crate::mark_memory::ACCESSES;
 
 /// The most pointers that are made to step through one loop.
 const MAX_STEPPING_POINTERS: u32 = 16;
@@ -114,42 +116,45 @@ impl Classes for Site<'_> {
 
 pub fn split_addresses(function: &mut Function, context: &mut Context, limits: &OffsetLimits) {
     let is_access = |function: &Function, inst: Value| {
-        matches!(function[inst].op, Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg)
+        ACCESSES.contains(&function[inst].op)
             && function[function.arg(inst, 0)].op == Op::PtrAdd
             && matches!(
                 function[function.arg(inst, 0)].ty,
                 Type::FLAT_PTR | Type::GLOBAL_PTR | Type::CONSTANT_PTR | Type::LOCAL_PTR | Type::PRIVATE_PTR
             )
     };
-    if !function.all_insts().any(|inst| is_access(function, inst)) {
+    if !function.insts_among(&ACCESSES).any(|inst| is_access(function, inst)) {
         return;
     }
-    let forest = LoopForest::with_preheaders(function);
-    let uniformity = Uniformity::new(function, context, &forest.dominators, &forest.loops);
-    let blocks = forest.dominators.preorder();
-    let accesses: Vec<Value> =
-        blocks.iter().flat_map(|&block| function.insts(block)).filter(|&inst| is_access(function, inst)).collect();
+    let known = function.take_known_bits();
+    let flow = with_preheaders(function);
+    let uniformity = Uniformity::new(function, context, &flow.dominators, &flow.loops);
+    let mut accesses = Vec::with_capacity(32);
+    for &block in flow.dominators.preorder() {
+        accesses.extend(function.insts(block).filter(|&inst| is_access(function, inst)));
+    }
     let mut splitter = Splitter {
         function,
         context,
         limits,
-        forest: &forest,
+        flow: &flow,
         uniformity: &uniformity,
-        known: KnownBits::new(),
-        groups: Vec::new(),
-        stepping_pointers: vec![0; forest.loops.len()],
-        windows: FxHashMap::default(),
+        known,
+        groups: Vec::with_capacity(accesses.len().min(16)),
+        stepping_pointers: vec![0; flow.loops.len()],
+        windows: FxHashMap::with_capacity_and_hasher(accesses.len().min(28), <_>::default()),
     };
     for (access, (group, constant)) in accesses.iter().zip(splitter.group(&accesses)) {
         splitter.rewrite(*access, group, constant);
     }
+    splitter.function.keep_known_bits(splitter.known);
 }
 
 struct Splitter<'a> {
     function: &'a mut Function,
     context: &'a mut Context,
     limits: &'a OffsetLimits,
-    forest: &'a LoopForest,
+    flow: &'a ControlFlow,
     uniformity: &'a Uniformity,
     known: KnownBits,
     groups: Vec<Group>,
@@ -166,7 +171,7 @@ impl<'a> Splitter<'a> {
     fn site(&self, access: Value, keeps_sums: bool) -> Site<'a> {
         let block = self.function.block_of(access).expect("the access stands in a block");
         let is_wide = self.space(access).pointer_bits() == 64;
-        Site { loops: &self.forest.loops, uniformity: self.uniformity, block, is_wide, keeps_sums }
+        Site { loops: &self.flow.loops, uniformity: self.uniformity, block, is_wide, keeps_sums }
     }
 
     fn decompose(&mut self, site: Site, pointer: Value) -> Linear {
@@ -175,12 +180,13 @@ impl<'a> Splitter<'a> {
     }
 
     fn emitter(&mut self, anchor: Value) -> Emitter<'_> {
-        Emitter { function: self.function, context: self.context, known: &mut self.known, forest: self.forest, anchor }
+        Emitter { function: self.function, context: self.context, known: &mut self.known, flow: self.flow, anchor }
     }
 
     /// Each access's group and constant.
     fn group(&mut self, accesses: &[Value]) -> Vec<(usize, i64)> {
-        let (mut numbers, mut seen) = (FxHashMap::default(), FxHashMap::default());
+        let mut numbers = FxHashMap::with_capacity_and_hasher(accesses.len().min(7), FxBuildHasher);
+        let mut seen = FxHashMap::with_capacity_and_hasher(accesses.len(), FxBuildHasher);
         let place = |&access: &Value| {
             let (pointer, offset) = self.function.split_constant_offset(self.context, self.function.arg(access, 0));
             let (number, constant): (usize, i64) = *seen.entry(pointer).or_insert_with(|| {
@@ -189,7 +195,7 @@ impl<'a> Splitter<'a> {
                 (*numbers.entry((root, terms)).or_insert(count), constant)
             });
             let constant = constant.wrapping_add(offset);
-            let (block, dominators) = (self.site(access, false).block, &self.forest.dominators);
+            let (block, dominators) = (self.site(access, false).block, &self.flow.dominators);
             if number == self.groups.len() {
                 self.groups.push(Group { least: constant, greatest: constant, count: 0, home: block, base: None });
             }
@@ -205,7 +211,7 @@ impl<'a> Splitter<'a> {
     }
 
     fn rewrite(&mut self, access: Value, number: usize, constant: i64) {
-        let (site, dominators) = (self.site(access, true), &self.forest.dominators);
+        let (site, dominators) = (self.site(access, true), &self.flow.dominators);
         let base = match self.groups[number].base.filter(|base| dominators.dominates(base.block, site.block)) {
             Some(base) => base,
             None => self.make_base(site, access, number, constant),
@@ -268,7 +274,7 @@ impl<'a> Splitter<'a> {
     /// The parts of an address, and the instruction in front of which they are added up: the access, or the end of a
     /// block above that serves the whole group.
     fn parts(&mut self, site: Site<'a>, access: Value, pointer: Value, home: Block) -> (Linear, Value) {
-        if home != site.block && self.forest.loops.innermost(home) == self.forest.loops.innermost(site.block) {
+        if home != site.block && self.flow.loops.innermost(home) == self.flow.loops.innermost(site.block) {
             // A sum that was kept whole might wrap where this access is not reached and another is.
             let linear = self.decompose(Site { keeps_sums: false, ..site }, pointer);
             let factors = linear.terms.iter().flat_map(|term| std::iter::once(term.index).chain(term.stride));
@@ -276,7 +282,7 @@ impl<'a> Splitter<'a> {
                 .map(|factor| factor.value)
                 .chain([linear.root])
                 .filter_map(|value| self.function.block_of(value));
-            if homes.all(|block| self.forest.dominators.dominates(block, home)) {
+            if homes.all(|block| self.flow.dominators.dominates(block, home)) {
                 drop(homes);
                 return (linear, self.function.terminator(home));
             }
@@ -291,7 +297,7 @@ impl<'a> Splitter<'a> {
         let (low, high) = self.emitter(access).range(uniform);
         let is_narrow = low >= i32::MIN.into() && high <= u32::MAX.into();
         let cost = if is_narrow { uniform.len().min(1) } else { 3 * uniform.len() } as u64;
-        self.forest.loops.depth(site.block) > 0 || cost <= windows + self.limits.scalar_budget
+        self.flow.loops.depth(site.block) > 0 || cost <= windows + self.limits.scalar_budget
     }
 
     /// `constant` is that of the access in its group.
@@ -315,7 +321,7 @@ impl<'a> Splitter<'a> {
             && self.pays_to_split(site, access, &terms[..uniform_count], group);
         let lane_terms: Terms = terms.drain(if has_lane_offset { uniform_count } else { terms.len() }..).collect();
         let level = |term: &Term| site.level(self.function, term.index.value);
-        let depth = self.forest.loops.depth(site.block);
+        let depth = self.flow.loops.depth(site.block);
         let has_invariant_part =
             terms.iter().any(|term| level(term) < depth) && terms.iter().any(|term| level(term) == depth);
         let steps = self.stepping_term(site, root, &terms);
@@ -343,7 +349,7 @@ impl<'a> Splitter<'a> {
 
     /// The place of the term that a stepping pointer can stand for, and its value at the start and its step.
     fn stepping_term(&mut self, site: Site, root: Value, terms: &[Term]) -> Option<(usize, Term, Term)> {
-        let id = self.forest.loops.innermost(site.block)?;
+        let id = self.flow.loops.innermost(site.block)?;
         if self.stepping_pointers[id.index()] >= MAX_STEPPING_POINTERS || !site.is_invariant(self.function, id, root) {
             return None;
         }
@@ -388,9 +394,9 @@ impl<'a> Splitter<'a> {
         let pointer = runs.into_iter().fold(root, |pointer, run| emitter.offset_by_terms(pointer, run));
         let Some((_, _, step)) = steps else { return pointer };
         let step = emitter.sum(&[step], emitter.index_type(pointer));
-        let id = self.forest.loops.innermost(site.block).expect("a counter has a loop");
+        let id = self.flow.loops.innermost(site.block).expect("a counter has a loop");
         self.stepping_pointers[id.index()] += 1;
-        let (function, data) = (&mut *self.function, &self.forest.loops[id]);
+        let (function, data) = (&mut *self.function, &self.flow.loops[id]);
         let (ty, loc) = (function[pointer].ty, function[access].loc);
         let phi = function.create(Op::Phi, ty, &[pointer, pointer], 0, loc);
         let next = function.create(Op::PtrAdd, ty, &[phi, step], 0, loc);

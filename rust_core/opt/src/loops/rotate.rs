@@ -1,25 +1,25 @@
 //! Moves the test of a loop from its top to its bottom, with a copy in front of the loop.
 
-use amdgpu_ir::{Block, Builder, Context, Function, Loop, Op, Users, Value, ValueList};
+use amdgpu_ir::{Block, Builder, Context, ControlFlow, Function, Loop, Op, Users, Value, ValueList};
 use rustc_hash::FxHashMap;
 
-use super::{LoopForest, may_have_loops};
+use super::{has_loops, with_preheaders};
 
 /// The most instructions, beside phis, that are copied.
 const MAX_HEADER_SIZE: usize = 16;
 
 /// Returns whether any loop was rotated.
 pub fn rotate_loops(function: &mut Function, context: &mut Context) -> bool {
-    if !may_have_loops(function) {
+    if !has_loops(function) {
         return false;
     }
-    let forest = LoopForest::new(function);
-    let headers: Vec<Block> = forest
+    let flow = function.control_flow();
+    let headers: Vec<Block> = flow
         .loops
         .iter()
         .rev()
-        .filter(|&id| tests_at_top(function, context, &forest, id))
-        .map(|id| forest.loops[id].header)
+        .filter(|&id| tests_at_top(function, context, &flow, id))
+        .map(|id| flow.loops[id].header)
         .collect();
     if headers.is_empty() {
         return false;
@@ -31,19 +31,19 @@ pub fn rotate_loops(function: &mut Function, context: &mut Context) -> bool {
             }
         }
     }
-    let (forest, users) = (LoopForest::with_preheaders(function), Users::new(function));
+    let (flow, users) = (with_preheaders(function), Users::new(function));
     // Outer and earlier loops go first, so that no value of a later header gains a user.
     for header in headers {
-        if let Some(id) = forest.loops.headed_by(header) {
-            rotate(function, context, &forest, &users, id);
+        if let Some(id) = flow.loops.headed_by(header) {
+            rotate(function, context, &flow, &users, id);
         }
     }
     true
 }
 
-fn tests_at_top(function: &Function, context: &Context, forest: &LoopForest, id: Loop) -> bool {
-    let data = &forest.loops[id];
-    let exits = |block: Block| function[block].succs.iter().any(|&succ| !forest.loops.contains(id, succ));
+fn tests_at_top(function: &Function, context: &Context, flow: &ControlFlow, id: Loop) -> bool {
+    let data = &flow.loops[id];
+    let exits = |block: Block| function[block].succs.iter().any(|&succ| !flow.loops.contains(id, succ));
     let can_be_copied = |inst: Value| {
         function.is_pure(context, inst)
             || function[inst].op == Op::CondBr
@@ -56,8 +56,8 @@ fn tests_at_top(function: &Function, context: &Context, forest: &LoopForest, id:
         && body().all(can_be_copied)
 }
 
-fn rotate(function: &mut Function, context: &mut Context, forest: &LoopForest, users: &Users, id: Loop) {
-    let (header, preheader) = (forest.loops[id].header, forest.preheader(function, id));
+fn rotate(function: &mut Function, context: &mut Context, flow: &ControlFlow, users: &Users, id: Loop) {
+    let (header, preheader) = (flow.loops[id].header, flow.preheader(function, id));
     let sides = [0, 1].map(|index| function[header].succs[index]);
     // Each use outside the header, as the value, the user, the operand and the successor that leads there.
     let mut uses = Vec::new();
@@ -67,7 +67,7 @@ fn rotate(function: &mut Function, context: &mut Context, forest: &LoopForest, u
             let Some(block) = function.block_of(user) else { continue };
             for (index, _) in function.args(user).enumerate().filter(|&(_, arg)| arg == value) {
                 let place = if function[user].op == Op::Phi { function[block].preds[index] } else { block };
-                match sides.into_iter().find(|&side| forest.dominators.dominates(side, place)) {
+                match sides.into_iter().find(|&side| flow.dominators.dominates(side, place)) {
                     Some(side) => uses.push((value, user, index, side)),
                     None if place == header => {}
                     None => return,
@@ -96,7 +96,7 @@ fn rotate(function: &mut Function, context: &mut Context, forest: &LoopForest, u
         &sides,
         function[branch].loc,
     );
-    function[header].unroll_count = function[forest.loops[id].latches[0]].unroll_count.take();
+    function[header].unroll_count = function[flow.loops[id].latches[0]].unroll_count.take();
     let mut joined = Joined { copies, values: FxHashMap::default() };
     for (value, user, index, side) in uses {
         let phi = joined.value_in(function, value, side);

@@ -3,12 +3,12 @@
 //! Copies go in front of the original body, which stays last: the code after the loop needs no change.
 
 use amdgpu_ir::{
-    Block, Builder, Context, EntityRef, Function, Induction, IntPredicate, Loop, Op, Type, Value, ValueList,
-    compare_integers, low_mask, sign_extend,
+    Block, Builder, Context, ControlFlow, EntityRef, Function, Induction, IntPredicate, Loop, Op, Type, Value,
+    ValueList, compare_integers, low_mask, sign_extend,
 };
 use serde::Deserialize;
 
-use super::{LoopForest, may_have_loops};
+use super::{has_loops, with_preheaders};
 use crate::cost::instruction_cost;
 
 /// Sizes of unrolled loops, in estimated machine instructions.
@@ -26,20 +26,18 @@ pub struct UnrollLimits {
 
 /// Returns whether any loop was unrolled, which may leave another one innermost.
 pub fn unroll_loops(function: &mut Function, context: &mut Context, limits: &UnrollLimits) -> bool {
-    if !may_have_loops(function)
-        || !function.insts_with(Op::Phi).any(|phi| trip_count(function, context, phi).is_some())
-    {
+    if !has_loops(function) || !has_counted_loop(function, context) {
         return false;
     }
-    let forest = LoopForest::with_preheaders(function);
-    let mut is_outer = vec![false; forest.loops.len()];
-    forest.loops.iter().filter_map(|id| forest.loops[id].parent).for_each(|parent| is_outer[parent.index()] = true);
+    let flow = function.with_known_bits(|function, _| with_preheaders(function));
+    let mut is_outer = vec![false; flow.loops.len()];
+    flow.loops.iter().filter_map(|id| flow.loops[id].parent).for_each(|parent| is_outer[parent.index()] = true);
     let mut has_changed = false;
     let mut copies = Vec::new();
-    for id in forest.loops.iter().filter(|id| !is_outer[id.index()]) {
-        let Some((count, factor)) = plan(function, context, &forest, id, limits) else { continue };
-        let data = &forest.loops[id];
-        let (header, latch, entry) = (data.header, data.latches[0], forest.preheader(function, id));
+    for id in flow.loops.iter().filter(|id| !is_outer[id.index()]) {
+        let Some((count, factor)) = plan(function, context, &flow, id, limits) else { continue };
+        let data = &flow.loops[id];
+        let (header, latch, entry) = (data.header, data.latches[0], flow.preheader(function, id));
         copies.resize(function.value_count(), None);
         let mut body = Body { function, context, blocks: &data.blocks, header, latch, entry, copies: &mut copies };
         if factor == count {
@@ -54,6 +52,11 @@ pub fn unroll_loops(function: &mut Function, context: &mut Context, limits: &Unr
         has_changed = true;
     }
     has_changed
+}
+
+fn has_counted_loop(function: &Function, context: &Context) -> bool {
+    let loops = &function.control_flow().loops;
+    loops.iter().flat_map(|id| function.phis(loops[id].header)).any(|phi| trip_count(function, context, phi).is_some())
 }
 
 /// How often the header runs, if this phi decides it at the latch.
@@ -84,15 +87,15 @@ fn trip_count(function: &Function, context: &Context, phi: Value) -> Option<u64>
 fn plan(
     function: &Function,
     context: &Context,
-    forest: &LoopForest,
+    flow: &ControlFlow,
     id: Loop,
     limits: &UnrollLimits,
 ) -> Option<(u64, u64)> {
-    let data = &forest.loops[id];
+    let data = &flow.loops[id];
     let [latch] = data.latches[..] else { return None };
     let count = function.phis(data.header).find_map(|phi| trip_count(function, context, phi))?;
-    let mut exits = forest.loops.exits(function, id);
-    if exits.next()?.0 != latch || exits.next().is_some() || !forest.loops.is_reducible {
+    let mut exits = flow.loops.exits(function, id);
+    if exits.next()?.0 != latch || exits.next().is_some() || !flow.loops.is_reducible {
         return None;
     }
     let insts = || data.blocks.iter().flat_map(|&block| function.insts(block));
@@ -105,7 +108,7 @@ fn plan(
     let indexes_alloca = |inst: Value| {
         function[inst].op == Op::PtrAdd
             && function[inst].ty == Type::PRIVATE_PTR
-            && function.block_of(function.arg(inst, 1)).is_some_and(|block| forest.loops.contains(id, block))
+            && function.block_of(function.arg(inst, 1)).is_some_and(|block| flow.loops.contains(id, block))
     };
     let full_limit = match function[latch].unroll_count {
         Some(1) => 0,

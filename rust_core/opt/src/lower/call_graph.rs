@@ -1,6 +1,6 @@
 //! Who calls whom, and which symbols each function names.
 
-use amdgpu_ir::{EntityRef, EntitySet, Function, FunctionId, Module, Op, SecondaryMap, SymbolId, SymbolKind, Value};
+use amdgpu_ir::{EntitySet, Function, FunctionId, Module, Op, SecondaryMap, SymbolId, SymbolKind, Value};
 
 #[derive(Default)]
 pub struct CallGraph {
@@ -56,22 +56,8 @@ impl CallGraph {
 
 /// The globals that a function uses as anything but the callee of a call.
 fn used_globals(function: &Function) -> Vec<Value> {
-    let mut found = Vec::new();
-    if !(0..function.value_count()).any(|index| function[Value::new(index)].op == Op::Global) {
-        return found;
-    }
-    let (mut seen, mut constants) = (EntitySet::new(), Vec::new());
-    for inst in function.all_insts() {
-        constants.push(inst);
-        while let Some(user) = constants.pop() {
-            for arg in function.args(user).skip((function[user].op == Op::Call).into()) {
-                match function[arg].op {
-                    Op::Global if seen.insert(arg) => found.push(arg),
-                    Op::ConstAggregate if seen.insert(arg) => constants.push(arg),
-                    _ => {}
-                }
-            }
-        }
-    }
-    found
+    let mut called: Vec<Value> = function.insts_with(Op::Call).map(|call| function.arg(call, 0)).collect();
+    called.sort_unstable();
+    let calls = |global| called.partition_point(|&it| it <= global) - called.partition_point(|&it| it < global);
+    function.values_with(Op::Global).filter(|&global| function.use_count(global) as usize > calls(global)).collect()
 }

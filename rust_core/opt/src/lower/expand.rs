@@ -1,15 +1,14 @@
 //! Runs the rule sets that expand operations which the processor lacks.
 
-use amdgpu_ir::{Context, EntityRef, Function, KnownBits, Result, Value};
-use amdgpu_rewrite::{Facts, rewrite};
+use amdgpu_ir::{Context, Function, KnownBits, Op, Result, Value};
+use amdgpu_rewrite::{Facts, Replacement, RuleSet, rewrite};
 
 use super::LoweringTarget;
 
-struct ExpansionFacts {
-    known: KnownBits,
-    /// As they were at the start, counted when first asked for.
-    use_counts: Vec<u32>,
-    flushes_denormals: bool,
+struct ExpansionFacts<'a> {
+    known: &'a mut KnownBits,
+    /// Found when first asked for.
+    flushes_denormals: Option<bool>,
 }
 
 /// Whether a function's attributes let `float` denormals become zero.
@@ -18,17 +17,7 @@ pub(super) fn flushes_denormals(function: &Function) -> bool {
     mode.is_some_and(|mode| mode.contains("preserve-sign") || mode.contains("positive-zero"))
 }
 
-impl ExpansionFacts {
-    fn new(function: &Function) -> ExpansionFacts {
-        ExpansionFacts {
-            known: KnownBits::new(),
-            use_counts: Vec::new(),
-            flushes_denormals: flushes_denormals(function),
-        }
-    }
-}
-
-impl Facts for ExpansionFacts {
+impl Facts for ExpansionFacts<'_> {
     fn known_zeros(&mut self, function: &Function, context: &Context, value: Value) -> u64 {
         !self.known.of(function, context, value).possible()
     }
@@ -39,14 +28,9 @@ impl Facts for ExpansionFacts {
 
     fn named(&mut self, function: &Function, context: &Context, name: &str, value: Value) -> i64 {
         match name {
-            "flushes_denormals" => self.flushes_denormals.into(),
+            "flushes_denormals" => (*self.flushes_denormals.get_or_insert_with(|| flushes_denormals(function))).into(),
             "element_bits" => context.types.bits(context.types.scalar(function[value].ty)).into(),
-            "uses" => {
-                if self.use_counts.is_empty() {
-                    self.use_counts = function.use_counts();
-                }
-                self.use_counts.get(value.index()).copied().unwrap_or(0).into()
-            }
+            "uses" => function.use_count(value).into(),
             // `names:TEXT` asks whether a metadata operand is that string.
             _ => name
                 .strip_prefix("names:")
@@ -59,10 +43,20 @@ impl Facts for ExpansionFacts {
     }
 }
 
+fn expand(rules: &RuleSet<Replacement>, function: &mut Function, context: &mut Context) -> Result<()> {
+    function.with_known_bits(|function, known| {
+        rewrite(rules, function, context, &mut ExpansionFacts { known, flushes_denormals: None }).map(drop)
+    })
+}
+
 pub fn expand_before_types(function: &mut Function, context: &mut Context, target: &LoweringTarget) -> Result<()> {
-    rewrite(&target.early_rules, function, context, &mut ExpansionFacts::new(function)).map(drop)
+    let rules = &target.early_rules;
+    // Few functions have anything that these rules take, and they are spared the walk.
+    let is_taken = |inst: Value| rules.has_rules_for(function[inst].op, function[inst].imm);
+    let mut ops = Op::ALL.iter().copied().filter(|&op| op == Op::Intrinsic || rules.has_rules_for(op, 0));
+    if ops.any(|op| function.values_with(op).any(is_taken)) { expand(rules, function, context) } else { Ok(()) }
 }
 
 pub fn expand_operations(function: &mut Function, context: &mut Context, target: &LoweringTarget) -> Result<()> {
-    rewrite(&target.rules, function, context, &mut ExpansionFacts::new(function)).map(drop)
+    expand(&target.rules, function, context)
 }

@@ -42,6 +42,10 @@ pub fn lower_kernel_arguments(function: &mut Function, context: &mut Context, ta
     if !function.is_kernel() {
         return Ok(());
     }
+    function.with_known_bits(|function, _| lower(function, context, target))
+}
+
+fn lower(function: &mut Function, context: &mut Context, target: &LoweringTarget) -> Result<()> {
     let (params, old) = take_parameters(function);
     let end = lay_out(function, &context.types, &params)?;
     let reads: Vec<Value> = function.insts_with(Op::Intrinsic).collect();
@@ -94,6 +98,7 @@ fn by_reference(param: &Parameter) -> Option<Type> {
 /// Records the explicit arguments, and returns where they end.
 fn lay_out(function: &mut Function, types: &Types, params: &[Parameter]) -> Result<u32> {
     let (mut end, mut segment_align) = (0u64, 4);
+    function.layout.arguments.reserve(params.len());
     for param in params {
         let ty = by_reference(param).unwrap_or(param.ty);
         let align = if by_reference(param).is_some() && param.align > 1 { param.align } else { types.align(ty) };

@@ -3,9 +3,13 @@
 use amdgpu_ir::{Block, Builder, Context, Flags, Function, Op, Position, Value, ValueList};
 
 pub fn join_phis(function: &mut Function, context: &mut Context) {
-    if function.block_count() == 1 {
+    if function.block_count() == 1 || !function.has_made(Op::Concat) {
         return;
     }
+    function.with_known_bits(|function, _| join_all(function, context));
+}
+
+fn join_all(function: &mut Function, context: &mut Context) {
     // Each `concat`, and whether it is worth joining whatever comes in.
     let mut pending: Vec<(Value, bool)> = function.insts_with(Op::Concat).map(|concat| (concat, false)).collect();
     for inst in function.insts_with(Op::Intrinsic).filter(|&inst| function.is_convergent(context, inst)) {

@@ -3,7 +3,7 @@
 //! A memory access or a call with a divergent one runs in a waterfall loop: once for each different value, with the
 //! lanes that have it. Other intrinsics ask for a uniform operand, and get the first lane's.
 
-use amdgpu_ir::{Builder, Context, Dominators, Function, IntPredicate, Loops, Op, Type, Uniformity, Value, ValueList};
+use amdgpu_ir::{Builder, Context, Function, IntPredicate, Op, Type, Uniformity, Value, ValueList};
 use smallvec::SmallVec;
 
 use super::{LoweringTarget, flow};
@@ -16,18 +16,24 @@ fn scalar_operands(function: &Function, context: &Context, inst: Value) -> u32 {
 pub fn make_operands_uniform(function: &mut Function, context: &mut Context, target: &LoweringTarget) {
     let variable_operands = |inst: Value| {
         let mask = scalar_operands(function, context, inst);
-        let operands = function.args(inst).take(32).enumerate();
+        let operands = function.args(inst).take(32 - mask.leading_zeros() as usize).enumerate();
         operands
             .filter(|&(index, arg)| mask >> index & 1 != 0 && !function[arg].op.is_constant())
             .collect::<SmallVec<[_; 4]>>()
     };
-    let mut candidates = function.insts_with(Op::Intrinsic).chain(function.insts_with(Op::Call));
-    if !candidates.any(|inst| !variable_operands(inst).is_empty()) {
+    let flow = function.control_flow();
+    let mut checked = SmallVec::<[Value; 8]>::new();
+    let mut is_doubtful = |&(_, arg): &(usize, Value)| {
+        let is_new = !checked.iter().rev().take(8).any(|&other| other == arg);
+        checked.extend(is_new.then_some(arg));
+        is_new && !function.is_plainly_uniform(context, &flow.loops, arg)
+    };
+    let mut candidates = function.insts_among(&[Op::Intrinsic, Op::Call]);
+    if !candidates.any(|inst| variable_operands(inst).iter().any(&mut is_doubtful)) {
         return;
     }
     drop(candidates);
-    let dominators = Dominators::new(function);
-    let uniformity = Uniformity::new(function, context, &dominators, &Loops::new(function, &dominators));
+    let (dominators, uniformity) = (&flow.dominators, Uniformity::of(function, context));
     let mut work = Vec::new();
     for &block in dominators.order() {
         for inst in function.insts(block).filter(|&inst| matches!(function[inst].op, Op::Intrinsic | Op::Call)) {

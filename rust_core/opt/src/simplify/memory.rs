@@ -20,20 +20,24 @@ enum Event {
 #[derive(Clone, Copy)]
 struct Available {
     access: Value,
-    events: usize,
-    reads: usize,
+    events: u32,
+    reads: u32,
 }
 
 /// What has happened on the path through the dominator tree to the current instruction. Aliases are only asked about
 /// when an address comes up again.
-#[derive(Default)]
 pub struct Memory {
     events: Vec<(Block, Event)>,
     available: FxHashMap<(Value, i64, Type), Available>,
-    reads: usize,
+    reads: u32,
 }
 
 impl Memory {
+    pub fn with_capacity(accesses: usize) -> Memory {
+        let available = FxHashMap::with_capacity_and_hasher(accesses, <_>::default());
+        Memory { events: Vec::with_capacity(accesses), available, reads: 0 }
+    }
+
     pub fn enter(&mut self, function: &Function, dominators: &Dominators, block: Block) {
         while self.events.pop_if(|event| !dominators.dominates(event.0, block)).is_some() {}
         if function[block].preds.len() > 1 {
@@ -51,7 +55,7 @@ impl Memory {
     }
 
     fn record(&mut self, function: &Function, context: &Context, access: Value) -> Option<Available> {
-        let entry = Available { access, events: self.events.len(), reads: self.reads };
+        let entry = Available { access, events: self.events.len() as u32, reads: self.reads };
         self.available.insert(address_of(function, context, access), entry)
     }
 
@@ -77,7 +81,7 @@ impl Memory {
         }
         // The load goes, so it reads nothing. A count of events holds only in the blocks that its own block dominates.
         self.reads -= 1;
-        let events = if source_block == block { self.events.len() } else { earlier.events };
+        let events = if source_block == block { self.events.len() as u32 } else { earlier.events };
         self.available.insert(address_of(function, context, load), Available { events, ..earlier });
         Some(if is_store { function.arg(source, 1) } else { source })
     }
@@ -94,12 +98,12 @@ impl Memory {
         function: &Function,
         context: &Context,
         dominators: &Dominators,
-        since: usize,
+        since: u32,
         location: &Location,
     ) -> bool {
         let writes = |inst: Value| Effect::of(function, context, inst).may_write(location);
         let mut budget = MAX_JOIN_INSTRUCTIONS;
-        let events = &self.events[since..];
+        let events = &self.events[since as usize..];
         events.len() > MAX_WRITES
             || events.iter().any(|&(block, event)| match event {
                 Event::Write(inst) => writes(inst),

@@ -1,18 +1,20 @@
 //! One walk down the dominator tree that folds, applies the algebraic rules, numbers values and forwards loads.
+//!
+//! A later walk tries folds and rules only where an instruction or an operand has changed since.
 
 mod memory;
 mod ranges;
 mod table;
 
 use amdgpu_ir::{
-    Block, Builder, Context, Dominators, EntityRef, Error, Function, KnownBits, Op, Result, Type, Value,
+    Block, Builder, Context, Dominators, Error, Function, KnownBits, Op, Result, Type, Value, ValueData,
     swap_constant_to_right,
 };
 use amdgpu_rewrite::{Facts, Replacement, RuleSet};
 use memory::Memory;
 use table::ValueTable;
 
-use crate::remove_dead_code;
+use crate::dead_code::{remove_dead_code, remove_unused};
 
 /// How many rewrites a function may take for each of its values.
 const REWRITES_PER_VALUE: usize = 64;
@@ -24,59 +26,60 @@ pub enum Stage {
     Legal,
 }
 
-pub fn simplify(
-    function: &mut Function,
-    context: &mut Context,
-    rules: &RuleSet<Replacement>,
-    stage: Stage,
-) -> Result<()> {
-    let mut dominators = Dominators::new(function);
-    if dominators.order().len() != function.blocks().count() {
-        function.remove_unreachable_blocks();
-        dominators = Dominators::new(function);
-    }
-    let uses = function.use_counts();
+#[derive(Clone, Copy, Default)]
+pub struct Rules<'a> {
+    /// Those that an earlier walk has tried too. A walk without them leaves what has changed for the next.
+    pub folds: Option<&'a RuleSet<Replacement>>,
+    /// Tried on every instruction.
+    pub new: Option<&'a RuleSet<Replacement>>,
+}
+
+pub fn simplify(function: &mut Function, context: &mut Context, rules: Rules, stage: Stage) -> Result<()> {
+    function.remove_unreachable_blocks();
+    remove_unused(function, context);
+    let flow = function.control_flow();
+    let accesses = if stage == Stage::Early { function.insts_among(&[Op::Load, Op::Store]).count() } else { 0 };
     let mut simplifier = Simplifier {
-        table: ValueTable::with_capacity(uses.iter().filter(|&&count| count != 0).count()),
-        rewrites_left: REWRITES_PER_VALUE * (uses.len() + 16),
-        knowledge: Knowledge { bits: KnownBits::new(), counted: uses.len(), uses },
-        memory: Memory::default(),
+        table: ValueTable::with_capacity(function.value_count()),
+        rewrites_left: REWRITES_PER_VALUE * (function.value_count() + 16),
+        bits: function.take_known_bits(),
+        memory: Memory::with_capacity(accesses),
         conditions: Vec::new(),
+        has_removed: false,
         function,
         context,
-        dominators: &dominators,
+        dominators: &flow.dominators,
         rules,
         stage,
     };
-    for block in dominators.preorder() {
+    for &block in flow.dominators.preorder() {
         simplifier.visit_block(block)?;
     }
-    simplifier.revisit_phis();
-    remove_dead_code(function, context);
+    if flow.has_cycles() {
+        simplifier.revisit_phis();
+    }
+    let Simplifier { bits, has_removed, .. } = simplifier;
+    if rules.folds.is_some() && flow.has_cycles() {
+        remove_dead_code(function, context);
+    } else if has_removed {
+        remove_unused(function, context);
+    }
+    if rules.folds.is_some() {
+        function.settle();
+    }
+    function.keep_known_bits(bits);
     Ok(())
 }
 
-struct Knowledge {
-    bits: KnownBits,
-    /// An estimate, which only decides whether a rewrite pays.
-    uses: Vec<u32>,
-    /// The operands of values below this index are in `uses`.
-    counted: usize,
+/// Without a function if a replacement is being built.
+struct Knowledge<'a> {
+    bits: &'a mut KnownBits,
+    function: Option<&'a Function>,
 }
 
-impl Knowledge {
-    fn count_new_values(&mut self, function: &Function) {
-        self.uses.resize(function.value_count(), 0);
-        for value in (self.counted..function.value_count()).map(Value::new) {
-            function.args(value).for_each(|arg| self.uses[arg.index()] += 1);
-        }
-        self.counted = function.value_count();
-    }
-}
-
-impl Facts for Knowledge {
+impl Facts for Knowledge<'_> {
     fn has_one_use(&mut self, value: Value) -> bool {
-        self.uses.get(value.index()).is_none_or(|&count| count <= 1)
+        self.function.is_some_and(|function| function.use_count(value) <= 1)
     }
 
     fn known_zeros(&mut self, function: &Function, context: &Context, value: Value) -> u64 {
@@ -92,19 +95,23 @@ struct Simplifier<'a> {
     function: &'a mut Function,
     context: &'a mut Context,
     dominators: &'a Dominators,
-    rules: &'a RuleSet<Replacement>,
+    rules: Rules<'a>,
     stage: Stage,
     table: ValueTable,
-    knowledge: Knowledge,
+    bits: KnownBits,
     memory: Memory,
     /// The conditions of the nearest branches that lead here, each with the block where it starts to hold.
     conditions: Vec<(Block, Value, bool)>,
     rewrites_left: usize,
+    /// Whether any value has lost a use.
+    has_removed: bool,
 }
 
 impl Simplifier<'_> {
     fn visit_block(&mut self, block: Block) -> Result<()> {
-        self.memory.enter(self.function, self.dominators, block);
+        if self.stage == Stage::Early {
+            self.memory.enter(self.function, self.dominators, block);
+        }
         while self.conditions.pop_if(|entry| !self.dominators.dominates(entry.0, block)).is_some() {}
         if let [pred] = self.function[block].preds[..]
             && let branch = self.function.terminator(pred)
@@ -115,45 +122,58 @@ impl Simplifier<'_> {
             self.conditions.push((block, self.function.arg(branch, 0), yes == block));
         }
         // What a rewrite builds stands where the old instruction stood, and is visited next.
-        let mut done = None;
-        while let Some(inst) = done.map_or(self.function.first(block), |done| self.function.next(done)) {
-            if !self.visit(block, inst)? {
+        let (mut done, mut next) = (None, self.function.first(block));
+        while let Some(inst) = next {
+            if self.visit(block, inst)? {
+                self.has_removed = true;
+            } else {
                 done = Some(inst);
+                if self.rules.folds.is_some() {
+                    self.function.settle_inst(inst);
+                }
             }
+            next = done.map_or(self.function.first(block), |done| self.function.next(done));
         }
         Ok(())
     }
 
     /// Returns whether the instruction has gone.
+    #[inline]
     fn visit(&mut self, block: Block, inst: Value) -> Result<bool> {
-        let op = self.function[inst].op;
-        let simpler = match op {
-            Op::Phi => self.only_operand(block, inst).or_else(|| self.number(inst, |other| other == block)),
+        let (newest, has_changed) = self.function.refresh(inst);
+        let (op, dominators) = (self.function[inst].op, self.dominators);
+        if has_changed
+            && op.is_arithmetic()
+            && let Some(simpler) = self.fold(inst)
+        {
+            self.function.replace(inst, simpler);
+            return Ok(true);
+        }
+        for rules in [self.rules.new, self.rules.folds.filter(|_| has_changed)] {
+            if let Some(rules) = rules
+                && rules.has_rules_for(op, self.function[inst].imm)
+                && self.apply_rule(rules, inst)?
+            {
+                return Ok(true);
+            }
+        }
+        let is_above = |other| other == block || dominators.dominates(other, block);
+        let equal = match op {
+            _ if self.function.is_pure(self.context, inst) => self.number(inst, newest, is_above),
+            Op::Phi => self.only_operand(block, inst).or_else(|| self.number(inst, newest, |other| other == block)),
+            // Within a block the same lanes are active.
+            Op::Intrinsic if self.only_crosses_lanes(inst) => self.number(inst, newest, |other| other == block),
             Op::CondBr => {
                 self.simplify_branch(block, inst);
                 None
             }
-            _ if op.is_arithmetic() => self.fold(inst),
+            _ if self.stage == Stage::Early => self.visit_memory(block, inst),
+            Op::Load if self.function.access(inst).is_plain() && self.function.access(inst).invariant => {
+                self.number(inst, newest, is_above)
+            }
             _ => None,
         };
-        if let Some(simpler) = simpler {
-            self.replace(inst, simpler);
-            return Ok(true);
-        }
-        if self.rules.has_rules_for(self.function[inst].op, self.function[inst].imm) && self.apply_rule(inst)? {
-            return Ok(true);
-        }
-        let dominators = self.dominators;
-        let equal = match op {
-            _ if self.function.is_pure(self.context, inst) => {
-                self.number(inst, |other| dominators.dominates(other, block))
-            }
-            // Within a block the same lanes are active.
-            Op::Intrinsic if self.only_crosses_lanes(inst) => self.number(inst, |other| other == block),
-            Op::Phi => None,
-            _ => self.visit_memory(block, inst),
-        };
-        Ok(equal.inspect(|&equal| self.replace(inst, equal)).is_some())
+        Ok(equal.inspect(|&equal| self.function.replace(inst, equal)).is_some())
     }
 
     fn only_crosses_lanes(&self, inst: Value) -> bool {
@@ -165,16 +185,12 @@ impl Simplifier<'_> {
         let (op, dominators) = (self.function[inst].op, self.dominators);
         let is_plain = matches!(op, Op::Load | Op::Store) && self.function.access(inst).is_plain();
         match op {
-            Op::Load if is_plain && self.stage == Stage::Legal => {
-                let is_invariant = self.function.access(inst).invariant;
-                is_invariant.then(|| self.number(inst, |other| dominators.dominates(other, block)))?
-            }
-            _ if self.stage == Stage::Legal => None,
             Op::Load if is_plain => memory::read_constant(self.function, self.context, inst)
                 .or_else(|| self.memory.load(self.function, self.context, dominators, inst)),
             Op::Store if is_plain => {
                 let overwritten = self.memory.store(self.function, self.context, block, inst)?;
                 self.function.erase(overwritten);
+                self.has_removed = true;
                 None
             }
             _ => {
@@ -194,9 +210,9 @@ impl Simplifier<'_> {
         if op == Op::Select {
             args[0] = self.decided(args[0]);
         }
-        let data = self.function[inst];
-        let folded = Builder::before(self.function, self.context, inst).fold(op, data.ty, &args, data.imm, data.flags);
-        folded.or_else(|| ranges::simplify(self.function, self.context, &mut self.knowledge.bits, inst, self.stage))
+        let ValueData { ty, imm, flags, .. } = self.function[inst];
+        let folded = Builder::before(self.function, self.context, inst).fold(op, ty, &args, imm, flags);
+        folded.or_else(|| ranges::simplify(self.function, self.context, &mut self.bits, inst, self.stage))
     }
 
     /// A constant, if a nearby branch on this condition leads here.
@@ -214,51 +230,33 @@ impl Simplifier<'_> {
             self.function[block].succs.swap(0, 1);
         }
         let condition = if self.stage == Stage::Early { self.decided(condition) } else { condition };
-        self.function.set_arg(branch, 0, condition);
-    }
-
-    fn apply_rule(&mut self, inst: Value) -> Result<bool> {
-        let Some(found) = self.rules.find(self.function, self.context, inst, &mut self.knowledge) else {
-            return Ok(false);
-        };
-        let data = self.function[inst];
-        self.rewrites_left = (self.rewrites_left.checked_sub(1))
-            .ok_or_else(|| Error::new(data.loc, format!("folds keep rewriting '{}' without end", data.op.name())))?;
-        self.release_operands(inst);
-        found.apply(self.function, self.context, &mut self.knowledge)?;
-        self.move_uses(inst);
-        Ok(true)
-    }
-
-    fn replace(&mut self, old: Value, new: Value) {
-        self.release_operands(old);
-        self.function.replace(old, new);
-        self.move_uses(old);
-    }
-
-    fn release_operands(&mut self, inst: Value) {
-        self.knowledge.count_new_values(self.function);
-        for arg in self.function.args(inst) {
-            let count = &mut self.knowledge.uses[arg.index()];
-            *count = count.saturating_sub(1);
+        if condition != self.function.arg(branch, 0) {
+            self.function.set_arg(branch, 0, condition);
+            self.has_removed = true;
         }
     }
 
-    fn move_uses(&mut self, old: Value) {
-        self.knowledge.count_new_values(self.function);
-        let uses = &mut self.knowledge.uses;
-        uses[self.function.resolve(old).index()] += std::mem::take(&mut uses[old.index()]);
+    fn apply_rule(&mut self, rules: &RuleSet<Replacement>, inst: Value) -> Result<bool> {
+        let mut facts = Knowledge { bits: &mut self.bits, function: Some(self.function) };
+        let Some(found) = rules.find(self.function, self.context, inst, &mut facts) else { return Ok(false) };
+        let data = self.function[inst];
+        self.rewrites_left = (self.rewrites_left.checked_sub(1))
+            .ok_or_else(|| Error::new(data.loc, format!("folds keep rewriting '{}' without end", data.op.name())))?;
+        found.apply(self.function, self.context, &mut Knowledge { bits: &mut self.bits, function: None })?;
+        Ok(true)
     }
 
     /// An equal instruction in a block that `is_available`. It keeps only the flags that both have.
-    fn number(&mut self, inst: Value, is_available: impl Fn(Block) -> bool) -> Option<Value> {
+    #[inline]
+    fn number(&mut self, inst: Value, newest_operand: Value, is_available: impl Fn(Block) -> bool) -> Option<Value> {
         let function = &*self.function;
-        let equal =
-            self.table.find_or_insert(function, inst, |other| function.block_of(other).is_some_and(&is_available))?;
+        let equal = self.table.find_or_insert(function, inst, newest_operand, |other| {
+            function.block_of(other).is_some_and(&is_available)
+        })?;
         let flags = self.function[inst].flags;
         if !flags.contains(self.function[equal].flags) {
             self.function[equal].flags &= flags;
-            self.knowledge.bits.flags_dropped(self.function, self.context, equal);
+            self.bits.flags_dropped(self.function, self.context, equal);
         }
         Some(equal)
     }
@@ -283,6 +281,7 @@ impl Simplifier<'_> {
                 cursor = self.function.next(phi);
                 if let Some(only) = self.only_operand(block, phi) {
                     self.function.replace(phi, only);
+                    self.has_removed = true;
                 }
             }
         }

@@ -1,13 +1,14 @@
 //! Simplifications that follow from known bits and ranges.
 
-use amdgpu_ir::{Context, Flags, Function, IntPredicate, KnownBits, Op, Type, Value};
+use amdgpu_ir::{Builder, Context, Flags, Function, IntPredicate, KnownBits, Op, Type, Value};
 
 use super::Stage;
 
-/// A simpler value for an instruction. If there is none, the instruction may still get a cheaper operation, or flags.
+/// A simpler value for an instruction. If there is none, the instruction may still get flags.
+#[inline]
 pub fn simplify(
     function: &mut Function,
-    context: &Context,
+    context: &mut Context,
     known: &mut KnownBits,
     inst: Value,
     stage: Stage,
@@ -24,6 +25,12 @@ pub fn simplify(
     if !is_worth_asking || !is_tracked(function[function.arg(inst, 0)].ty) {
         return None;
     }
+    use_ranges(function, context, known, inst)
+}
+
+fn use_ranges(function: &mut Function, context: &mut Context, known: &mut KnownBits, inst: Value) -> Option<Value> {
+    use Op::*;
+    let (op, ty) = (function[inst].op, function[inst].ty);
     let (left, right) = (function.arg(inst, 0), function.arg(inst, function.arg_count(inst) - 1));
     let (a, b) = (known.of(function, context, left), known.of(function, context, right));
     let holds = |predicate| a.compare(predicate, b) == Some(true);
@@ -46,13 +53,19 @@ pub fn simplify(
                 return Some(if holds(predicate) == matches!(op, UMin | SMin) { left } else { right });
             }
         }
-        SExt if a.is_non_negative() => (function[inst].op, function[inst].flags) = (ZExt, Flags::NON_NEGATIVE),
-        SIToFp if a.is_non_negative() && a.width > 32 => function[inst].op = UIToFp,
-        AShr if a.is_non_negative() => function[inst].op = LShr,
-        SDiv | SRem if a.is_non_negative() && b.is_non_negative() => {
-            function[inst].op = if op == SDiv { UDiv } else { URem }
-        }
         _ => {}
+    }
+    let unsigned = match op {
+        _ if !a.is_non_negative() => None,
+        SExt => Some((ZExt, Flags::NON_NEGATIVE)),
+        SIToFp if a.width > 32 => Some((UIToFp, function[inst].flags)),
+        AShr => Some((LShr, function[inst].flags)),
+        SDiv | SRem if b.is_non_negative() => Some((if op == SDiv { UDiv } else { URem }, function[inst].flags)),
+        _ => None,
+    };
+    if let Some((op, flags)) = unsigned {
+        let args = function.arg_list(inst);
+        return Some(Builder::before(function, context, inst).inst(op, ty, &args, 0, flags));
     }
     let bits = known.of(function, context, inst).as_constant()?;
     Some(function.constant(ty, bits))

@@ -1,9 +1,14 @@
-//! A hash table of instructions that compute the same thing.
+//! Finds instructions that compute the same thing.
+//!
+//! An instruction is filed under its newest operand. That place is mostly free, and near the last one that was used,
+//! so the hash table takes only those that find it taken.
 
 use amdgpu_ir::{EntityRef, Function, Op, Value};
 
-/// Open addressing. An entry is the hash's upper half and one more than the value's index, or zero.
+/// Both tables hold one more than a value's index, or zero.
 pub struct ValueTable {
+    by_operand: Vec<u32>,
+    /// Open addressing, with the upper half of each hash.
     entries: Vec<(u32, u32)>,
     count: usize,
 }
@@ -27,19 +32,30 @@ fn hash(function: &Function, value: Value) -> u32 {
     (args.fold(hash, mix) >> 32) as u32
 }
 
+#[inline]
 fn are_equal(function: &Function, a: Value, b: Value) -> bool {
     let (first, second) = (&function[a], &function[b]);
+    (first.op == second.op) & (first.ty == second.ty) & (first.imm == second.imm) && have_equal_operands(function, a, b)
+}
+
+fn have_equal_operands(function: &Function, a: Value, b: Value) -> bool {
     let are_crossed = || {
         (function.arg(a, 0), function.arg(a, 1)) == (function.arg(b, 1), function.arg(b, 0))
             && function.args(a).skip(2).eq(function.args(b).skip(2))
     };
-    (first.op, first.ty, first.imm) == (second.op, second.ty, second.imm)
-        && (function.args(a).eq(function.args(b)) || first.op.commutes() && are_crossed())
+    match function[a].op {
+        Op::Phi if function.block_of(a) != function.block_of(b) => false,
+        op => function.args(a).eq(function.args(b)) || op.commutes() && are_crossed(),
+    }
 }
 
 impl ValueTable {
     pub fn with_capacity(values: usize) -> ValueTable {
-        ValueTable { entries: vec![(0, 0); (2 * values).max(16).next_power_of_two()], count: 0 }
+        ValueTable {
+            by_operand: vec![0; values + values / 4],
+            entries: vec![(0, 0); (values / 2).clamp(16, 1024).next_power_of_two()],
+            count: 0,
+        }
     }
 
     /// An equal value that `is_available`. If there is none, this one takes the place of any other.
@@ -48,7 +64,29 @@ impl ValueTable {
         &mut self,
         function: &Function,
         value: Value,
+        newest_operand: Value,
         is_available: impl Fn(Value) -> bool,
+    ) -> Option<Value> {
+        if newest_operand.index() >= self.by_operand.len() {
+            self.by_operand.resize(2 * function.value_count(), 0);
+        }
+        let entry = &mut self.by_operand[newest_operand.index()];
+        if let Some(other) = entry.checked_sub(1).map(|index| Value::new(index as usize)) {
+            if !are_equal(function, value, other) {
+                return self.find_by_hash(function, value, &is_available);
+            } else if other != value && is_available(other) {
+                return Some(other);
+            }
+        }
+        *entry = value.index() as u32 + 1;
+        None
+    }
+
+    fn find_by_hash(
+        &mut self,
+        function: &Function,
+        value: Value,
+        is_available: &dyn Fn(Value) -> bool,
     ) -> Option<Value> {
         if 2 * self.count >= self.entries.len() {
             self.grow();

@@ -22,13 +22,13 @@ pub fn replace_allocas(function: &mut Function, context: &mut Context) {
         return;
     }
     function.remove_unreachable_blocks();
-    let dominators = Dominators::new(function);
+    let dominators = &function.control_flow().dominators;
     for _ in 0..MAX_ROUNDS {
-        let mut round = Round::survey(function, context, &dominators);
+        let mut round = Round::survey(function, context, dominators);
         let (has_promoted, has_escapes) = (round.split_all(), round.objects.iter().any(|object| object.escapes));
         let Round { variables, merged_loads, .. } = round;
         if has_promoted {
-            variables.promote(function, &dominators);
+            variables.promote(function, dominators);
         }
         let mut has_changed = has_promoted;
         for load in merged_loads {
@@ -56,7 +56,8 @@ pub fn promote(function: &mut Function, context: &Context, allocas: &[Value]) {
             variables.assign(inst, variable);
         }
     }
-    variables.promote(function, &Dominators::new(function));
+    let flow = function.control_flow();
+    variables.promote(function, &flow.dominators);
     remove_dead_code(function, context);
 }
 

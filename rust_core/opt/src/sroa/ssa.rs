@@ -71,7 +71,7 @@ impl Variables {
         let mut current: Vec<Value> = self.types.iter().map(|&ty| function.undef(ty)).collect();
         let mut overwritten: Vec<(Block, usize, Value)> = Vec::new();
         let mut phis = Vec::new();
-        for block in dominators.preorder() {
+        for &block in dominators.preorder() {
             while let Some((_, variable, old)) = overwritten.pop_if(|entry| !dominators.dominates(entry.0, block)) {
                 current[variable] = old;
             }

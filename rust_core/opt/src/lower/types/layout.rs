@@ -9,6 +9,25 @@ use super::Legalizer;
 /// No register file holds more, and the limit keeps the walk quick.
 const MAX_VALUE_BYTES: u64 = 1 << 16;
 
+/// Its place in a set of types. All rare types share the last.
+pub const fn type_bit(ty: Type) -> u64 {
+    1 << if ty.0 < 63 { ty.0 } else { 63 }
+}
+
+/// The types that stay as they are, but for pointers into rare address spaces.
+pub const WHOLE_TYPES: u64 = type_bit(Type::VOID)
+    | type_bit(Type::I1)
+    | type_bit(Type::I32)
+    | type_bit(Type::I64)
+    | type_bit(Type::F16)
+    | type_bit(Type::F32)
+    | type_bit(Type::F64)
+    | type_bit(Type::FLAT_PTR)
+    | type_bit(Type::GLOBAL_PTR)
+    | type_bit(Type::LOCAL_PTR)
+    | type_bit(Type::CONSTANT_PTR)
+    | type_bit(Type::PRIVATE_PTR);
+
 /// A scalar of at most 64 bits, or one word of a wider one.
 #[derive(Clone, Copy)]
 pub struct Leaf {
@@ -33,8 +52,7 @@ impl Legalizer<'_> {
     /// Whether values of a type stay as they are.
     #[inline]
     pub(super) fn is_whole(&self, ty: Type) -> bool {
-        matches!(ty, Type::VOID | Type::I1 | Type::I32 | Type::I64 | Type::F16 | Type::F32 | Type::F64)
-            || self.b.context.types.is_pointer(ty) && self.bits(ty) <= 64
+        type_bit(ty) & WHOLE_TYPES != 0 || self.b.context.types.is_pointer(ty) && self.bits(ty) <= 64
     }
 
     /// Whether a vector's elements share dwords when it is kept in registers.
@@ -55,7 +73,14 @@ impl Legalizer<'_> {
         Leaf { carrier: self.carrier(scalar), bits: self.bits(scalar), start: 0 }
     }
 
-    pub(super) fn check_size(&self, ty: Type) -> Result<()> {
+    #[inline]
+    pub(super) fn check_size(&mut self, ty: Type) -> Result<()> {
+        let is_checked = self.checked_types & type_bit(ty) & !(1 << 63) != 0;
+        self.checked_types |= type_bit(ty);
+        if is_checked { Ok(()) } else { self.check_new_type(ty) }
+    }
+
+    fn check_new_type(&self, ty: Type) -> Result<()> {
         let types = &self.b.context.types;
         if types.store_size(ty).max(types.member_count(ty)) > MAX_VALUE_BYTES {
             return Err(

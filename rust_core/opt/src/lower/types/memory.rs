@@ -101,7 +101,7 @@ impl Legalizer<'_> {
         let load = self.lanes(operand)[0].source;
         let is_narrow = self.b.function[load].op == Op::Load
             && 8 * u32::from(self.b.function.access(load).narrow_bytes) == self.bits(self.b.ty(operand));
-        if !is_narrow || self.bits(ty) > 64 || !self.has_one_use(operand) {
+        if !is_narrow || self.bits(ty) > 64 || self.extended_loads.binary_search(&operand).is_err() {
             return false;
         }
         self.b.function[load].imm = Access { sign_extends: true, ..self.b.function.access(load) }.to_imm();

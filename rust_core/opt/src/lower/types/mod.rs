@@ -16,13 +16,11 @@ mod wide;
 use std::ops::Range;
 use std::rc::Rc;
 
-use amdgpu_ir::{
-    Builder, Context, EntityRef, Error, Flags, Function, Op, Position, Result, SecondaryMap, Type, Value, ValueList,
-};
+use amdgpu_ir::{Builder, Context, Error, Flags, Function, Op, Position, Result, SecondaryMap, Type, Value, ValueList};
 use smallvec::{SmallVec, smallvec};
 
 use self::bits::Lane;
-use self::layout::Leaf;
+use self::layout::{Leaf, WHOLE_TYPES, type_bit};
 use super::LoweringTarget;
 
 type Lanes = SmallVec<[Lane; 16]>;
@@ -78,13 +76,20 @@ struct Legalizer<'a> {
     obsolete: Vec<Value>,
     /// Each dissolved phi, and the phis of its parts.
     phis: Vec<(Value, ValueList)>,
-    use_counts: Vec<u32>,
+    /// The loads of the input whose only use is a `sext`, in order.
+    extended_loads: Vec<Value>,
+    /// Those whose size is known to be within the limit.
+    checked_types: u64,
     undefined: Lane,
 }
 
 pub fn legalize_types(function: &mut Function, context: &mut Context, target: &LoweringTarget) -> Result<()> {
     function.remove_unreachable_blocks();
-    let order = function.reverse_postorder();
+    let (flow, mut known) = (function.control_flow(), function.take_known_bits());
+    let extended = function.values_with(Op::SExt).map(|extension| function.arg(extension, 0));
+    let mut extended_loads: Vec<Value> =
+        extended.filter(|&load| function[load].op == Op::Load && function.use_count(load) == 1).collect();
+    extended_loads.sort_unstable();
     let undefined = Lane::of(function.undef(Type::I32));
     let first = function.first_after_phis(function.entry());
     let mut legalizer = Legalizer {
@@ -95,15 +100,23 @@ pub fn legalize_types(function: &mut Function, context: &mut Context, target: &L
         dissolved: SecondaryMap::new(),
         obsolete: Vec::new(),
         phis: Vec::new(),
-        use_counts: Vec::new(),
+        extended_loads,
+        checked_types: WHOLE_TYPES,
         undefined,
     };
     legalizer.legalize_signature()?;
-    for block in order {
+    for &block in flow.dominators.order() {
         let mut cursor = legalizer.b.function.first(block);
         while let Some(inst) = cursor {
             cursor = legalizer.b.function.next(inst);
             if !legalizer.is_legal(inst) {
+                // An element of a vector, of which nothing was known, may now turn out to be a known scalar.
+                let op = legalizer.b.function[inst].op;
+                if matches!(op, Op::ExtractElement | Op::ExtractValue | Op::Bitcast | Op::Freeze)
+                    && known.has_seen(inst)
+                {
+                    known.clear();
+                }
                 legalizer.b.position = Position::Before(inst);
                 legalizer.b.loc = legalizer.b.function[inst].loc;
                 legalizer.legalize(inst)?;
@@ -112,6 +125,7 @@ pub fn legalize_types(function: &mut Function, context: &mut Context, target: &L
     }
     legalizer.complete_phis();
     legalizer.obsolete.iter().for_each(|&inst| legalizer.b.function.erase(inst));
+    function.keep_known_bits(known);
     Ok(())
 }
 
@@ -121,8 +135,16 @@ impl Legalizer<'_> {
         use Op::*;
         let function = &*self.b.function;
         let data = &function[inst];
-        if !self.is_whole(data.ty) || !function.args(inst).all(|arg| self.is_whole(function[arg].ty)) {
+        let types = function.args(inst).fold(type_bit(data.ty), |types, arg| types | type_bit(function[arg].ty));
+        if types & !WHOLE_TYPES != 0
+            && !(self.is_whole(data.ty) && function.args(inst).all(|arg| self.is_whole(function[arg].ty)))
+        {
             return false;
+        }
+        if (types & type_bit(Type::I1) == 0) & data.op.is_arithmetic()
+            && !matches!(data.op, Freeze | ExtractValue | PtrToInt | IntToPtr | Ldexp)
+        {
+            return true;
         }
         let operand = |index| function[function.arg(inst, index)].ty;
         match data.op {
@@ -142,6 +164,11 @@ impl Legalizer<'_> {
         use Op::*;
         let data = self.b.function[inst];
         let args = self.b.function.arg_list(inst);
+        if self.pool.capacity() == 0 {
+            self.pool.reserve(256);
+            self.obsolete.reserve(64);
+            self.dissolved.resize(self.b.function.value_count());
+        }
         self.check_size(data.ty)?;
         for &arg in args.iter().filter(|_| data.op != Phi) {
             self.check_size(self.b.ty(arg))?;
@@ -193,13 +220,6 @@ impl Legalizer<'_> {
     #[cold]
     fn unsupported(&self, op: Op, ty: Type) -> Error {
         self.error(format!("'{}' is not supported for {}", op.name(), self.b.context.types.name(ty)))
-    }
-
-    fn has_one_use(&mut self, value: Value) -> bool {
-        if self.use_counts.is_empty() {
-            self.use_counts = self.b.function.use_counts();
-        }
-        self.use_counts.get(value.index()) == Some(&1)
     }
 
     /// Makes these lanes stand for an instruction of the input.

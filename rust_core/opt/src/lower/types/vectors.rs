@@ -19,7 +19,10 @@ impl Legalizer<'_> {
 
     pub(super) fn insert(&mut self, inst: Value, whole: Value, member: Value, index: u64) {
         let (mut span, new) = (self.span(whole), self.lanes(member));
-        if span.len() <= CHEAP_TO_COPY || self.b.function.block_of(whole).is_none() || !self.has_one_use(whole) {
+        if span.len() <= CHEAP_TO_COPY
+            || self.b.function.block_of(whole).is_none()
+            || self.b.function.use_count(whole) != 1
+        {
             self.pool.extend_from_within(span.clone());
             span = self.pool.len() - span.len()..self.pool.len();
         }

@@ -1,14 +1,17 @@
 //! A function's values and blocks.
 
+mod blocks;
+mod effects;
+mod knowledge;
+
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+pub use knowledge::ControlFlow;
+use knowledge::Knowledge;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{
-    Access, AsmId, Attributes, Context, Flags, FunctionFlags, IntrinsicId, Loc, Op, Parameter, SymbolId, Type,
-    TypeData, Types,
-};
+use crate::{Attributes, Flags, FunctionFlags, Loc, Op, Parameter, SymbolId, Type, TypeData, Types};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -22,6 +25,7 @@ pub type ValueList = SmallVec<[Value; 4]>;
 
 #[derive(Clone, Copy, Debug)]
 pub struct ValueData {
+    /// Values are listed by it, so it may be changed in place only to a phi or a terminator.
     pub op: Op,
     pub flags: Flags,
     pub ty: Type,
@@ -33,6 +37,20 @@ pub struct ValueData {
     next: PackedOption<Value>,
     first_arg: u32,
     arg_count: u32,
+    use_count: u32,
+    /// The value made before this one with the same operation.
+    previous_alike: PackedOption<Value>,
+    marks: Marks,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug)]
+    struct Marks: u8 {
+        /// Changed, moved or replaced since it was last settled.
+        const EDITED = 1;
+        /// The pool has room for the operands to grow to the next power of two.
+        const HAS_ROOM = 2;
+    }
 }
 
 /// Phis come first and a terminator last.
@@ -59,9 +77,12 @@ pub struct Function {
     pub layout: crate::KernelLayout,
     pub loc: Loc,
     values: PrimaryMap<Value, ValueData>,
-    pub(crate) blocks: PrimaryMap<Block, BlockData>,
+    blocks: PrimaryMap<Block, BlockData>,
     arg_pool: Vec<Value>,
     leaves: FxHashMap<(Op, Type, u64), Value>,
+    /// By operation.
+    newest: [PackedOption<Value>; Op::COUNT],
+    knowledge: Knowledge,
 }
 
 impl std::ops::Index<Value> for Function {
@@ -76,7 +97,10 @@ impl std::ops::Index<Value> for Function {
 impl std::ops::IndexMut<Value> for Function {
     #[inline]
     fn index_mut(&mut self, value: Value) -> &mut ValueData {
-        &mut self.values[value]
+        self.knowledge.values_changed();
+        let data = &mut self.values[value];
+        data.marks |= Marks::EDITED;
+        data
     }
 }
 
@@ -92,6 +116,7 @@ impl std::ops::Index<Block> for Function {
 impl std::ops::IndexMut<Block> for Function {
     #[inline]
     fn index_mut(&mut self, block: Block) -> &mut BlockData {
+        self.knowledge.edges_changed();
         &mut self.blocks[block]
     }
 }
@@ -110,13 +135,25 @@ impl Function {
             blocks: PrimaryMap::new(),
             arg_pool: Vec::new(),
             leaves: FxHashMap::default(),
+            newest: [None.into(); Op::COUNT],
+            knowledge: Knowledge::default(),
         }
     }
 
     pub fn reserve(&mut self, values: usize) {
         self.values.reserve(values);
         self.arg_pool.reserve(2 * values);
-        self.leaves.reserve(values.min(100));
+        self.leaves.reserve((values / 4).min(100));
+        self.blocks.reserve(values / 32);
+    }
+
+    /// Drops the blocks and values, which leaves a declaration.
+    pub fn clear_body(&mut self) {
+        self.values.clear();
+        self.blocks.clear();
+        self.arg_pool.clear();
+        self.leaves.clear();
+        (self.newest, self.knowledge) = ([None.into(); Op::COUNT], Knowledge::default());
     }
 
     pub fn is_kernel(&self) -> bool {
@@ -141,21 +178,65 @@ impl Function {
     /// A new value that stands in no block yet.
     #[inline]
     pub fn create(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, loc: Loc) -> Value {
+        self.create_with(op, ty, args, imm, Flags::empty(), loc)
+    }
+
+    #[inline]
+    pub fn create_with(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, flags: Flags, loc: Loc) -> Value {
         let (first_arg, arg_count) = (self.arg_pool.len() as u32, args.len() as u32);
-        self.arg_pool.extend_from_slice(args);
-        let (block, previous, next) = (None.into(), None.into(), None.into());
+        for &arg in args {
+            let arg = self.add_use(arg);
+            self.arg_pool.push(arg);
+        }
+        let previous_alike = std::mem::replace(&mut self.newest[op as usize], self.values.next_key().into());
         self.values.push(ValueData {
             op,
-            flags: Flags::empty(),
+            flags,
             ty,
             imm,
             loc,
-            block,
-            previous,
-            next,
+            block: None.into(),
+            previous: None.into(),
+            next: None.into(),
             first_arg,
             arg_count,
+            use_count: 0,
+            previous_alike,
+            marks: Marks::empty(),
         })
+    }
+
+    #[inline]
+    fn add_use(&mut self, value: Value) -> Value {
+        let value = self.resolve(value);
+        self.values[value].use_count += 1;
+        value
+    }
+
+    /// Ends the use that an entry of the pool stands for.
+    #[inline]
+    fn release(&mut self, place: usize) {
+        let value = self.resolve(self.arg_pool[place]);
+        self.values[value].use_count -= 1;
+    }
+
+    /// How many operands a value is: of instructions, in a block or not, and of aggregate constants.
+    #[inline]
+    pub fn use_count(&self, value: Value) -> u32 {
+        self[value].use_count
+    }
+
+    /// The values that were made with this operation and still have it, newest first.
+    #[inline]
+    pub fn values_with(&self, op: Op) -> impl Iterator<Item = Value> + '_ {
+        let made = std::iter::successors(self.newest[op as usize].expand(), |&it| self[it].previous_alike.expand());
+        made.filter(move |&value| self[value].op == op)
+    }
+
+    /// Whether any value, erased or not, was made with this operation.
+    #[inline]
+    pub fn has_made(&self, op: Op) -> bool {
+        self.newest[op as usize].is_some()
     }
 
     /// Equal leaves are one value. One that was replaced, as a parameter may be, is made anew.
@@ -273,39 +354,64 @@ impl Function {
     /// The operands, free of the borrow.
     #[inline]
     pub fn arg_list(&self, value: Value) -> ValueList {
-        self.args(value).collect()
+        let raw = &self.arg_pool[self.arg_range(value)];
+        match raw.len().checked_sub(1) {
+            // Repeating the last operand spares a branch on their number.
+            Some(last @ ..3) => {
+                let [a, b, c] = [0, last.min(1), last].map(|index| self.resolve(raw[index]));
+                ValueList::from_buf_and_len([a, b, c, c], raw.len())
+            }
+            _ => self.args(value).collect(),
+        }
     }
 
     #[inline]
     pub fn set_arg(&mut self, value: Value, index: usize, arg: Value) {
-        let range = self.arg_range(value);
-        self.arg_pool[range][index] = arg;
+        let place = self.arg_range(value).nth(index).expect("the operand exists");
+        self.release(place);
+        self.arg_pool[place] = self.add_use(arg);
+        self.note_edit(value);
+    }
+
+    fn note_edit(&mut self, value: Value) {
+        self.knowledge.values_changed();
+        self.values[value].marks |= Marks::EDITED;
     }
 
     pub fn set_args(&mut self, value: Value, args: &[Value]) {
-        let range = self.arg_range(value);
-        if args.len() <= range.len() {
-            self.arg_pool[range][..args.len()].copy_from_slice(args);
-        } else {
-            self[value].first_arg = self.arg_pool.len() as u32;
-            self.arg_pool.extend_from_slice(args);
+        self.arg_range(value).for_each(|place| self.release(place));
+        if args.len() > self.arg_count(value) {
+            self.move_args(value, args.len());
         }
         self[value].arg_count = args.len() as u32;
+        for (place, &arg) in self.arg_range(value).zip(args) {
+            self.arg_pool[place] = self.add_use(arg);
+        }
+    }
+
+    /// Moves the operands to the end of the pool, into a space for `room` of them.
+    fn move_args(&mut self, value: Value, room: usize) {
+        let start = self.arg_pool.len();
+        self.arg_pool.extend_from_within(self.arg_range(value));
+        self.arg_pool.resize(start + room, value);
+        self.values[value].first_arg = start as u32;
+        self.values[value].marks.set(Marks::HAS_ROOM, room.is_power_of_two());
     }
 
     pub fn push_arg(&mut self, value: Value, arg: Value) {
-        let range = self.arg_range(value);
-        if range.end != self.arg_pool.len() {
-            self[value].first_arg = self.arg_pool.len() as u32;
-            self.arg_pool.extend_from_within(range);
+        let count = self.arg_count(value);
+        if count.is_power_of_two() || !self[value].marks.contains(Marks::HAS_ROOM) {
+            self.move_args(value, (count + 1).next_power_of_two());
         }
-        self.arg_pool.push(arg);
+        let place = self.arg_range(value).end;
+        self.arg_pool[place] = self.add_use(arg);
         self[value].arg_count += 1;
     }
 
     /// Removes an operand and puts the last one in its place.
     pub(crate) fn swap_remove_arg(&mut self, value: Value, index: usize) {
         let range = self.arg_range(value);
+        self.release(range.start + index);
         self.arg_pool[range.start + index] = self.arg_pool[range.end - 1];
         self[value].arg_count -= 1;
     }
@@ -315,242 +421,30 @@ impl Function {
         let new = self.resolve(new);
         if new != old {
             self.erase(old);
-            (self[old].op, self[old].imm) = (Op::Forward, new.0.into());
+            let data = &mut self[old];
+            (data.op, data.imm) = (Op::Forward, new.0.into());
+            self.values[new].use_count += std::mem::take(&mut data.use_count);
         }
     }
 
     /// Erases a value that nothing uses, or will once the caller is done.
     pub fn erase(&mut self, value: Value) {
         self.unlink(value);
-        (self[value].op, self[value].arg_count) = (Op::Erased, 0);
+        self.arg_range(value).for_each(|place| self.release(place));
+        let data = &mut self.values[value];
+        (data.op, data.arg_count) = (Op::Erased, 0);
     }
 
     /// Points all operands past replaced values. It changes no meaning, and only speeds up later reads.
     pub fn shorten_forwarding(&mut self) {
+        self.unsettle();
         for index in 0..self.arg_pool.len() {
             let mut value = self.arg_pool[index];
             let target = self.resolve(value);
             self.arg_pool[index] = target;
             while value != target {
-                value = Value(std::mem::replace(&mut self[value].imm, target.0.into()) as u32);
+                value = Value(std::mem::replace(&mut self.values[value].imm, target.0.into()) as u32);
             }
         }
-    }
-}
-
-/// What `imm` holds, and what an instruction may do.
-impl Function {
-    #[inline]
-    pub fn access(&self, value: Value) -> Access {
-        Access::from_imm(self[value].imm)
-    }
-
-    #[inline]
-    pub fn intrinsic(&self, value: Value) -> Option<IntrinsicId> {
-        (self[value].op == Op::Intrinsic).then(|| IntrinsicId::new(self[value].imm as usize))
-    }
-
-    #[inline]
-    pub fn as_global(&self, value: Value) -> Option<SymbolId> {
-        (self[value].op == Op::Global).then(|| SymbolId::new(self[value].imm as usize))
-    }
-
-    pub fn alloca_imm(element: Type, align: u64) -> u64 {
-        u64::from(element.0) << 8 | u64::from(align.trailing_zeros())
-    }
-
-    /// An alloca's element type and alignment.
-    pub fn alloca_layout(&self, alloca: Value) -> (Type, u64) {
-        let imm = self[alloca].imm;
-        (Type((imm >> 8) as u32), 1 << (imm & 63))
-    }
-
-    /// An alloca's bytes, if its count is a constant.
-    pub fn alloca_size(&self, types: &Types, alloca: Value) -> Option<u64> {
-        Some(types.alloc_size(self.alloca_layout(alloca).0).saturating_mul(self.as_constant(self.arg(alloca, 0))?))
-    }
-
-    /// Whether an instruction must stay even if nothing uses its result.
-    #[inline]
-    pub fn has_side_effects(&self, context: &Context, value: Value) -> bool {
-        let imm = self[value].imm as usize;
-        match self[value].op {
-            Op::Store | Op::AtomicRmw | Op::CmpXchg | Op::Fence | Op::Call => true,
-            Op::MemCopy | Op::MemMove | Op::MemSet | Op::Assume => true,
-            Op::Load => !self.access(value).is_plain(),
-            Op::Intrinsic => {
-                let info = &context.intrinsics[IntrinsicId::new(imm)];
-                info.writes_memory || info.side_effects || self.is_volatile_intrinsic(info, value)
-            }
-            Op::InlineAsm => {
-                let asm = &context.asms[AsmId::new(imm)];
-                asm.side_effects || self[value].ty == Type::VOID || asm.constraints.contains("~{memory}")
-            }
-            op => op.is_terminator(),
-        }
-    }
-
-    pub fn is_volatile_intrinsic(&self, info: &crate::IntrinsicInfo, value: Value) -> bool {
-        let cache_bits = self.args(value).next_back().filter(|_| info.has_cache_operand);
-        cache_bits.and_then(|bits| self.as_constant(bits)).is_some_and(|bits| bits >> 31 != 0)
-    }
-
-    /// Whether an instruction depends on which lanes are active.
-    #[inline]
-    pub fn is_convergent(&self, context: &Context, value: Value) -> bool {
-        match self[value].op {
-            Op::Call | Op::InlineAsm => true,
-            _ => self.intrinsic(value).is_some_and(|id| context.intrinsics[id].convergent),
-        }
-    }
-
-    /// Whether the result depends on the operands alone, so that it may be merged, moved or dropped.
-    #[inline]
-    pub fn is_pure(&self, context: &Context, value: Value) -> bool {
-        self[value].op.is_arithmetic()
-            || self.intrinsic(value).is_some_and(|id| {
-                let info = &context.intrinsics[id];
-                !(info.convergent || info.reads_memory || info.writes_memory || info.side_effects)
-            })
-    }
-}
-
-/// The order of instructions in blocks.
-impl Function {
-    /// The first block. It has no predecessors.
-    #[inline]
-    pub fn entry(&self) -> Block {
-        Block(0)
-    }
-
-    pub fn add_block(&mut self) -> Block {
-        self.blocks.push(BlockData::default())
-    }
-
-    /// The size of a table indexed by block.
-    #[inline]
-    pub fn block_count(&self) -> usize {
-        self.blocks.len()
-    }
-
-    /// The blocks that have not been removed, in the order of their creation.
-    pub fn blocks(&self) -> impl DoubleEndedIterator<Item = Block> + '_ {
-        self.blocks.iter().filter(|(_, data)| !data.is_removed).map(|(block, _)| block)
-    }
-
-    /// The block that an instruction stands in. A leaf has none.
-    #[inline]
-    pub fn block_of(&self, value: Value) -> Option<Block> {
-        self[value].block.expand()
-    }
-
-    #[inline]
-    pub fn first(&self, block: Block) -> Option<Value> {
-        self[block].first.expand()
-    }
-
-    #[inline]
-    pub fn last(&self, block: Block) -> Option<Value> {
-        self[block].last.expand()
-    }
-
-    #[inline]
-    pub fn next(&self, value: Value) -> Option<Value> {
-        self[value].next.expand()
-    }
-
-    #[inline]
-    pub fn previous(&self, value: Value) -> Option<Value> {
-        self[value].previous.expand()
-    }
-
-    #[inline]
-    pub fn terminator(&self, block: Block) -> Value {
-        self.last(block).expect("a block ends in a terminator")
-    }
-
-    pub fn first_after_phis(&self, block: Block) -> Value {
-        self.insts(block).find(|&value| self[value].op != Op::Phi).expect("a block ends in a terminator")
-    }
-
-    #[inline]
-    pub fn insts(&self, block: Block) -> impl Iterator<Item = Value> + '_ {
-        std::iter::successors(self.first(block), |&value| self.next(value))
-    }
-
-    #[inline]
-    pub fn insts_reversed(&self, block: Block) -> impl Iterator<Item = Value> + '_ {
-        std::iter::successors(self.last(block), |&value| self.previous(value))
-    }
-
-    #[inline]
-    pub fn phis(&self, block: Block) -> impl Iterator<Item = Value> + '_ {
-        self.insts(block).take_while(|&value| self[value].op == Op::Phi)
-    }
-
-    pub fn all_insts(&self) -> impl Iterator<Item = Value> + '_ {
-        self.blocks().flat_map(|block| self.insts(block))
-    }
-
-    /// Every instruction with this operation, in the order of their creation. Quicker than a walk of the blocks.
-    pub fn insts_with(&self, op: Op) -> impl Iterator<Item = Value> + '_ {
-        self.values.iter().filter(move |(_, data)| data.op == op && data.block.is_some()).map(|(value, _)| value)
-    }
-
-    #[inline]
-    fn link(&mut self, value: Value, block: Block, previous: Option<Value>, next: Option<Value>) {
-        debug_assert!(self[value].block.is_none());
-        let data = &mut self[value];
-        (data.block, data.previous, data.next) = (block.into(), previous.into(), next.into());
-        self.join(block, previous, Some(value));
-        self.join(block, Some(value), next);
-    }
-
-    #[inline]
-    fn join(&mut self, block: Block, previous: Option<Value>, next: Option<Value>) {
-        match previous {
-            Some(previous) => self[previous].next = next.into(),
-            None => self[block].first = next.into(),
-        }
-        match next {
-            Some(next) => self[next].previous = previous.into(),
-            None => self[block].last = previous.into(),
-        }
-    }
-
-    #[inline]
-    pub fn append(&mut self, block: Block, value: Value) {
-        self.link(value, block, self.last(block), None);
-    }
-
-    pub fn prepend(&mut self, block: Block, value: Value) {
-        self.link(value, block, None, self.first(block));
-    }
-
-    #[inline]
-    pub fn insert_before(&mut self, anchor: Value, value: Value) {
-        let block = self.block_of(anchor).expect("the anchor stands in a block");
-        self.link(value, block, self.previous(anchor), Some(anchor));
-    }
-
-    pub fn insert_after(&mut self, anchor: Value, value: Value) {
-        let block = self.block_of(anchor).expect("the anchor stands in a block");
-        self.link(value, block, Some(anchor), self.next(anchor));
-    }
-
-    /// Takes an instruction out of its block, to be inserted elsewhere. Read its `next` before, not after.
-    #[inline]
-    pub fn unlink(&mut self, value: Value) {
-        if let Some(block) = self[value].block.take() {
-            self.join(block, self.previous(value), self.next(value));
-        }
-    }
-
-    /// Drops the blocks and values, which leaves a declaration.
-    pub fn clear_body(&mut self) {
-        self.values.clear();
-        self.blocks.clear();
-        self.arg_pool.clear();
-        self.leaves.clear();
     }
 }

@@ -1,0 +1,61 @@
+//! Looks at eight bytes of text at a time, so that the length of a token costs no branch.
+//!
+//! A test of eight bytes gives a word in which the top bit of each byte says whether that byte passes.
+
+const fn each(byte: u8) -> u64 {
+    u64::from_le_bytes([byte; 8])
+}
+
+#[inline(always)]
+pub fn between(bytes: u64, least: u8, greatest: u8) -> u64 {
+    let ascii = bytes & each(0x7f);
+    (ascii + each(0x80 - least)) & !(ascii + each(0x7f - greatest)) & !bytes
+}
+
+#[inline(always)]
+pub fn are_digits(bytes: u64) -> u64 {
+    between(bytes, b'0', b'9')
+}
+
+#[inline(always)]
+pub fn are_in_word(bytes: u64) -> u64 {
+    are_digits(bytes) | between(bytes | each(0x20), b'a', b'z') | between(bytes, b'_', b'_')
+}
+
+#[inline(always)]
+pub fn are_in_name(bytes: u64) -> u64 {
+    are_in_word(bytes) | between(bytes, b'-', b'.') | between(bytes, b'$', b'$') | between(bytes, b'\\', b'\\')
+}
+
+/// How many of the first bytes have passed a test.
+#[inline(always)]
+pub fn run_length(passed: u64) -> usize {
+    (!passed & each(0x80)).trailing_zeros() as usize / 8
+}
+
+/// The first `length` of sixteen bytes, and zeros.
+#[inline(always)]
+pub fn first_bytes(bytes: &[u8; 16], length: usize) -> u128 {
+    const MASKS: &[u8; 32] = &{
+        let mut masks = [0; 32];
+        *masks.first_chunk_mut().unwrap() = [0xff; 16];
+        masks
+    };
+    let mask = MASKS[16 - length.min(16)..].first_chunk().expect("there are sixteen bytes more");
+    u128::from_le_bytes(*bytes) & u128::from_le_bytes(*mask)
+}
+
+/// A byte that is likely to differ between spellings.
+#[inline(always)]
+pub const fn hash(spelling: u128) -> u8 {
+    ((spelling as u64 ^ (spelling >> 61) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8
+}
+
+/// The number that the first `length` bytes spell. There are at most seven, and all are digits.
+#[inline(always)]
+pub fn decimal(bytes: u64, length: usize) -> u64 {
+    let digits = (bytes & each(0x0f)) << 8 << (56 - 8 * length);
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    (fours & 0xffff) * 10_000 + (fours >> 32)
+}
