@@ -1,11 +1,11 @@
 //! Hazards between two instructions that the hardware does not interlock, from the rows of `targets/hazards.py`.
 
-use amdgpu_isa::{Opcode, Operand, Reg};
+use amdgpu_isa::Opcode;
 use serde::Deserialize;
 
 use super::code::{Code, Insertion, Machine, Node, traits};
 use super::flow::{self, Tracker};
-use super::footprint::{FIRST_VGPR, Selector, Span, members, tag};
+use super::footprint::{Selector, Span, members};
 use super::target::Template;
 
 /// Bit `i` stands for rule `i`.
@@ -57,7 +57,7 @@ enum Clock {
 #[serde(rename_all = "snake_case")]
 enum Fix {
     Nops,
-    /// This vector instruction, as often as the distance asks. It takes a VGPR that the second instruction reads.
+    /// This vector instruction, as often as the distance asks.
     Pad(Template),
     /// `wait_alu` with this field.
     WaitAlu(u32),
@@ -169,7 +169,7 @@ impl Hazards<'_> {
         });
     }
 
-    fn fix(&self, state: &mut Vec<Open>, open: Open, node: &Node, position: u32, out: &mut Vec<Insertion>) {
+    fn fix(&self, state: &mut Vec<Open>, open: Open, position: u32, out: &mut Vec<Insertion>) {
         let target = self.machine.target;
         match &self.rule(&open).fix {
             Fix::Nops => {
@@ -178,9 +178,7 @@ impl Hazards<'_> {
                 self.pass_time(state, count as u8, 0);
             }
             Fix::Pad(template) => {
-                let source = node.footprint.reads().find(|touch| touch.is(tag::VGPR));
-                let vgpr = Reg::vgpr(source.map_or(0, |touch| touch.span.start - FIRST_VGPR), 1);
-                let mut pad = template.fill(&[Operand::Reg(vgpr)]);
+                let mut pad = template.fill(&[]);
                 self.machine.isa.shorten(&mut pad);
                 out.push((position, pad));
                 // Padding of another kind may not count, so it only helps the rules that use the same.
@@ -237,7 +235,7 @@ impl Tracker for Hazards<'_> {
                 settle || (at_risk >> open.rule & 1 != 0 && open.armed && open.endangers(self.rule(open), node))
             };
             while let Some(&worst) = state.iter().filter(is_due).max_by_key(|open| open.left) {
-                self.fix(state, worst, node, position, out);
+                self.fix(state, worst, position, out);
             }
             self.advance(state, node);
         }

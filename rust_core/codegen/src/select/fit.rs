@@ -159,6 +159,10 @@ impl Selector<'_> {
         bus: &mut Bus,
     ) -> Option<Operand> {
         let ty = info.use_operands()[index].ty;
+        if ty.constant_bits() == 16 && inst.mods.op_sel >> index & 1 != 0 {
+            // A 16-bit constant has no upper half to choose.
+            return None;
+        }
         let mut bits = bits & u64::MAX >> if ty == ValueType::PkF32 { 0 } else { 64 - ty.constant_bits() };
         let is_packed = info.flags.contains(Flags::PACKED) && info.unit != isa::Unit::Matrix;
         let half = match ty {
