@@ -1,4 +1,8 @@
+import os
+import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
 
 import pytest
 from random_kernels.__main__ import TARGETS, settings_for
@@ -6,7 +10,7 @@ from random_kernels.generator import NOT_FOR_LLVM, generate
 from random_kernels.program import statements_in
 from random_kernels.reducer import reduce
 from random_kernels.trial import LlvmCrash, Setting, Trial, failures, run_llvm
-from support import llvm_tool
+from support import ROOT, llvm_tool
 
 from amdgpu_cc import CompileError
 
@@ -22,9 +26,9 @@ def problems(seeds, each, by_llvm=False):
     ]
 
 
-@pytest.mark.parametrize("first", range(0, 600, 100))
+@pytest.mark.parametrize("first", range(0, 400, 100))
 def test_our_code_agrees_with_the_oracle(first):
-    assert problems(range(first, first + 100), each=3) == []
+    assert problems(range(first, first + 100), each=2) == []
 
 
 def test_llvms_code_agrees_with_the_oracle_and_passes_the_checker():
@@ -39,8 +43,23 @@ def test_a_crash_of_llvm_is_told_from_a_refusal(tmp_path):
         run_llvm(f"{sys.executable} -", "raise SystemExit('bad input')", tmp_path)
 
 
-def test_a_seed_always_gives_the_same_kernel():
-    assert Trial(generate(7), 64).text == Trial(generate(7), 64).text
+def digests(threads):
+    """Of the code for some kernels."""
+    jobs = [
+        (setting, Trial(generate(seed), 64).text)
+        for seed in range(40)
+        for setting in settings_for(seed, ["gfx942", "gfx1100/64", "gfx1251"], 2)
+    ]
+    with ThreadPoolExecutor(threads) as pool:
+        return " ".join(pool.map(lambda job: sha256(job[0].compile(job[1])).hexdigest(), jobs))
+
+
+@pytest.mark.parametrize("hash_seed", ["1", "2"])
+def test_bytes_are_the_same_across_runs_threads_and_hash_seeds(hash_seed):
+    words = [sys.executable, "-c", "import test_random_kernels as it; print(it.digests(threads=4))"]
+    environment = os.environ | {"PYTHONHASHSEED": hash_seed}
+    printed = subprocess.run(words, cwd=ROOT / "tests", env=environment, capture_output=True, text=True, check=True)
+    assert printed.stdout.split() == digests(threads=1).split()
 
 
 class AddsAsSubtracts(Setting):

@@ -58,6 +58,7 @@ CASES = [
     ("gfx1100/64", "partial-forwarding", "v_mov_b32 v1, 0; s_mov_b64 exec, -1; v_mov_b32 v2, 0; {s_waitcnt_depctr 0xfff}; v_add_f32 v3, v1, v2"),
     ("gfx1201", "sgpr-read", "v_mov_b32 v0, s5; s_mov_b32 s4, 66; {s_wait_alu 0xfffe}; s_mov_b32 s6, s4"),
     ("gfx1201", "sgpr-read", "v_mov_b32 v0, s5; v_readfirstlane_b32 s4, v1; {s_wait_alu 0xf1ff}; v_mov_b32 v0, s4"),
+    ("gfx1201", "sgpr-read", "v_mov_b32 v0, s5; v_readfirstlane_b32 s4, v1; s_mov_b32 s8, {ttmp9|0}; v_mov_b32 v0, s4"),
     ("gfx1250", "trans-source", "v_exp_f32 v1, v0; {v_nop}; v_mov_b32 v0, 0"),
     ("gfx1250", "matrix-source", f"{WMMA[:-6]}v[24:31]; v_nop; v_nop; v_nop; {{v_nop}}; v_mov_b32 v30, v40"),
     ("gfx1250", "matrix-result", f"{WMMA}; v_nop; v_nop; v_nop; {{v_nop}}; v_mov_b32 v30, v1"),

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import os
 import random
 import time
 from collections import Counter
@@ -33,13 +34,16 @@ def settings_for(seed, targets, count, by_llvm=False):
         )
 
 
+def processor_time():
+    """With that of LLVM's programs."""
+    return sum(os.times()[:4])
+
+
 def reduced(kernel, setting, failure, seconds):
-    deadline = time.process_time() + seconds
+    deadline = processor_time() + seconds
 
     def fails():
-        return time.process_time() < deadline and any(
-            now.kind == failure.kind for _, now in failures(kernel, [setting])
-        )
+        return processor_time() < deadline and any(now.kind == failure.kind for _, now in failures(kernel, [setting]))
 
     reduce(kernel, fails)
     trial = Trial(kernel, setting.wave_size)

@@ -139,7 +139,7 @@ def _sgpr_read() -> Iterator[Rule]:
     for writer, written, counter, readers, also_ends in (
         (SALU.without("s_swappc* s_call*"), "sgpr", "sa_sdst", [SALU, VALU], []),
         (SALU, "vcc", "sa_sdst", [SALU, VALU], []),
-        (VALU, "sgpr", "va_sdst", [VALU], [SALU.where(touching=reads("sgpr"))]),
+        (VALU, "sgpr", "va_sdst", [VALU], [SALU.where(touching=reads("sgpr ttmp"))]),
         (VALU, "vcc", "va_vcc", [VALU], [SALU.where(touching=reads("vcc"))]),
     ):
         dangers, clocks = [Danger(readers, reads(files))], [drained(counter), Clock(memory + also_ends)]

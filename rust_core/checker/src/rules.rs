@@ -12,6 +12,7 @@ pub const MAX_CLOCKS: usize = 4;
 enum File {
     Sgpr,
     Vcc,
+    Ttmp,
     M0,
     Exec,
     Hardware,
@@ -24,6 +25,7 @@ impl File {
         match self {
             Self::Sgpr => 0..Reg::VCC,
             Self::Vcc => Reg::VCC..Reg::VCC + 2,
+            Self::Ttmp => Reg::TTMP0..Reg::TTMP0 + 16,
             Self::M0 => Reg::M0..Reg::M0 + 1,
             Self::Exec => Reg::EXEC..Reg::EXEC + 2,
             Self::Hardware => HARDWARE_REGISTERS,

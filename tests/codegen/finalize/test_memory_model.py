@@ -1,12 +1,15 @@
 """What surrounds each atomic, fence and volatile access, against llc."""
 
 import itertools
+import os
+import random
 import re
 
 import pytest
 from support.llvm import run_tool
 
 import amdgpu_cc
+from amdgpu_cc.targets.processors import PROCESSORS, find_processor
 
 ORDERINGS = {
     "%r = load atomic i32, {pointer} {scope} {ordering}, align 4": ["monotonic", "acquire", "seq_cst"],
@@ -53,11 +56,12 @@ define i32 @f{number}({", ".join(POINTERS)}, i32 %v, ptr addrspace(1) %a, ptr ad
 }}"""
 
 
-MODULE = (
-    'target triple = "amdgcn-amd-amdhsa"\n'
-    + "".join(itertools.starmap(function, enumerate(OPERATIONS)))
-    + '\n!0 = !{!"amdgpu-synchronize-as", !"global"}\n!1 = !{!"amdgpu-synchronize-as", !"local"}\n!2 = !{i32 1}\n'
-)
+def module(operations):
+    return (
+        'target triple = "amdgcn-amd-amdhsa"\n'
+        + "".join(itertools.starmap(function, enumerate(operations)))
+        + '\n!0 = !{!"amdgpu-synchronize-as", !"global"}\n!1 = !{!"amdgpu-synchronize-as", !"local"}\n!2 = !{i32 1}\n'
+    )
 
 
 def sequences(assembly):
@@ -74,23 +78,28 @@ def sequences(assembly):
         yield accesses, waits
 
 
-CONFIGURATIONS = [(cpu, "") for cpu in ("gfx900", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1250")] + [
-    (cpu, features) for cpu in ("gfx1030", "gfx1100", "gfx1150", "gfx1201") for features in ("", "+cumode")
+#: These take every operation. Their relatives take a share each, unless AMDGPU_CC_THOROUGH is set.
+FAMILIES = "gfx900", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1150", "gfx1201", "gfx1250"
+CONFIGURATIONS = [(cpu, "") for cpu in PROCESSORS] + [
+    (cpu, "+cumode") for cpu in PROCESSORS if find_processor(cpu).has("cumode")
 ]
 
 
 @pytest.mark.parametrize(("cpu", "features"), CONFIGURATIONS)
 def test_sequences_are_llcs(cpu, features):
-    theirs = run_tool("llc", f"-mcpu={cpu}", f"-mattr={features}", "-O1", input=MODULE.encode()).decode()
-    ours = amdgpu_cc.compile(MODULE, cpu=cpu, features=features).assembly
+    is_whole = cpu in FAMILIES or "AMDGPU_CC_THOROUGH" in os.environ
+    operations = OPERATIONS if is_whole else random.Random(cpu + features).sample(OPERATIONS, 60)
+    text = module(operations)
+    theirs = run_tool("llc", f"-mcpu={cpu}", f"-mattr={features}", "-O1", input=text.encode()).decode()
+    ours = amdgpu_cc.compile(text, cpu=cpu, features=features).assembly
     wrong = []
-    for operation, mine, llvms in zip(OPERATIONS, sequences(ours), sequences(theirs), strict=True):
+    for operation, mine, llvms in zip(operations, sequences(ours), sequences(theirs), strict=True):
         # Address translation is also waited for when a register is used again, which is up to the allocator.
         is_once_only = "%local" not in operation and re.search("store atomic|atomicrmw|volatile", operation)
         for waits in () if is_once_only else (*mine[1], *llvms[1]):
             waits.discard("x")
         # Newer LLVM waits around this processor's cache operations, and so do we.
-        has_erratum = cpu == "gfx1250" and any(name in ("global_wb", "global_inv") for name, _ in mine[0])
+        has_erratum = cpu.startswith("gfx125") and any(name in ("global_wb", "global_inv") for name, _ in mine[0])
         if has_erratum and mine[0] == llvms[0]:
             is_right = all(set().union(*mine[1][: n + 1]) >= waits for n, waits in enumerate(llvms[1]))
         else:
@@ -101,7 +110,7 @@ def test_sequences_are_llcs(cpu, features):
 
 
 def test_newest_processors_wait_around_cache_operations():
-    module = MODULE[: MODULE.index("define")] + function(0, 'fence syncscope("agent") acq_rel')
-    [(accesses, waits)] = sequences(amdgpu_cc.compile(module, cpu="gfx1251").assembly)
+    text = module(['fence syncscope("agent") acq_rel'])
+    [(accesses, waits)] = sequences(amdgpu_cc.compile(text, cpu="gfx1251").assembly)
     assert [name for name, _ in accesses] == ["global_wb", "global_inv"]
     assert waits == [{"load", "store"}, {"store", "ds"}, {"load"}]
