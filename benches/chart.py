@@ -34,10 +34,10 @@ def draw(times, path):
     bars = whole.barh(rows - 0.2, ours, 0.4, label="amdgpu_cc")
     whole.bar_label(bars, [f" {a:.2f} ms, {b / a:.0f} times faster" for a, b in zip(ours, theirs, strict=True)])
     whole.bar_label(whole.barh(rows + 0.2, theirs, 0.4, label="LLVM 22 -O3", color="silver"), fmt=" %.1f ms")
-    whole.set(title="From IR text to a binary", xlabel="milliseconds", yticks=rows, yticklabels=list(times))
-    whole.margins(x=0.15)
+    whole.set(title="From IR text to a binary", xlabel="CPU milliseconds", yticks=rows, yticklabels=list(times))
+    whole.margins(x=0.2)
     whole.invert_yaxis()
-    whole.legend(loc="lower right")
+    whole.legend(loc="upper right")
 
     first = next(iter(times.values()))
     stages = [stage for compiler, stage in first if compiler == "amdgpu_cc" and stage != "whole"]

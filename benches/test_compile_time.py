@@ -1,10 +1,11 @@
-"""Compile time from IR text to a binary, beside LLVM 22 in this same process. See docs/performance.md.
+"""CPU time from IR text to a binary, beside LLVM 22 in this same process. See docs/performance.md.
 
 AMDGPU_CC_BENCH_INPUTS, a glob, takes the place of the kernels here.
 """
 
 import glob
 import os
+import time
 from functools import cache
 from pathlib import Path
 
@@ -24,7 +25,7 @@ STAGES = {"middle end": pipeline.MIDDLE_END, "lowering": pipeline.LOWERING} | {
 pytestmark = [
     pytest.mark.parametrize("path", INPUTS, ids=lambda path: path.stem),
     pytest.mark.parametrize("cpu", ["gfx942", "gfx1100"]),
-    pytest.mark.benchmark(max_time=0.3, warmup=True, warmup_iterations=2),
+    pytest.mark.benchmark(max_time=0.3, warmup=True, warmup_iterations=2, timer=time.process_time),
 ]
 
 
@@ -33,6 +34,14 @@ def llvm_machine(cpu):
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     return llvm.Target.from_triple("amdgcn-amd-amdhsa").create_target_machine(cpu=cpu, opt=3, codemodel="default")
+
+
+def readable_by_llvm(path):
+    try:
+        llvm.parse_assembly(text := path.read_text()).verify()
+    except RuntimeError:
+        pytest.skip("LLVM 22 does not read it")
+    return text
 
 
 def label(benchmark, path, cpu, compiler, stage):
@@ -49,7 +58,7 @@ def test_whole(benchmark, path, cpu):
 def test_llvm_whole(benchmark, path, cpu):
     """With no link, which favours LLVM."""
     label(benchmark, path, cpu, "LLVM", "whole")
-    text, machine = path.read_text(), llvm_machine(cpu)
+    text, machine = readable_by_llvm(path), llvm_machine(cpu)
     if " asm " in text:
         pytest.skip("llvmlite aborts on inline assembly")
     assert benchmark(lambda: machine.emit_object(llvm.parse_assembly(text))).startswith(b"\x7fELF")
@@ -62,7 +71,7 @@ def test_parse(benchmark, path, cpu):
 
 def test_llvm_parse(benchmark, path, cpu):
     label(benchmark, path, cpu, "LLVM", "parse")
-    assert list(benchmark(llvm.parse_assembly, path.read_text()).functions)
+    assert list(benchmark(llvm.parse_assembly, readable_by_llvm(path)).functions)
 
 
 @pytest.mark.parametrize("stage", STAGES)

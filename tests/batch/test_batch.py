@@ -7,8 +7,10 @@ import sys
 import time
 
 import pytest
+from support import command
 
 import amdgpu_cc
+from amdgpu_cc.batch import spawned, workers
 from amdgpu_cc.batch.cache import Cache, Entry, make_key
 
 only_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and signals")
@@ -81,6 +83,17 @@ def test_a_bad_setting_stops_the_batch_at_once(space, arguments, message):
     space.fill(2)
     assert space.run(*space.arguments(*arguments), status=2).count(message) >= 1
     assert not (space.root / "out").exists()
+
+
+def test_spawned_workers_do_the_same(space, monkeypatch):
+    """As on macOS and Windows."""
+    space.fill(2)
+    flag = space.write_pipeline("pass")
+    space.batch(flag, "--no-cache", out="forked")
+    monkeypatch.setattr(workers, "processes", spawned)
+    monkeypatch.chdir(space.root)
+    assert command(*space.arguments(flag, "--jobs=1")).status == 0
+    assert space.files("out")["0001.hsaco"] == space.files("forked")["0001.hsaco"]
 
 
 def test_the_time_limit(space):
@@ -204,8 +217,8 @@ def test_a_full_disk_is_a_clear_error_and_leaves_whole_files(space, full):
         pytest.skip("cannot mount a small disk")
     space.fill(40)
     script = f'{mount} && "$@"; status=$?; cp -a {full} kept; exit $status'
-    command = [*private, script, "sh", sys.executable, "-m", "amdgpu_cc.cli", *space.arguments()]
-    done = subprocess.run(command, cwd=space.root, capture_output=True, text=True)
+    words = [*private, script, "sh", sys.executable, "-m", "amdgpu_cc.cli", *space.arguments()]
+    done = subprocess.run(words, cwd=space.root, capture_output=True, text=True)
     [message] = done.stderr.splitlines()
     assert (done.returncode, message.startswith(f"amdgpu-cc: error: cannot write {full}/")) == (2, True)
     assert "No space left on device" in message
