@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 from . import _core
 from .errors import CodeObjectError
-from .targets.processors import Target, TargetError, processor_of_elf_flags
-
-_XNACK_MASK, _XNACK_OFF = 0x300, 0x200
+from .targets.processors import Target, TargetError, processor_of_elf_flags, settings_of_elf_flags
 
 
 class LoadedKernel(NamedTuple):
@@ -23,7 +21,7 @@ def read_kernels(binary: bytes) -> dict[str, LoadedKernel]:
         processor = processor_of_elf_flags(flags)
     except TargetError as error:
         raise CodeObjectError(str(error)) from None
-    xnack = False if flags & _XNACK_MASK == _XNACK_OFF else None
+    xnack, _ = settings_of_elf_flags(processor, flags)
     for name, wave_size, _ in kernels:
         if wave_size not in processor.wave_sizes:
             raise CodeObjectError(f"kernel '{name}' is for wave{wave_size}, which {processor.name} does not run")

@@ -11,7 +11,8 @@ from support import command
 
 import amdgpu_cc
 from amdgpu_cc.batch import spawned, workers
-from amdgpu_cc.batch.cache import Cache, Entry, make_key
+from amdgpu_cc.batch.cache import Cache, Entry
+from amdgpu_cc.digests import digest
 
 only_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and signals")
 
@@ -144,7 +145,7 @@ def test_the_cache_keeps_to_its_size_and_to_its_own_files(space):
 
 def test_the_entries_used_longest_ago_go_first(tmp_path):
     cache, entry = Cache(str(tmp_path), 3500), Entry(bytes(1000), b"", b"")
-    keys = [make_key(bytes([number])) for number in range(4)]
+    keys = [digest(bytes([number])) for number in range(4)]
     for age, key in enumerate(keys[:3]):
         cache.put(key, entry)
         os.utime(next(tmp_path.glob(f"*/{key}")), (age, age))

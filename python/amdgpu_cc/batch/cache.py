@@ -11,8 +11,8 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from hashlib import sha256
 
+from .. import digests
 from ..files import read_bytes
 from ..records import NamedTuple
 from . import BatchError
@@ -21,7 +21,6 @@ from .storage import whole_file
 DEFAULT_LIMIT = 2 << 30
 #: A full cache is cut to this share of its limit, so that the next batches need not list it again.
 _KEPT_SHARE = 0.9
-_KEY_DIGITS = 40
 _SHARD_DIGITS = 2
 _LEDGER = "amdgpu-cc-sizes"
 _CHECKSUM, _LENGTHS, _SIZE = struct.Struct("<I"), struct.Struct("<II"), struct.Struct("<Q")
@@ -35,14 +34,6 @@ class Entry(NamedTuple):
     figures: bytes
     #: One a line.
     warnings: bytes
-
-
-def make_key(*parts: bytes) -> str:
-    digest = sha256()
-    for part in parts:
-        digest.update(_SIZE.pack(len(part)))
-        digest.update(part)
-    return digest.hexdigest()[:_KEY_DIGITS]
 
 
 def _checksum(key: str, body: bytes) -> bytes:
@@ -117,7 +108,7 @@ class Cache(NamedTuple):
             prefix = f"{shard:0{_SHARD_DIGITS}x}"
             with suppress(OSError), os.scandir(os.path.join(self.folder, prefix)) as files:
                 for file in files:
-                    if len(file.name) == _KEY_DIGITS and file.name.startswith(prefix):
+                    if len(file.name) == digests.DIGITS and file.name.startswith(prefix):
                         with suppress(OSError):
                             status = file.stat()
                             yield status.st_mtime_ns, status.st_size, file.name

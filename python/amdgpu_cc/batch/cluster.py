@@ -11,10 +11,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..errors import CompileError
+from ..settings import Settings, release
 from . import BatchError
+from .build import build
 from .cache import Entry
 from .run import Batch, Done, Job, Miss
-from .settings import Settings, build, release
 from .workers import Lost, Workers
 
 #: A chunk ends at this many jobs or bytes of source: about a tenth of a second of work.

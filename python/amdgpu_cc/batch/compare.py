@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..errors import CompileError
+from ..survey import is_code_object, survey
 from . import BatchError, results
 from .inputs import walk
 from .results import Row
-from .survey import is_code_object, survey
 
 METRICS = (
     *("instructions", "code_bytes", "vgprs", "sgprs", "vgpr_spills", "sgpr_spills"),

@@ -12,7 +12,8 @@ from ..driver import compile
 from ..errors import CompileError
 from ..inputs import Inputs, display_name
 from ..results import CompiledCode
-from .settings import check_settings, compile_or_error
+from ..settings import check_settings
+from .build import compile_or_error
 from .workers import Lost, Workers, count_jobs
 
 
@@ -38,20 +39,18 @@ def _figures(settings: dict[str, Any], source: Inputs) -> dict[str, Any] | Compi
     return {name: getattr(code, name) for name in ("target", "binary", "kernels", "diagnostics")}
 
 
+def _portable(source: Inputs | _core.Module) -> Inputs:
+    """In a form that can be pickled."""
+    if isinstance(source, _core.Module):
+        return str(source)
+    return bytes(source) if isinstance(source, memoryview) else source
+
+
 def _in_workers(
     sources: Iterable[Inputs | _core.Module], jobs: int, timeout: float | None, settings: dict[str, Any]
 ) -> Iterator[CompiledCode | CompileError]:
-    def portable(source: Any) -> Any:
-        return (
-            bytes(source)
-            if isinstance(source, memoryview)
-            else str(source)
-            if isinstance(source, _core.Module)
-            else source
-        )
-
     with Workers(partial(_figures, settings), jobs, timeout) as workers:
-        for source, outcome in workers.map(map(portable, sources)):
+        for source, outcome in workers.map(map(_portable, sources)):
             if isinstance(outcome, Lost):
                 yield CompileError(outcome.reason, display_name(source) if isinstance(source, os.PathLike) else None)
             elif isinstance(outcome, CompileError):

@@ -7,8 +7,8 @@ import os
 from importlib.resources import files
 
 from ..errors import CompileError
+from ..survey import disassemble
 from .compare import METRICS, Comparison, Key, Side
-from .survey import disassemble
 
 #: Assembly is most of a page's size, so the kernels that changed most get it, up to this many characters.
 _ASSEMBLY_BUDGET = 24 << 20

@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
+from ..digests import digest
 from ..errors import CompileError, format_message
 from ..inputs import display_name, read_file
 from ..records import NamedTuple
+from ..settings import Settings, check_settings
 from . import results
-from .cache import Cache, Entry, make_key
+from .build import build
+from .cache import Cache, Entry
 from .inputs import Input
-from .settings import Settings, build, check_settings
 from .storage import whole_file, write_if_changed
 from .workers import Lost, Workers, count_jobs
 
@@ -67,7 +69,7 @@ class Batch:
         self._cpu_from_folder, self._ray = cpu_from_folder, ray
         for cpu in self.cpus:
             check_settings(cpu, **settings.keywords())
-        self._fingerprint = make_key(settings.fingerprint()).encode() if cache else b""
+        self._fingerprint = settings.fingerprint().encode() if cache else b""
 
     def run(self, inputs: Iterable[Input]) -> Iterator[Done]:
         """Yields each job's outcome in the order of the inputs. The results file appears after the last."""
@@ -111,7 +113,7 @@ class Batch:
             return self._failure(job, error)
         if self.cache is None:
             return Miss(source, "")
-        key = make_key(self._fingerprint + (job.cpu or "").encode(), source)
+        key = digest(self._fingerprint + (job.cpu or "").encode(), source)
         entry = self.cache.get(key)
         return Miss(source, key) if entry is None else self._publish(job, entry, was_cached=True)
 

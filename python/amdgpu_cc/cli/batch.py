@@ -13,8 +13,8 @@ from ..batch import BatchError, results
 from ..batch.cache import DEFAULT_LIMIT, Cache
 from ..batch.inputs import Inputs
 from ..batch.run import Batch
-from ..batch.settings import Settings
 from ..errors import CompileError
+from ..settings import Settings
 from ..tables import cache_folder
 from . import pipelines
 from .pipelines import respell

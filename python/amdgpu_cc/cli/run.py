@@ -20,7 +20,7 @@ _FORMS = "i32=7, f32[64], f32[64]=1.5, f32[64]=iota, f32[64]=random, i32[3]=4,5,
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", help="a linked code object, or IR to compile first")
     parser.add_argument("--kernel", help="its name, if there are several")
-    parser.add_argument("-mcpu", "--mcpu", dest="cpu", help="the processor to compile IR for")
+    parser.add_argument("-mcpu", "--cpu", "--mcpu", dest="cpu", help="the processor to compile IR for")
     parser.add_argument("--grid", type=sizes, default=[1], metavar="X[,Y[,Z]]", help="workgroups (1)")
     parser.add_argument("--block", type=sizes, default=[64], metavar="X[,Y[,Z]]", help="work-items of each (64)")
     parser.add_argument("--arg", action="append", default=[], help=f"the next argument: {_FORMS}")

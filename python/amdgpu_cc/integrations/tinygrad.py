@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from hashlib import sha256
 from typing import Any
 
 from tinygrad import device
@@ -10,9 +9,10 @@ from tinygrad.renderer.llvmir import AMDLLVMRenderer
 from tinygrad.runtime.support import compiler_llvm
 
 from .. import compile
-from ..batch.settings import Settings
-from ..batch.survey import disassemble, survey
+from ..digests import digest
 from ..errors import CompileError
+from ..settings import Settings
+from ..survey import disassemble, survey
 
 # What tinygrad gives LLVM.
 _SETTINGS = Settings(features="+cumode")
@@ -23,7 +23,7 @@ class Compiler(device.Compiler):
 
     def __init__(self, arch: str) -> None:
         self.arch = arch
-        super().__init__(f"compile_amdgpu_cc_{sha256(arch.encode() + _SETTINGS.fingerprint()).hexdigest()[:16]}")
+        super().__init__(f"compile_amdgpu_cc_{digest(arch.encode(), _SETTINGS.fingerprint().encode())[:16]}")
 
     def compile(self, src: str) -> bytes:
         try:
@@ -33,7 +33,7 @@ class Compiler(device.Compiler):
 
     def disassemble(self, lib: bytes) -> None:
         for row in survey(lib):
-            print(disassemble(lib, row["kernel"]))
+            print(disassemble(lib, str(row["kernel"])))
 
 
 def _renderer(target: Any) -> AMDLLVMRenderer:

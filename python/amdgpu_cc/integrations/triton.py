@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from hashlib import sha256
 from typing import Any
 
 from triton import knobs
 
 from .. import compile
-from ..batch.settings import Settings
 from ..errors import CompileError
+from ..settings import Settings
 
 
 class _Hook:
@@ -17,7 +16,7 @@ class _Hook:
 
     def __init__(self, settings: Settings, previous: Any) -> None:
         self._settings, self.previous = settings, previous
-        self._digest = sha256(settings.fingerprint()).hexdigest()
+        self._digest = settings.fingerprint()
 
     def __call__(
         self, backend: Any = None, stages: Any = None, options: Any = None, language: Any = None, capability: Any = None

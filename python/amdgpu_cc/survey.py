@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from functools import cache
 
-from .. import _core
-from ..errors import CompileError
-from ..tables import tables
-from ..targets.processors import Target, TargetError, processor_of_elf_flags, settings_of_elf_flags
-from .results import Row
+from . import _core
+from .errors import CompileError
+from .tables import tables
+from .targets.processors import Target, TargetError, processor_of_elf_flags, settings_of_elf_flags
 
 # The ELF header's e_type and e_machine: a shared object for AMDGPU.
 _LINKED_FOR_AMDGPU = b"\x03\x00\xe0\x00"
@@ -35,8 +34,8 @@ def _target_of(flags: int, settings: tuple[int, bool] | None) -> Target:
     return Target(processor, wave_size, *settings_of_elf_flags(processor, flags), cumode or not processor.has("cumode"))
 
 
-def survey(binary: bytes) -> list[Row]:
-    """For each kernel: its name, its processor and `results.FIGURES`."""
+def survey(binary: bytes) -> list[dict[str, int | str]]:
+    """For each kernel: its name, its processor and `batch.results.FIGURES`."""
     target = _target(binary)
     return [{"cpu": target.processor.name, **row} for row in _core.survey(binary, tables(target))]
 

@@ -1,29 +1,24 @@
-"""What all inputs of a batch are compiled with. It is plain data, so it can be hashed and sent to other machines."""
+"""What a batch or an integration compiles with, as plain data that can be hashed and sent to other machines."""
 
 from __future__ import annotations
 
 import os
 import sys
-import time
 from collections.abc import Iterable, Mapping
 from functools import cache
 
-from .. import _core
-from ..driver import compile
-from ..errors import CompileError, format_message
-from ..inputs import read_file
-from ..passes.base import OptionValue
-from ..passes.plugins import Plugin, load_passes
-from ..passes.sequence import Pipeline
-from ..pipeline import DEFAULT
-from ..plans import resolve_options
-from ..records import NamedTuple
-from ..results import CompiledCode
-from ..tables import sources
-from ..targets.processors import TargetError, parse_target
-from .cache import Entry, make_key
-from .results import encode_figures
-from .survey import survey
+from . import _core
+from .digests import digest
+from .errors import CompileError
+from .inputs import read_file
+from .passes.base import OptionValue
+from .passes.plugins import Plugin, load_passes
+from .passes.sequence import Pipeline
+from .pipeline import DEFAULT
+from .plans import resolve_options
+from .records import NamedTuple
+from .tables import sources
+from .targets.processors import TargetError, parse_target
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,17 +53,18 @@ class Settings(NamedTuple):
         keywords["pipeline"] = _load(keywords.pop("plugins"))[0]
         return keywords
 
-    def fingerprint(self) -> bytes:
+    def fingerprint(self) -> str:
         """Changes with anything but the input and the processor that can change a result."""
         extension = os.stat(_core.__file__)
         passes = _load(self.plugins)[1]
-        return ascii((self._replace(plugins=()), passes, release(), extension.st_size, extension.st_mtime_ns)).encode()
+        facts = self._replace(plugins=()), passes, release(), extension.st_size, extension.st_mtime_ns
+        return digest(ascii(facts).encode())
 
 
 @cache
 def release() -> str:
     """The version, with a digest of the Python sources, which hold the targets, rules and passes."""
-    return f"{_core.__version__}+{make_key(*map(read_file, sources()))[:12]}"
+    return f"{_core.__version__}+{digest(*map(read_file, sources()))[:12]}"
 
 
 @cache
@@ -82,7 +78,7 @@ def _load(plugins: tuple[Plugin, ...]) -> tuple[Pipeline, str]:
     names = sorted(name for name in sys.modules.keys() - known if name.partition(".")[0] not in foreign)
     paths = (getattr(sys.modules[name], "__file__", None) or "" for name in names)
     imported = (read_file(path) for path in paths if path.endswith(".py") and os.path.isfile(path))
-    return pipeline, make_key(*(plugin.source for plugin in plugins), *imported)
+    return pipeline, digest(*(plugin.source for plugin in plugins), *imported)
 
 
 def check_settings(
@@ -104,30 +100,3 @@ def check_settings(
     passes = [DEFAULT[each] if isinstance(each, str) else each for each in pipeline]
     Pipeline(passes).without(*([disable] if isinstance(disable, str) else disable))
     resolve_options([*DEFAULT, *passes], options or {})
-
-
-def compile_or_error(source: Any, **keywords: Any) -> CompiledCode | CompileError:
-    try:
-        return compile(source, **keywords)
-    except CompileError as error:
-        return error
-
-
-_keywords = cache(Settings.keywords)
-
-
-def build(settings: Settings, source: bytes, cpu: str | None) -> Entry | CompileError:
-    """Compiles one input and measures its kernels."""
-    keywords = _keywords(settings)
-    start = time.perf_counter()
-    code = compile_or_error(source, cpu=cpu, **keywords)
-    seconds = round(time.perf_counter() - start, 6)
-    if isinstance(code, CompileError):
-        return code
-    remarks = [
-        format_message(it.severity, f"{it.message} [{it.pass_name}]", None, *it.location[1:]) for it in code.diagnostics
-    ]
-    shared = {"cpu": code.target, "compile_seconds": seconds, "remarks": remarks}
-    figures = encode_figures(row | shared for row in survey(code.binary) or [{}])
-    warnings = (text for text, it in zip(remarks, code.diagnostics, strict=True) if it.severity == "warning")
-    return Entry(code.binary, figures, "\n".join(warnings).encode())
