@@ -136,10 +136,10 @@ def test_a_damaged_entry_is_a_miss(space):
 
 def test_the_cache_keeps_to_its_size_and_to_its_own_files(space):
     space.fill(40)
-    space.write("cache/ab/mine.txt", "x" * 50_000)
+    space.write("cache/a/a-file-of-mine.txt", "x" * 50_000)
     space.batch("--cache-size=40K")
     files = space.files("cache")
-    assert files.pop("ab/mine.txt")
+    assert files.pop("a/a-file-of-mine.txt")
     assert 25_000 < sum(map(len, files.values())) <= 41 << 10
 
 

@@ -21,7 +21,8 @@ from .storage import whole_file
 DEFAULT_LIMIT = 2 << 30
 #: A full cache is cut to this share of its limit, so that the next batches need not list it again.
 _KEPT_SHARE = 0.9
-_SHARD_DIGITS = 2
+#: Few folders, since making one costs as much as compiling a small kernel.
+_SHARD_DIGITS = 1
 _LEDGER = "amdgpu-cc-sizes"
 _CHECKSUM, _LENGTHS, _SIZE = struct.Struct("<I"), struct.Struct("<II"), struct.Struct("<Q")
 
