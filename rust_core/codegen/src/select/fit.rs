@@ -182,7 +182,7 @@ impl Selector<'_> {
             if half == 32 || is_inline_constant(bits, ty) {
                 return None;
             }
-        } else if is_inline_constant(bits, ty) {
+        } else if is_inline_constant(bits, ty) && kinds != Kinds::LITERAL {
             return kinds.contains(Kinds::INLINE).then_some(Operand::Const(bits));
         }
         if ty == ValueType::I16 {
