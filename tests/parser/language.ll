@@ -46,7 +46,9 @@ define i1 @atomics(ptr %p) {
 ; CHECK-NEXT: %f = call i32 @callee(i32 %e)
 ; CHECK-NEXT: %g = fdiv float %a, %b, !fpmath
 ; CHECK-NEXT: %h = fdiv float %a, %b{{$}}
-; CHECK-NEXT: %i = fadd float %g, %h
+; CHECK-NEXT: asm sideeffect "", "=v,0"(float %g)
+; CHECK-NEXT: fadd float
+; CHECK-NEXT: %i = call float asm sideeffect "", "=v,0"
 ; CHECK-NEXT: ret i32 %f
 define i32 @calls(float %x, i32 %n, ptr %p) {
   %a = tail call afn float @llvm.exp2.float(float noundef %x) #1

@@ -90,7 +90,7 @@ def test_fault_in_a_function(body, line, column, cause):
         ("define amdgpu_ps void @f() { ret void }", "the calling convention 'amdgpu_ps' is not supported"),
         ("define amdgpu_kernel i32 @f() { ret i32 0 }", "a kernel must return 'void'"),
         ("define void @f() #3 { ret void }", "#3 is not defined"),
-        ("define void @f(...) { ret void }", "variable number of arguments"),
+        ("define amdgpu_kernel void @f(...) { ret void }", "variable number of arguments"),
         ("define void @f() { ret void", "but the input ends"),
         ("define void @f() { ret void }\ndefine void @f() { ret void }", "'@f' is defined twice"),
         ("%t = type { %t }", "contains itself"),

@@ -35,6 +35,11 @@ def expand_names(names: str) -> Iterator[str]:
         yield from map("".join, itertools.product(*pieces))
 
 
+def hardware_register(number: int, bits: int = 32, first: int = 0) -> int:
+    """A field, as ``s.getreg`` and ``s.setreg`` name it."""
+    return number | first << 6 | bits - 1 << 11
+
+
 def _define(
     names: str,
     traits: dict[str, Any],
@@ -58,7 +63,7 @@ _define("is.{shared,private} addrspacecast.nonnull make.buffer.rsrc", PURE)
 _define("rcp rsq rsq.clamp sqrt exp2 log sin cos tanh fract frexp.{mant,exp} ldexp class trig.preop", PURE)
 _define("fmed3 fmul.legacy fma.legacy fmad.ftz fdiv.fast div.{fmas,fixup} cube{id,ma,sc,tc}", PURE)
 _define("div.scale", PURE, constant=(2,))
-_define("perm alignbyte lerp {u,s}bfe sffbh mul{,hi}.{i,u}24 sad.{u8,hi.u8,u16} msad.u8 prng.b32", PURE)
+_define("perm align{bit,byte} lerp {u,s}bfe sffbh mul{,hi}.{i,u}24 sad.{u8,hi.u8,u16} msad.u8 prng.b32", PURE)
 _define("{,m}qsad.pk.u16.u8 mqsad.u32.u8 ashr.pk.{i,u}8.i32 sat.pk4.{i4.i8,u4.u8} perm.pk16.b{4,6,8}.u4", PURE)
 _define("bitop3 fdot2 fdot2.f32.bf16 fdot2c.f32.bf16 {s,u}dot{2,4,8}", PURE, constant=(3,))
 _define("add.{min,max}.{i,u}32 pk.add.{min,max}.{i,u}16", PURE, constant=(3,))
@@ -118,7 +123,9 @@ _define("wmma.i32.16x16x{16.iu8,16.iu4,32.iu4,64.iu8}", CROSS_LANE)
 _define("wmma.{f32.16x16x16,f32.16x16x64,f32.16x16x128,f16.16x16x64,f16.16x16x128}.{fp8,bf8}.{fp8,bf8}", CROSS_LANE)
 _define("wmma.{,scale.,scale16.}f32.{16x16x128.f8f6f4,32x16x128.f4}", CROSS_LANE)
 _define("swmmac.{f32,f16}.16x16x32.f16 swmmac.{f32,bf16}.16x16x32.bf16", CROSS_LANE)
-_define("swmmac.i32.16x16x{32.iu8,32.iu4,64.iu4} swmmac.f32.16x16x32.{fp8,bf8}.{fp8,bf8}", CROSS_LANE)
+_define("swmmac.i32.16x16x{32.iu8,32.iu4,64.iu4,128.iu8} swmmac.f32.16x16x32.{fp8,bf8}.{fp8,bf8}", CROSS_LANE)
+_define("swmmac.{f32,f16}.16x16x64.f16 swmmac.{f32,bf16,bf16f32}.16x16x64.bf16", CROSS_LANE)
+_define("swmmac.{f32,f16}.16x16x128.{fp8,bf8}.{fp8,bf8}", CROSS_LANE)
 
 # Buffers. After its data, an access has the descriptor, an index if it is structured, two offsets and cache bits.
 BUFFER_ATOMICS = "swap add sub smin umin smax umax and or xor inc dec fadd fmin fmax cond.sub.u32 sub.clamp.u32"
@@ -162,18 +169,23 @@ _define("tensor.{load.to,store.from}.lds", COPIES | CONVERGENT, scalar=(0, 1, 2,
 _define("tensor.{load.to,store.from}.lds.d2", COPIES | CONVERGENT, scalar=(0, 1))
 _define("ds.read.tr{4.b64,6.b96,8.b64,16.b64} ds.load.tr{4.b64,6.b96,8.b64,16.b128}", READS | CROSS_LANE)
 _define("global.load.tr{.b64,.b128,4.b64,6.b96}", READS | CROSS_LANE)
-_define("{global,flat}.atomic.{fadd,fmin,fmax,fmin.num,fmax.num} global.atomic.csub ds.{fadd,fmin,fmax}", ATOMIC)
-_define("atomic.{inc,dec}", ATOMIC)
-_define("{global,flat}.prefetch", ORDERED, constant=(1,))
+_define("cluster.load.b{32,64,128}", READS | CROSS_LANE, constant=(1,), scalar=(2,))
+_define("cluster.load.async.to.lds.b{8,32,64,128}", COPIES | CONVERGENT, constant=(2, 3), scalar=(4,))
+_define("{global,flat}.load.monitor.b{32,64,128}", READS | ORDERED | DIVERGENT, constant=(1,))
+_define("ds.{append,consume}", ATOMIC | CONVERGENT, scalar=(0,))
+_define("ds.atomic.{async.barrier.arrive,barrier.arrive.rtn}.b64", ATOMIC | BARRIER)
+_define("{global,flat}.prefetch s.{,buffer.}prefetch.data s.prefetch.inst", ORDERED)
 _define("buffer.wbinvl1{,.vol} s.dcache.{inv,wb}{,.vol}", COPIES | ORDERED)
 
 # Barriers, waits, hints and the wave's state.
 _define("s.barrier wave.barrier s.cluster.barrier", BARRIER)
 _define("s.barrier.{signal,wait} sched.barrier iglp.opt", BARRIER, constant=(0,))
+_define("s.barrier.signal.isfirst s.get.barrier.state", BARRIER | UNIFORM, scalar=(0,))
 _define("sched.group.barrier", BARRIER, constant=(0, 1, 2))
 _define("asyncmark endpgm", ORDERED)
 _define("wait.asyncmark s.waitcnt s.wait.{load,store,ds,km,exp,sample,bvh,async,tensor}cnt", ORDERED, constant=(0,))
 _define("s.{sleep,setprio,nop,sethalt,incperflevel,decperflevel,ttracedata.imm}", ORDERED, constant=(0,))
+_define("s.{monitor.sleep,setprio.inc.wg}", ORDERED, constant=(0,))
 _define("s.{sendmsg,sendmsghalt,setreg}", ORDERED, constant=(0,), scalar=(1,))
 _define("s.{getreg,sendmsg.rtn}", ORDERED | UNIFORM, constant=(0,))
 _define("s.{memtime,memrealtime}", ORDERED | UNIFORM)
@@ -181,14 +193,17 @@ _define("s.getpc", UNIFORM)
 _define("s.{sleep.var,ttracedata}", ORDERED, scalar=(0,))
 
 # LLVM's own.
-_define("trap debugtrap ubsantrap stackrestore set.rounding", ORDERED, prefix="")
-_define("stacksave read{cycle,steady}counter get.rounding", ORDERED | UNIFORM, prefix="")
+_define("trap debugtrap ubsantrap stackrestore set.{rounding,fpenv} write_{,volatile_}register", ORDERED, prefix="")
+_define("stacksave read{cycle,steady}counter get.{rounding,fpmode,fpenv} flt.rounds", ORDERED | UNIFORM, prefix="")
 _define("read_register read_volatile_register", ORDERED | VOTE, prefix="")
 _define("arithmetic.fence returnaddress frameaddress", PURE, prefix="")
-_define("convert.{to,from}.fp16 fptrunc.round tan", PURE, prefix="")
+_define("convert.{to,from}.fp16 tan", PURE, prefix="")
 
 # A float rounded to a bfloat in the low half of an i32, and two of them rounded and packed.
 _define("round.bf16 round.pk.bf16", PURE, prefix="internal.")
+# The instruction of this name for a bfloat, which is in the low half of an i32.
+BFLOAT_FUNCTIONS = ("rcp", "rsq", "sqrt", "exp2", "log", "sin", "cos", "tanh")
+_define(" ".join(BFLOAT_FUNCTIONS), PURE, prefix="internal.bf16.")
 # The high half of the flat address at which LDS or scratch starts, and the flat address of this lane's scratch.
 _define("{shared,private}.aperture flat.scratch.base", UNIFORM, prefix="internal.")
 # A dword of the function's register file, at a constant index. A store has the value first.

@@ -22,7 +22,7 @@ _LANE_OPERANDS = {
 _KERNEL_INPUTS = {
     "{dispatch,queue,kernarg.segment,implicitarg}.ptr": "p4",
     "dispatch.id": "i64",
-    "workgroup.id.{x,y,z} groupstaticsize workitem.id.{x,y,z}": "i32",
+    "{workgroup,cluster}.id.{x,y,z} groupstaticsize workitem.id.{x,y,z}": "i32",
 }
 
 _KNOWN_INTRINSICS = {

@@ -33,6 +33,8 @@ pub struct Context {
     pub asms: PrimaryMap<AsmId, InlineAsm>,
     /// Metadata strings that intrinsics take.
     pub strings: Vec<String>,
+    /// From `llvm.printf.fmts`, for the runtime.
+    pub printf_formats: Vec<String>,
     pub diagnostics: Vec<Diagnostic>,
     pub sources: Sources,
     pub triple: Option<String>,

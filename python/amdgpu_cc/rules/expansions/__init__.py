@@ -16,6 +16,7 @@ from . import (
     division,
     double_functions,
     float_division,
+    float_modes,
     floats,
     functions,
     halves,
@@ -30,5 +31,5 @@ def early_rules(target: Target) -> list[Rewrite]:
 
 def rules(target: Target) -> list[Rewrite]:
     topics: tuple[ModuleType, ...] = (integers, halves, division, floats, float_division, functions, double_functions)
-    topics += (conversions, addresses, intrinsics)
+    topics += (float_modes, conversions, addresses, intrinsics)
     return [rule for topic in topics for rule in topic.rules(target)]

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 
-from ...targets.intrinsics import BUFFER_ATOMICS
+from ...targets.intrinsics import BFLOAT_FUNCTIONS, BUFFER_ATOMICS, expand_names, hardware_register
 from ...targets.processors import Target
 from .. import ops
 from ..expressions import either, fact, width
 from ..ops import intrinsic, zext
-from ..patterns import Node, any_value, constants, literal, undef, variable, variables
+from ..patterns import Node, any_value, constants, literal, variable, variables
 from ..rewrites import Rewrite, refuse, rewrite
-from ..types import F16, F32, F64, I1, I16, I32, I64, VOID, bits
-from .common import high, low
+from ..types import BF16, F16, F32, F64, I1, I16, I32, I64, VOID, bits
+from .common import RSQ, high, low, pair, widened
 
 _BALLOT = intrinsic("ballot")
 #: LLVM's number of the first integer predicate.
 _FIRST_INT_PREDICATE = 32
+_CLUSTER_NUMBER = hardware_register(28, 4, 6)
 
 
 def _narrow_buffers() -> Iterator[Rewrite]:
@@ -29,6 +31,10 @@ def _narrow_buffers() -> Iterator[Rewrite]:
             yield rewrite(root, intrinsic(f"internal.{kind}.buffer.load.u{size}")(*operands, like=root))
             root = store(value, *operands)
             yield rewrite(root, intrinsic(f"internal.{kind}.buffer.store.b{size}")(value, *operands, like=root))
+            if kind == "raw":
+                resource, offset, _, aux = operands
+                root = intrinsic("s.buffer.load")(resource, offset, aux, type=bits(size))
+                yield rewrite(root, load(resource, offset, 0, aux, like=root))
         value = variable("value")
         for root, size_in_bits in ((load(*operands), width()), (store(value, *operands), width(value))):
             yield refuse(root, message, when=either(size_in_bits % 32 != 0, size_in_bits > 128))
@@ -60,7 +66,24 @@ def _votes() -> Iterator[Rewrite]:
     yield rewrite(root, _BALLOT(ops.any_fcmp(a, b, imm=predicate + 0), like=root), when=predicate < 16)
 
 
+def _other_widths() -> Iterator[Rewrite]:
+    """Of instructions that take and give dwords."""
+    (x, y), wide = variables("x y", I32), variable("wide", I64)
+    for kind in "iu":
+        lower, upper = (intrinsic(f"{name}.{kind}24")(x, y, type=I32) for name in ("mul", "mulhi"))
+        yield rewrite(intrinsic(f"mul.{kind}24")(x, y), pair(lower, upper), type=I64)
+    first, count = widened(x & 63), widened(y & 63)
+    for name, shift in (("ubfe", ops.lshr), ("sbfe", ops.ashr)):
+        spare = 64 - count
+        field = ops.select(ops.icmp("eq", count, 0), 0, shift(shift(wide, first) << spare, spare))
+        yield rewrite(intrinsic(name)(wide, x, y), field, type=I64)
+    brain = variable("brain", BF16)
+    for name in BFLOAT_FUNCTIONS:
+        yield rewrite(intrinsic(name)(brain), intrinsic(f"internal.bf16.{name}")(brain, type=BF16), type=BF16)
+
+
 def early_rules(target: Target) -> Iterator[Rewrite]:
+    yield from _other_widths()
     yield from _descriptor_forms()
     yield from _narrow_buffers()
     yield from _votes()
@@ -70,7 +93,7 @@ def early_rules(target: Target) -> Iterator[Rewrite]:
     root = intrinsic("frexp.exp")(x, type=I16)
     yield rewrite(root, ops.frexp_exponent(x, like=root))
     controls = variables("control rows banks bound")
-    yield rewrite(intrinsic("mov.dpp")(x, *controls), intrinsic("update.dpp")(undef(like=x), x, *controls, like=x))
+    yield rewrite(intrinsic("mov.dpp")(x, *controls), intrinsic("update.dpp")(x, x, *controls, like=x))
     yield rewrite(intrinsic("convert.to.fp16")(x), ops.bitcast(ops.fptrunc(x, type=F16), type=I16))
     root = intrinsic("convert.from.fp16")(stored := variable("stored", I16), type=F32 | F64)
     yield rewrite(root, ops.fpext(ops.bitcast(stored, type=F16), like=root))
@@ -91,13 +114,41 @@ def _masks(target: Target) -> Iterator[Rewrite]:
         for register, half in (("exec", low), ("exec_lo", low), ("exec_hi", high)):
             yield rewrite(read(name), half(active), type=I32, when=fact(f"names:{register}", name))
         yield refuse(read(name), "'llvm.read_register' supports only exec, exec_lo and exec_hi")
+    for write in ("write_register", "write_volatile_register"):
+        yield refuse(intrinsic(write).any(), f"'llvm.{write}' is not supported: use inline assembly")
+
+
+def _rare_arithmetic() -> Iterator[Rewrite]:
+    x, y, n = variables("x y n", I32)
+    yield rewrite(intrinsic("alignbit")(x, y, n), ops.fshr(x, y, n))
+    for type, greatest in ((F16, 65504.0), (F32, float.fromhex("0x1.fffffep127")), (F64, sys.float_info.max)):
+        value = variable("value", type)
+        yield rewrite(intrinsic("rsq.clamp")(value), ops.maxnum(ops.minnum(RSQ(value), greatest), -greatest))
+
+
+def _clusters(target: Target) -> Iterator[Rewrite]:
+    """Where there are none, each workgroup is one."""
+    if not target.processor.descends_from("gfx125"):
+        for name in expand_names("cluster.workgroup.{,max.}{id.x,id.y,id.z,flat.id}"):
+            yield rewrite(intrinsic(name)(), 0, type=I32)
+        return
+    # In a launch without clusters, the register with the place and the size is not initialised.
+    is_alone = ops.icmp("eq", intrinsic("s.getreg")(_CLUSTER_NUMBER, type=I32), 0)
+    for axis in "xyz":
+        names = ("id", "workgroup.id", "workgroup.max.id")
+        cluster, within, last = (intrinsic(f"cluster.{name}.{axis}")(type=I32) for name in names)
+        workgroup = ops.select(is_alone, cluster, cluster * (last + 1) + within)
+        yield rewrite(intrinsic(f"workgroup.id.{axis}")(), workgroup, when=fact("in_clusters"))
 
 
 def rules(target: Target) -> Iterator[Rewrite]:
-    yield from _masks(target)
+    for family in (_masks(target), _rare_arithmetic(), _clusters(target)):
+        yield from family
     yield rewrite(intrinsic("wavefrontsize")(), target.wave_size, type=I32)
     # Hints, which change no result.
-    for name in ("sched.group.barrier", "iglp.opt", "global.prefetch", "flat.prefetch"):
+    for name in expand_names(
+        "sched.group.barrier iglp.opt {global,flat}.prefetch s.{,buffer.}prefetch.data s.prefetch.inst"
+    ):
         yield rewrite(intrinsic(name).any(VOID), [])
     if target.wave_size == 32:
         yield rewrite(intrinsic("mbcnt.hi")(any_value, count := variable("count", I32)), count)

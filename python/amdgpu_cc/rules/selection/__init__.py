@@ -33,6 +33,8 @@ _INPUTS: dict[str, Any] = {
         for kind in ("workgroup", "workitem")
         for index, axis in enumerate("xyz")
     },
+    # What the hardware gives a kernel is the ID of its cluster, and a workgroup on its own is one.
+    **{f"amdgcn.cluster.id.{axis}": {"workgroup_id": index} for index, axis in enumerate("xyz")},
     "stacksave": "stack_save",
     "stackrestore": "stack_restore",
     "internal.frame.load": "file_load",

@@ -50,6 +50,12 @@ pub(super) fn budget(function: &Function) -> Budget {
     }
 }
 
+/// Zeros rule clusters out, and 1024 leaves their size to the launch. One workgroup on its own needs no mention.
+fn fixed_cluster_size(text: &str) -> Option<[u32; 3]> {
+    let sizes = text.split(',').map(|size| size.trim().parse().ok().filter(|size| (1..1024).contains(size)));
+    sizes.collect::<Option<Vec<u32>>>()?.try_into().ok().filter(|&sizes| sizes != [1; 3])
+}
+
 pub(super) fn describe(function: &Function, inputs: Inputs) -> Kernel {
     let (layout, attributes) = (&function.layout, &function.attributes);
     let args = layout.arguments.iter().map(|argument| Argument {
@@ -66,6 +72,7 @@ pub(super) fn describe(function: &Function, inputs: Inputs) -> Kernel {
         max_flat_workgroup_size: attributes.max_workgroup_size(),
         reqd_workgroup_size: attributes.required_workgroup_size,
         uniform_work_group_size: matches!(attributes.get("uniform-work-group-size"), Some("true" | "")).then_some(1),
+        cluster_dims: attributes.get("amdgpu-cluster-dims").and_then(fixed_cluster_size),
         ..KernelMetadata::default()
     };
     Kernel { inputs, lds_bytes: layout.lds_bytes, float_mode: float_mode(attributes), metadata, ..Kernel::default() }

@@ -38,7 +38,8 @@ pub fn select_module(module: &mut Module, target: &Target) -> Result<mir::Module
         }
     }
     let version = module.context.code_object_version.unwrap_or(0) as u8;
-    Ok(mir::Module { functions, data: symbols.data(module)?, version, ..mir::Module::default() })
+    let printf = module.context.printf_formats.clone();
+    Ok(mir::Module { functions, data: symbols.data(module)?, version, printf, ..mir::Module::default() })
 }
 
 fn select_function(

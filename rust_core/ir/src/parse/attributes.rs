@@ -20,7 +20,11 @@ fn is_ignored_function_attribute(word: &[u8]) -> bool {
         | b"nounwind" | b"null_pointer_is_valid" | b"optdebug" | b"optforfuzzing" | b"optsize" | b"readnone"
         | b"readonly" | b"returns_twice" | b"safestack" | b"sanitize_address" | b"sanitize_memory"
         | b"sanitize_thread" | b"skipprofile" | b"speculatable" | b"ssp" | b"sspreq" | b"sspstrong" | b"strictfp"
-        | b"uwtable" | b"vscale_range" | b"willreturn" | b"writeonly")
+        | b"uwtable" | b"vscale_range" | b"willreturn" | b"writeonly"
+        | b"coro_elide_safe" | b"coro_only_destroy_when_complete" | b"fn_ret_thunk_extern" | b"hybrid_patchable"
+        | b"presplitcoroutine" | b"sanitize_alloc_token" | b"sanitize_hwaddress" | b"sanitize_memtag"
+        | b"sanitize_numerical_stability" | b"sanitize_realtime" | b"sanitize_realtime_blocking" | b"sanitize_type"
+        | b"shadowcallstack" | b"speculative_load_hardening")
 }
 
 impl Parser<'_> {
@@ -133,6 +137,7 @@ impl Parser<'_> {
         match self.text.word() {
             b"amdgpu_kernel" | b"spir_kernel" => return Ok(true),
             b"ccc" | b"fastcc" | b"coldcc" | b"spir_func" => return Ok(false),
+            b"preserve_allcc" | b"preserve_mostcc" | b"preserve_nonecc" => return Ok(false),
             b"cc" => match self.text.number()? {
                 0 | 8 | 9 | 75 => return Ok(false),
                 76 | 91 => return Ok(true),

@@ -19,6 +19,8 @@ pub(super) struct Call {
     pub alignments: SmallVec<[(usize, u64); 2]>,
     /// The index of each metadata argument, and the place of its node.
     pub nodes: SmallVec<[(usize, usize); 2]>,
+    /// The index of the last `byval` or `byref` argument, or zero.
+    last_in_memory: usize,
 }
 
 impl Call {
@@ -37,13 +39,15 @@ impl<'a> Parser<'a> {
         let space = self.address_space()?;
         let ty = self.ty()?;
         self.check_value_size(ty)?;
-        let mut is_variadic = false;
-        if self.text.peek() == b'(' {
-            let start = self.text.at;
-            self.text.skip_brackets()?;
-            is_variadic = self.text.text[start..self.text.at].trim_ascii_end().ends_with(b"...)");
-        }
-        let mut call = Call { ty, flags, args: Members::new(), alignments: <_>::default(), nodes: <_>::default() };
+        let fixed_count = if self.text.peek() == b'(' { self.fixed_parameters()? } else { None };
+        let mut call = Call {
+            ty,
+            flags,
+            args: Members::new(),
+            alignments: <_>::default(),
+            nodes: <_>::default(),
+            last_in_memory: 0,
+        };
         let value = if let Some(callee) = self.intrinsic_callee()? {
             self.intrinsic_call(callee, &mut call)?
         } else if self.text.eat_word("asm") {
@@ -54,17 +58,33 @@ impl<'a> Parser<'a> {
             if pointer != Type::FLAT_PTR {
                 callee = self.op(Op::AddrSpaceCast, Type::FLAT_PTR, &[callee]);
             }
-            if is_variadic {
-                let name = self.function.as_global(callee).map(|symbol| &self.module.context.symbols[symbol].name);
-                let name = name.map_or(String::new(), |name| format!(" of '@{name}'"));
-                return Err(self.unsupported(format!("a call{name} with a variable number of arguments")));
-            }
             call.args.push(callee);
             self.arguments(&mut call, self.function[callee].op != Op::Global)?;
+            if let Some(count) = fixed_count {
+                if call.last_in_memory > count {
+                    return Err(self.unsupported("'byval' or 'byref' on one of a variable number of arguments"));
+                }
+                self.gather_arguments(&mut call, 1 + count)?;
+            }
             self.op(Op::Call, ty, &call.args)
         };
         self.call_suffix()?;
         Ok(value)
+    }
+
+    /// Reads the parameters of a function type, and counts those before `...` if it has that.
+    fn fixed_parameters(&mut self) -> Parsed<Option<usize>> {
+        self.text.expect(b'(')?;
+        let mut count = 0;
+        while self.text.has_item(b')', count == 0)? {
+            if self.text.ahead() == b"..." {
+                self.text.advance(3);
+                return self.text.expect(b')').map(|()| Some(count));
+            }
+            self.ty()?;
+            count += 1;
+        }
+        Ok(None)
     }
 
     fn intrinsic_callee(&mut self) -> Parsed<Option<Callee<'a>>> {
@@ -110,6 +130,9 @@ impl<'a> Parser<'a> {
             if parameter.align > 1 {
                 call.alignments.push((index, parameter.align));
             }
+            if parameter.pointee.is_some() {
+                call.last_in_memory = index;
+            }
             call.args.push(if is_indirect { self.indirect_argument(argument, &parameter)? } else { argument });
         }
         Ok(())
@@ -142,11 +165,15 @@ impl<'a> Parser<'a> {
         self.text.expect(b',')?;
         let asm = InlineAsm { template, constraints: decode(self.text.string()?), side_effects };
         self.arguments(call, false)?;
+        Ok(self.assembly(asm, call.ty, &call.args))
+    }
+
+    pub(super) fn assembly(&mut self, asm: InlineAsm, ty: Type, args: &[Value]) -> Value {
         // An unrolled loop repeats a few pieces of assembly many times.
         let asms = &mut self.module.context.asms;
         let known = asms.iter().rev().take(8).find(|(_, other)| **other == asm).map(|(id, _)| id);
         let id = known.unwrap_or_else(|| asms.push(asm));
-        Ok(self.op_with(Op::InlineAsm, call.ty, &call.args, id.index() as u64, Flags::empty()))
+        self.op_with(Op::InlineAsm, ty, args, id.index() as u64, Flags::empty())
     }
 
     /// Steps over attributes and operand bundles.

@@ -1,86 +1,118 @@
 //! Intrinsics that are a few ordinary operations, and get no operation of their own.
 
+mod accesses;
+mod floats;
+mod integers;
+mod variadics;
+mod vectors;
+
+pub(super) use accesses::Guarded;
+pub(super) use variadics::VARIABLE_ARGUMENTS;
+
+use self::accesses::Addressing;
+use self::vectors::OnVectors;
 use super::calls::Call;
 use super::intrinsics::generic_op;
 use super::operands::Members;
 use super::{Parsed, Parser};
-use crate::{Access, Flags, FloatPredicate, Op, OpKind, Ordering, RmwOp, Scope, Type, Value};
+use crate::{Flags, IntPredicate, Op, OpKind, RmwOp, Type, Value};
 
 #[derive(Clone, Copy)]
 pub(super) enum Expansion {
     FirstArgument,
     Constant(bool),
+    Poison,
     VariableAnnotation,
     ObjectSize,
     /// Rounds with this operation, then converts to an integer.
     RoundToInteger(Op),
     Modf,
-    HalfToBits,
-    HalfFromBits,
-    /// `experimental.constrained.*`, in the default rounding mode.
+    DirectedTruncation,
+    /// `experimental.constrained.*`.
     Constrained(Op),
-    /// `amdgcn.atomic.inc` and its kin, which LLVM 17 and later write as `atomicrmw`.
-    Atomic(RmwOp),
-    Masked {
-        op: Op,
-        has_pointer_vector: bool,
+    FixedPoint {
+        divides: bool,
+        is_signed: bool,
+        saturates: bool,
     },
-    Vector(Rearrangement),
+    CarrylessProduct,
+    /// `pext`, or else `pdep`.
+    PackBits(bool),
+    /// `amdgcn.atomic.inc` and its kin, which later versions of LLVM write as `atomicrmw`.
+    Atomic(RmwOp),
+    Masked(Op, Addressing),
+    /// `memcpy.element.unordered.atomic` and its kin.
+    ByElement(Op),
+    MatrixAccess(Op),
+    Vector(OnVectors),
+    StartArguments,
+    CopyArguments,
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Rearrangement {
-    Reverse,
-    Extract,
-    Insert,
-    Interleave,
-    Deinterleave,
-    Steps,
+fn constrained(name: &str) -> Option<Expansion> {
+    let instruction = || Op::from_name(name).filter(|op| matches!(op.kind(), OpKind::Binary | OpKind::Cast));
+    let comparison = matches!(name, "fcmp" | "fcmps").then_some(Op::FCmp);
+    let rounding = || Expansion::named(name).filter(|found| matches!(found, Expansion::RoundToInteger(_)));
+    generic_op(name).or_else(instruction).or(comparison).map(Expansion::Constrained).or_else(rounding)
 }
 
-/// An access that is to happen only if `condition` holds.
-pub(super) struct Guarded {
-    access: Value,
-    condition: Value,
-    /// A select of the load and the value that it gives otherwise, which becomes a phi.
-    merge: Option<Value>,
+fn old_atomic(name: &str) -> Option<RmwOp> {
+    let operation = ["atomic.", "ds.", "global.atomic.", "flat.atomic."].iter().find_map(|it| name.strip_prefix(it))?;
+    Some(match operation {
+        "inc" => RmwOp::UIncWrap,
+        "dec" => RmwOp::UDecWrap,
+        "csub" => RmwOp::USubSat,
+        "cond.sub.u32" => RmwOp::USubCond,
+        "fadd" => RmwOp::FAdd,
+        "fmin" | "fmin.num" => RmwOp::FMin,
+        "fmax" | "fmax.num" => RmwOp::FMax,
+        _ => return None,
+    })
 }
 
 impl Expansion {
     pub fn named(name: &str) -> Option<Expansion> {
         use Expansion::*;
-        if let Some(name) = name.strip_prefix("experimental.constrained.").filter(|rest| !rest.contains('.')) {
-            let instruction = || Op::from_name(name).filter(|op| matches!(op.kind(), OpKind::Binary | OpKind::Cast));
-            let comparison = matches!(name, "fcmp" | "fcmps").then_some(Op::FCmp);
-            let rounding = || Expansion::named(name).filter(|found| matches!(found, RoundToInteger(_)));
-            return generic_op(name).or_else(instruction).or(comparison).map(Constrained).or_else(rounding);
+        let name = name.strip_prefix("experimental.").unwrap_or(name);
+        if let Some(name) = name.strip_prefix("constrained.").filter(|rest| !rest.contains('.')) {
+            return constrained(name);
         }
-        Some(match name.strip_prefix("experimental.").unwrap_or(name) {
+        if let Some(rmw) = name.strip_prefix("amdgcn.").and_then(old_atomic) {
+            return Some(Atomic(rmw));
+        }
+        if let Some(stem @ ("smul" | "umul" | "sdiv" | "udiv")) = name.trim_end_matches(".sat").strip_suffix(".fix") {
+            let (divides, is_signed) = (stem.ends_with("div"), stem.starts_with('s'));
+            return Some(FixedPoint { divides, is_signed, saturates: name.ends_with(".sat") });
+        }
+        Some(match name {
             "expect" | "expect.with.probability" | "annotation" | "ptr.annotation" | "ssa.copy" => FirstArgument,
             "launder.invariant.group" | "strip.invariant.group" => FirstArgument,
-            "is.constant" | "allow.runtime.check" | "allow.ubsan.check" => Constant(name != "is.constant"),
-            "widenable.condition" => Constant(true),
+            "allow.runtime.check" | "allow.ubsan.check" | "widenable.condition" => Constant(true),
+            "is.constant" | "allow.sanitize.address" | "allow.sanitize.hwaddress" => Constant(false),
+            "allow.sanitize.memory" | "allow.sanitize.thread" => Constant(false),
+            "amdgcn.dead" => Poison,
             "var.annotation" => VariableAnnotation,
             "objectsize" => ObjectSize,
             "lrint" | "llrint" => RoundToInteger(Op::RoundEven),
             "lround" | "llround" => RoundToInteger(Op::Round),
             "modf" => Modf,
-            "convert.to.fp16" => HalfToBits,
-            "convert.from.fp16" => HalfFromBits,
-            "amdgcn.atomic.inc" => Atomic(RmwOp::UIncWrap),
-            "amdgcn.atomic.dec" => Atomic(RmwOp::UDecWrap),
-            "amdgcn.ds.fadd" | "amdgcn.global.atomic.fadd" | "amdgcn.flat.atomic.fadd" => Atomic(RmwOp::FAdd),
-            "amdgcn.ds.fmin" | "amdgcn.global.atomic.fmin" | "amdgcn.flat.atomic.fmin" => Atomic(RmwOp::FMin),
-            "amdgcn.ds.fmax" | "amdgcn.global.atomic.fmax" | "amdgcn.flat.atomic.fmax" => Atomic(RmwOp::FMax),
-            "masked.load" | "masked.gather" => Masked { op: Op::Load, has_pointer_vector: name == "masked.gather" },
-            "masked.store" | "masked.scatter" => Masked { op: Op::Store, has_pointer_vector: name == "masked.scatter" },
-            "vector.reverse" => Vector(Rearrangement::Reverse),
-            "vector.extract" => Vector(Rearrangement::Extract),
-            "vector.insert" => Vector(Rearrangement::Insert),
-            "vector.interleave2" => Vector(Rearrangement::Interleave),
-            "vector.deinterleave2" => Vector(Rearrangement::Deinterleave),
-            "stepvector" => Vector(Rearrangement::Steps),
-            _ => return None,
+            "fptrunc.round" => DirectedTruncation,
+            "clmul" => CarrylessProduct,
+            "pext" | "pdep" => PackBits(name == "pext"),
+            "masked.load" => Masked(Op::Load, Addressing::InPlace),
+            "masked.store" => Masked(Op::Store, Addressing::InPlace),
+            "masked.gather" => Masked(Op::Load, Addressing::Scattered),
+            "masked.scatter" => Masked(Op::Store, Addressing::Scattered),
+            "masked.expandload" => Masked(Op::Load, Addressing::Packed),
+            "masked.compressstore" => Masked(Op::Store, Addressing::Packed),
+            "memcpy.element.unordered.atomic" => ByElement(Op::MemCopy),
+            "memmove.element.unordered.atomic" => ByElement(Op::MemMove),
+            "memset.element.unordered.atomic" => ByElement(Op::MemSet),
+            "matrix.column.major.load" => MatrixAccess(Op::Load),
+            "matrix.column.major.store" => MatrixAccess(Op::Store),
+            "va_start" => StartArguments,
+            "va_copy" => CopyArguments,
+            _ => Vector(OnVectors::named(name)?),
         })
     }
 }
@@ -90,11 +122,13 @@ impl Parser<'_> {
         self.fail("these are not the arguments and the result of this intrinsic")
     }
 
+    #[cold]
     pub(super) fn expand(&mut self, expansion: Expansion, call: &mut Call) -> Parsed<Value> {
         let ty = call.ty;
         let value = match (expansion, &call.args[..]) {
             (Expansion::FirstArgument, &[first, ..]) => self.same_value(first),
             (Expansion::Constant(truth), _) => self.scalar(Type::I1, truth.into()),
+            (Expansion::Poison, []) => self.function.undef(ty),
             (Expansion::VariableAnnotation, &[pointer, mut note, ..]) => {
                 if self.function[note].op == Op::AddrSpaceCast {
                     note = self.function.arg(note, 0);
@@ -108,77 +142,27 @@ impl Parser<'_> {
                 self.scalar(ty, if self.function.as_constant(wants_least) == Some(0) { unknown } else { 0 })
             }
             (Expansion::RoundToInteger(op), &[value, ..]) => {
-                self.check_constraints(call)?;
-                let rounded = self.op(op, self.type_of(value), &[value]);
+                let rounded = self.constrained(op, self.type_of(value), call)?;
                 self.op(Op::FpToSI, ty, &[rounded])
             }
             (Expansion::Modf, &[value]) => self.modf(value),
-            (Expansion::HalfToBits, &[value]) => {
-                let half = self.op(Op::FpTrunc, Type::F16, &[value]);
-                self.op(Op::Bitcast, ty, &[half])
+            (Expansion::DirectedTruncation, &[value, _]) => self.directed_truncation(value, call)?,
+            (Expansion::Constrained(op), [_, ..]) => self.constrained(op, ty, call)?,
+            (Expansion::FixedPoint { divides, is_signed, saturates }, [_, _, _]) => {
+                self.fixed_point(divides, is_signed, saturates, call)?
             }
-            (Expansion::HalfFromBits, &[bits]) => {
-                let half = self.op(Op::Bitcast, Type::F16, &[bits]);
-                self.op(Op::FpExt, ty, &[half])
-            }
-            (Expansion::Constrained(op), _) => self.constrained(op, call)?,
+            (Expansion::CarrylessProduct, &[left, right]) => self.carryless_product(left, right)?,
+            (Expansion::PackBits(extracts), &[value, mask]) => self.pack_bits(extracts, value, mask)?,
             (Expansion::Atomic(rmw), [_, _, ..]) => self.old_atomic(rmw, call),
-            (Expansion::Masked { op, has_pointer_vector }, _) => self.masked(op, has_pointer_vector, call)?,
-            (Expansion::Vector(how), _) => self.rearrange(how, call)?,
+            (Expansion::Masked(op, addressing), _) => self.masked(op, addressing, call)?,
+            (Expansion::ByElement(op), [_, _, _, _]) => self.transfer_by_element(op, call)?,
+            (Expansion::MatrixAccess(op), _) => self.matrix_access(op, call)?,
+            (Expansion::Vector(how), _) => self.on_vectors(how, call)?,
+            (Expansion::StartArguments, &[list]) => self.start_arguments(list)?,
+            (Expansion::CopyArguments, &[to, from]) => self.copy_arguments(to, from),
             _ => return Err(self.wrong_arguments()),
         };
         if self.type_of(value) == ty { Ok(value) } else { Err(self.wrong_arguments()) }
-    }
-
-    fn modf(&mut self, value: Value) -> Value {
-        let ty = self.type_of(value);
-        let (whole, zero) = (self.op(Op::FTrunc, ty, &[value]), self.function.constant(ty, 0));
-        let difference = self.op(Op::FSub, ty, &[value, whole]);
-        // An infinity has no fraction, though the difference is a NaN.
-        let is_whole = self.typed_by_operands(Op::FCmp, &[value, whole], FloatPredicate::Oeq as u64, Flags::empty());
-        let magnitude = self.op(Op::Select, ty, &[is_whole, zero, difference]);
-        let fraction = self.op(Op::CopySign, ty, &[magnitude, value]);
-        self.pair(fraction, whole)
-    }
-
-    /// Refuses a rounding mode other than the default, and gives the predicate if there is one.
-    fn check_constraints(&self, call: &Call) -> Parsed<Option<FloatPredicate>> {
-        let mut predicate = None;
-        for &(_, at) in &call.nodes {
-            let word = super::decode(self.text.moved_to(at + 1).string()?);
-            predicate = predicate.or(FloatPredicate::from_name(&word));
-            if word.starts_with("round.") && !matches!(&*word, "round.dynamic" | "round.tonearest") {
-                return Err(self.unsupported(format!("the rounding mode '{word}'")));
-            }
-        }
-        Ok(predicate)
-    }
-
-    fn constrained(&mut self, op: Op, call: &mut Call) -> Parsed<Value> {
-        let predicate = self.check_constraints(call)?;
-        if (op == Op::FCmp) != predicate.is_some() || !op.is_arithmetic() {
-            return Err(self.wrong_arguments());
-        }
-        call.args.truncate(call.args.len() - call.nodes.len());
-        Ok(self.op_with(op, call.ty, &call.args, predicate.map_or(0, |predicate| predicate as u64), call.flags))
-    }
-
-    fn old_atomic(&mut self, rmw: RmwOp, call: &Call) -> Value {
-        let constant = |index: usize| call.args.get(index).and_then(|&arg| self.function.as_constant(arg));
-        let ordering = match constant(2) {
-            Some(2) | None => Ordering::Monotonic,
-            _ => Ordering::SequentiallyConsistent,
-        };
-        let access = Access {
-            rmw,
-            ordering,
-            scope: Scope::Agent,
-            volatile: constant(4) == Some(1),
-            no_fine_grained_memory: true,
-            ignores_denormal_mode: rmw == RmwOp::FAdd,
-            ..Access::aligned(self.module.context.types.store_size(call.ty).next_power_of_two())
-        };
-        self.op_with(Op::AtomicRmw, call.ty, &call.args[..2], access.to_imm(), Flags::empty())
     }
 
     fn elements(&mut self, vector: Value) -> Parsed<Members> {
@@ -187,83 +171,57 @@ impl Parser<'_> {
         (0..lanes).map(|lane| self.lane(vector, lane, lanes)).collect()
     }
 
-    fn rearrange(&mut self, how: Rearrangement, call: &mut Call) -> Parsed<Value> {
-        let has_index = matches!(how, Rearrangement::Extract | Rearrangement::Insert);
-        let start = if has_index { self.pop_constant(call)?.min(u32::MAX.into()) as usize } else { 0 };
-        let vectors = call.args.iter().map(|&vector| self.elements(vector)).collect::<Parsed<Vec<_>>>()?;
+    /// The bits of an integer type, or of the elements of a vector of integers.
+    fn integer_bits(&self, ty: Type) -> Parsed<u32> {
         let types = &self.module.context.types;
-        let (count, element) = (types.member_count(call.ty) as usize, types.scalar(call.ty));
-        let elements: Members = match (how, &vectors[..]) {
-            (Rearrangement::Reverse, [all]) => all.iter().rev().copied().collect(),
-            (Rearrangement::Extract, [all]) => all.iter().skip(start).take(count).copied().collect(),
-            (Rearrangement::Insert, [all, part]) if start + part.len() <= all.len() => {
-                [&all[..start], part, &all[start + part.len()..]].concat().into()
-            }
-            (Rearrangement::Interleave, [even, odd]) => even.iter().zip(odd).flat_map(|(&a, &b)| [a, b]).collect(),
-            (Rearrangement::Deinterleave, [all]) => {
-                let (half, _) = self.two_results(call.ty)?;
-                let [even, odd] = [0, 1].map(|first| {
-                    self.op(Op::Build, half, &all.iter().skip(first).step_by(2).copied().collect::<Members>())
-                });
-                return Ok(self.pair(even, odd));
-            }
-            (Rearrangement::Steps, []) if types.is_int(element) => {
-                let mask = u64::MAX >> 64u32.saturating_sub(types.bits(element));
-                (0..count as u64).map(|step| self.scalar(element, step & mask)).collect()
-            }
-            _ => return Err(self.wrong_arguments()),
-        };
-        Ok(self.op(Op::Build, call.ty, &elements))
+        if types.is_int(types.scalar(ty)) { Ok(types.bits(types.scalar(ty))) } else { Err(self.wrong_arguments()) }
     }
 
-    /// An access for each element. Before LLVM 22, the alignment is an argument after the pointer.
-    fn masked(&mut self, op: Op, has_pointer_vector: bool, call: &mut Call) -> Parsed<Value> {
-        let pointer_index = usize::from(op == Op::Store);
-        let mut align = call.alignment(pointer_index);
-        if call.args.len() == 4 {
-            align = self.function.as_constant(call.args.remove(pointer_index + 1)).unwrap_or(1).max(1);
-        }
-        let (pointer, mask, values) = match (op, &call.args[..]) {
-            (Op::Load, &[pointer, mask, values]) | (Op::Store, &[values, pointer, mask]) => (pointer, mask, values),
-            _ => return Err(self.wrong_arguments()),
-        };
-        let (conditions, mut values) = (self.elements(mask)?, self.elements(values)?);
-        let (types, element) = (&self.module.context.types, self.type_of(values[0]));
-        let (size, space) = (types.store_size(element), types.address_space(types.scalar(self.type_of(pointer))));
-        let fits = conditions.len() == values.len() && types.bits(element).is_multiple_of(8);
-        let space = space.filter(|_| fits && has_pointer_vector == types.is_vector(self.type_of(pointer)));
-        let index_type = space.ok_or_else(|| self.wrong_arguments())?.index_type();
-        let lanes = values.len() as u32;
-        for (lane, (value, condition)) in (0..).zip(values.iter_mut().zip(conditions)) {
-            let offset = if has_pointer_vector { 0 } else { size * u64::from(lane) };
-            let (base, bytes) = (self.lane(pointer, lane, lanes)?, self.scalar(index_type, offset));
-            let address = self.op(Op::PtrAdd, self.type_of(base), &[base, bytes]);
-            let imm = Access::aligned(align).at_offset(offset).to_imm();
-            let (access, merge) = if op == Op::Load {
-                let load = self.op_with(op, element, &[address], imm, Flags::empty());
-                *value = self.op(Op::Select, element, &[condition, load, *value]);
-                (load, Some(*value))
-            } else {
-                (self.op_with(op, Type::VOID, &[address, *value], imm, Flags::empty()), None)
-            };
-            self.body.guarded.push(Guarded { access, condition, merge });
-        }
-        Ok(if op == Op::Load { self.op(Op::Build, call.ty, &values) } else { self.function.undef(Type::VOID) })
+    /// Integers of this many bits, in the shape of a type.
+    fn integers_like(&mut self, shape: Type, bits: u32) -> Type {
+        let element = self.module.context.types.int(bits);
+        self.module.context.types.shaped_like(shape, element)
     }
 
-    /// Puts each masked access in a block of its own. From the last, so that no instruction moves twice.
-    pub(super) fn guard_accesses(&mut self) {
-        let function = &mut self.function;
-        for Guarded { access, condition, merge } in self.body.guarded.drain(..).rev() {
-            let (Some(head), Some(next)) = (function.block_of(access), function.next(access)) else { continue };
-            let (tail, taken) = (function.split_block(next), function.split_block(access));
-            let loc = function[access].loc;
-            function.terminate(taken, Op::Br, &[], &[tail], loc);
-            function.terminate(head, Op::CondBr, &[condition], &[taken, tail], loc);
-            if let Some(merge) = merge {
-                function[merge].op = Op::Phi;
-                function.set_args(merge, &[access, function.arg(merge, 2)]);
-            }
-        }
+    /// In each element, for a vector.
+    fn number(&mut self, ty: Type, number: u64) -> Parsed<Value> {
+        self.check_value_count()?;
+        let bits = self.integer_bits(ty)?;
+        let (element, count) = self.module.context.types.as_vector(ty).unwrap_or((ty, 0));
+        let scalar = self.function.constant(element, number & crate::low_mask(bits));
+        Ok(if count == 0 { scalar } else { self.aggregate(ty, &Members::from_elem(scalar, count as usize)) })
+    }
+
+    fn binary(&mut self, op: Op, left: Value, right: Value) -> Value {
+        self.op(op, self.type_of(left), &[left, right])
+    }
+
+    fn with_number(&mut self, op: Op, left: Value, right: u64) -> Parsed<Value> {
+        let right = self.number(self.type_of(left), right)?;
+        Ok(self.binary(op, left, right))
+    }
+
+    fn compare_with(&mut self, predicate: IntPredicate, left: Value, right: u64) -> Parsed<Value> {
+        let right = self.number(self.type_of(left), right)?;
+        Ok(self.typed_by_operands(Op::ICmp, &[left, right], predicate as u64, Flags::empty()))
+    }
+
+    fn choose(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+        self.op(Op::Select, self.type_of(if_true), &[condition, if_true, if_false])
+    }
+
+    /// Truncates an integer, or widens it with zeros.
+    fn resized(&mut self, value: Value, ty: Type) -> Parsed<Value> {
+        Ok(match self.integer_bits(self.type_of(value))?.cmp(&self.integer_bits(ty)?) {
+            std::cmp::Ordering::Less => self.op(Op::ZExt, ty, &[value]),
+            std::cmp::Ordering::Greater => self.op(Op::Trunc, ty, &[value]),
+            std::cmp::Ordering::Equal => value,
+        })
+    }
+
+    /// `count`, and one more if the condition holds.
+    fn counted(&mut self, count: Value, condition: Value) -> Parsed<Value> {
+        let step = self.resized(condition, self.type_of(count))?;
+        Ok(self.binary(Op::Add, count, step))
     }
 }

@@ -172,6 +172,7 @@ impl<'a> Parser<'a> {
             b"comdat" | b"prefalign" if self.text.peek() == b'(' => self.text.skip_brackets()?,
             b"comdat" | b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"unnamed_addr" | b"local_unnamed_addr" => {
             }
+            b"sanitize_address_dyninit" | b"sanitize_memtag" => {}
             _ => {
                 self.text = start;
                 return Ok(false);
@@ -185,8 +186,17 @@ impl<'a> Parser<'a> {
         if self.text.peek() == b'(' {
             self.text.skip_brackets()?;
         }
-        let aliasee = self.next_operand()?;
-        let target = self.function.as_global(aliasee).ok_or_else(|| self.unsupported("an alias of an expression"))?;
+        self.text.expect(b',')?;
+        // Only these have no type before them.
+        let aliasee = match self.text.peek_word() {
+            b"getelementptr" | b"bitcast" | b"addrspacecast" | b"inttoptr" => {
+                let opcode = self.text.word();
+                self.constant_expression(opcode)?
+            }
+            _ => Some(self.typed_operand()?),
+        };
+        let target = aliasee.and_then(|aliasee| self.function.as_global(aliasee));
+        let target = target.ok_or_else(|| self.unsupported("an alias of a part of a symbol, or of an expression"))?;
         let alias = self.define_symbol(name, prefix, self.module.context.symbols[target].address_space)?;
         self.aliases.push((alias, target));
         Ok(())
@@ -249,9 +259,11 @@ impl<'a> Parser<'a> {
         self.function.reserve(if has_body { 16 } else { 0 });
         while self.text.has_item(b')', self.function.params.is_empty())? {
             if self.text.ahead() == b"..." {
-                if has_body {
-                    return Err(self.unsupported("a function with a variable number of arguments"));
+                if self.function.is_kernel() {
+                    return Err(self.fail("a kernel cannot have a variable number of arguments"));
                 }
+                let name = Some(super::expansions::VARIABLE_ARGUMENTS.into());
+                self.function.params.push(crate::Parameter { name, ..crate::Parameter::new(Type::FLAT_PTR) });
                 self.text.advance(3);
                 return self.text.expect(b')');
             }

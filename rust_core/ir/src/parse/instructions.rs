@@ -37,7 +37,12 @@ impl Parser<'_> {
     #[inline]
     fn instruction(&mut self) -> Parsed<Value> {
         let (keyword, length) = match self.text.peek_keyword() {
-            (Keyword::Other | Keyword::Flag(_) | Keyword::Type(_) | Keyword::Predicate(..), _) => self.rare_opcode()?,
+            (Keyword::Other | Keyword::Flag(_) | Keyword::Type(_) | Keyword::Predicate(..), _) => {
+                if self.text.eat_word("va_arg") {
+                    return self.next_argument();
+                }
+                self.rare_opcode()?
+            }
             found => found,
         };
         self.text.advance(length);
@@ -94,7 +99,7 @@ impl Parser<'_> {
             (_, Some(op)) if op.kind() == OpKind::Cast => Ok((Keyword::Cast(op), name.len())),
             ("invoke" | "landingpad" | "resume" | "catchswitch" | "catchpad" | "catchret", _)
             | ("cleanuppad" | "cleanupret", _) => Err(self.unsupported(format!("exception handling ('{name}')"))),
-            ("indirectbr" | "callbr" | "va_arg", _) => Err(self.unsupported(format!("'{name}'"))),
+            ("indirectbr" | "callbr", _) => Err(self.unsupported(format!("'{name}'"))),
             _ if start.peek() == b'}' || { start }.label().is_some() => {
                 Err(start.error("the block before this has no terminator, such as 'br' or 'ret'"))
             }
@@ -161,7 +166,19 @@ impl Parser<'_> {
         if ty == self.type_of(operand) && matches!(op, Op::Bitcast | Op::AddrSpaceCast) {
             return Ok(self.same_value(operand));
         }
+        let op = if self.has_byte_types && op == Op::Bitcast { self.cast_of_bytes(operand, ty) } else { op };
         Ok(self.emit(op, ty, &[operand], 0, flags))
+    }
+
+    /// Byte types are read as integers, but a `bitcast` can join them to pointers.
+    #[cold]
+    fn cast_of_bytes(&self, operand: Value, ty: Type) -> Op {
+        let types = &self.module.context.types;
+        match [self.type_of(operand), ty].map(|side| types.is_pointer(types.scalar(side))) {
+            [true, false] => Op::PtrToInt,
+            [false, true] => Op::IntToPtr,
+            _ => Op::Bitcast,
+        }
     }
 
     /// For an instruction that gives its operand unchanged. A placeholder must not get a second name.

@@ -33,8 +33,17 @@ pub fn undefined_function(name: &str) -> String {
         return format!("the function '{name}' is used but not defined");
     }
     let family = name.strip_prefix("llvm.amdgcn.").and_then(|rest| rest.split('.').next());
-    let is_graphics = matches!(family, Some("image" | "exp" | "interp" | "ps" | "wqm" | "kill" | "live"));
-    let why = if is_graphics { ": images and graphics are not supported" } else { "" };
+    let why = match family {
+        Some("image" | "exp" | "interp" | "ps" | "wqm" | "softwqm" | "kill" | "live" | "lds" | "cs" | "init") => {
+            ": images and graphics are not supported"
+        }
+        Some("set" | "strict" | "wwm" | "call") => ": whole-wave and whole-quad modes are not supported",
+        _ if name.contains(".tbuffer.") || name.contains(".format") => ": buffers with formats are not supported",
+        _ if name.contains("barrier") => ": named barriers are not supported",
+        _ if name.contains(".ds.gws.") || name.contains(".ds.ordered.") => ": the global data share is not supported",
+        _ if name.starts_with("llvm.eh.") => ": exception handling is not supported",
+        _ => "",
+    };
     format!("unknown or unsupported intrinsic '{name}'{why}")
 }
 
@@ -95,6 +104,8 @@ impl Callee<'_> {
             | "fake.use"
             | "codeview.annotation"
             | "pcmarker"
+            | "va_end"
+            | "reloc.none"
             | "experimental.noalias.scope.decl"
             | "experimental.convergence.entry"
             | "experimental.convergence.anchor"
@@ -152,6 +163,9 @@ impl<'a> Parser<'a> {
             Callee::Internal(op) => {
                 let imm = if op == Op::Slice { self.pop_constant(call)? } else { 0 };
                 Ok(self.op_with(op, call.ty, &call.args, imm, call.flags))
+            }
+            Callee::Reduce(op) if call.args.len() == 1 && self.module.context.types.bits(call.ty) > 64 => {
+                self.reduce_wide(op, call.args[0])
             }
             Callee::Reduce(op) => Ok(self.op_with(Op::Reduce, call.ty, &call.args, op as u64, call.flags)),
             Callee::TwoResults(first, second) => {

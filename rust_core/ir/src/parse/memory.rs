@@ -206,7 +206,14 @@ impl Parser<'_> {
 
     pub(super) fn atomic_update(&mut self) -> Parsed<Value> {
         let volatile = self.text.eat_word("volatile");
-        let rmw = self.text.keyword(RmwOp::from_name).ok_or_else(|| self.text.expected("an atomic operation"))?;
+        // An atomic on a whole vector is one on each element too.
+        self.text.eat_word("elementwise");
+        let named = |word: &str| match word {
+            "fminimumnum" => Some(RmwOp::FMin),
+            "fmaximumnum" => Some(RmwOp::FMax),
+            _ => RmwOp::from_name(word),
+        };
+        let rmw = self.text.keyword(named).ok_or_else(|| self.text.expected("an atomic operation"))?;
         let (pointer, value) = (self.typed_operand()?, self.next_operand()?);
         let (access, ty) = (Access { rmw, ..self.synchronization()? }, self.type_of(value));
         let imm = self.finish_access(access, volatile, ty)?;

@@ -18,6 +18,7 @@ pub(super) enum Use {
     Operand(Value, usize),
     WorkgroupSize,
     ModuleFlags,
+    PrintfFormats,
 }
 
 #[derive(Default)]
@@ -76,6 +77,7 @@ impl<'a> Parser<'a> {
         match name {
             Name::Number(number) => drop(self.metadata.nodes.insert(Name::Number(number), self.text.at as u32)),
             Name::Text(b"llvm.module.flags") => self.want_node(Use::ModuleFlags, self.text.at),
+            Name::Text(b"llvm.printf.fmts") => self.want_node(Use::PrintfFormats, self.text.at),
             Name::Text(_) => {}
         }
         // Metadata can be most of a file. A line of it is one node if the next line starts another.
@@ -191,7 +193,10 @@ impl<'a> Parser<'a> {
         for (function, purpose, at) in std::mem::take(&mut self.metadata.uses) {
             let items = self.node(at)?;
             self.loc = self.text.moved_to(at).loc();
-            self.apply_node(function, purpose, items)?;
+            match purpose {
+                Use::PrintfFormats => self.read_formats(items)?,
+                _ => self.apply_node(function, purpose, items)?,
+            }
         }
         for (function, mut pointer, note) in std::mem::take(&mut self.metadata.annotations) {
             if self.is_vgpr_note(note) {
@@ -218,6 +223,17 @@ impl<'a> Parser<'a> {
             .into()),
             None => Ok(()),
         }
+    }
+
+    fn read_formats(&mut self, items: Vec<Item<'a>>) -> Parsed<()> {
+        for item in items {
+            if let Item::Node(at) = item
+                && let [Item::String(format)] = self.node(at)?[..]
+            {
+                self.module.context.printf_formats.push(decode(format));
+            }
+        }
+        Ok(())
     }
 
     fn apply_node(&mut self, id: FunctionId, purpose: Use, items: Vec<Item<'a>>) -> Parsed<()> {

@@ -63,6 +63,8 @@ struct Parser<'a> {
     loc: Loc,
     /// How deep in types and constants the parser is.
     depth: u32,
+    /// Whether the text has had one such as `b32`.
+    has_byte_types: bool,
     type_names: types::TypeNames<'a>,
     symbols: FxHashMap<Name<'a>, SymbolId>,
     /// Symbols that have been used, and not yet defined or declared.
@@ -86,6 +88,7 @@ impl<'a> Parser<'a> {
             body: <_>::default(),
             loc: Loc::NONE,
             depth: 0,
+            has_byte_types: false,
             type_names: <_>::default(),
             symbols: <_>::default(),
             awaited_symbols: <_>::default(),

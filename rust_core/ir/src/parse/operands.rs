@@ -195,7 +195,7 @@ impl Parser<'_> {
     }
 
     /// `opcode flags (operands)`, if this is the opcode of one.
-    fn constant_expression(&mut self, opcode: &[u8]) -> Parsed<Option<Value>> {
+    pub(super) fn constant_expression(&mut self, opcode: &[u8]) -> Parsed<Option<Value>> {
         let op = match std::str::from_utf8(opcode).unwrap_or_default() {
             "getelementptr" => Some(Op::PtrAdd),
             "ptrtoaddr" => Some(Op::PtrToInt),

@@ -74,7 +74,8 @@ impl<'a> Parser<'a> {
     fn rare_type(&mut self) -> Parsed<Type> {
         let start = self.text;
         match self.text.ahead() {
-            [b'i', b'0'..=b'9'] => {
+            [kind @ (b'i' | b'b'), b'0'..=b'9'] => {
+                self.has_byte_types |= *kind == b'b';
                 self.text.at += 1;
                 return match self.text.number()? {
                     bits @ 1..=limits::INTEGER_BITS => Ok(self.module.context.types.int(bits as u32)),

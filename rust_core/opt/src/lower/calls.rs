@@ -4,8 +4,8 @@
 //! All functions whose address is taken get the same ones. What does not fit in registers goes through the caller's frame.
 
 use amdgpu_ir::{
-    Access, Builder, Context, Divergence, Error, Flags, Function, FunctionId, IntrinsicId, Module, Op, Parameter,
-    ParameterFlags, Position, Result, SecondaryMap, Type, Types, Value, ValueList,
+    Access, Builder, Context, Divergence, EntityRef, Error, Flags, Function, FunctionId, IntrinsicId, Linkage, Module,
+    Op, Parameter, ParameterFlags, Position, Result, SecondaryMap, Type, Types, Value, ValueList,
 };
 
 use super::LoweringTarget;
@@ -59,7 +59,22 @@ impl Convention {
     }
 }
 
+/// Nothing is linked later, so a weak function that is only declared has the null address.
+fn resolve_absent_functions(module: &mut Module) {
+    let is_absent = |it: &&Function| it.is_declaration() && module.context.symbols[it.symbol].linkage == Linkage::Weak;
+    let absent: Vec<_> = module.functions.values().filter(is_absent).map(|function| function.symbol).collect();
+    for function in module.functions.values_mut().filter(|_| !absent.is_empty()) {
+        for value in (0..function.value_count()).map(Value::new) {
+            if function[value].op == Op::Global && function.as_global(value).is_some_and(|it| absent.contains(&it)) {
+                let null = function.constant(function[value].ty, 0);
+                function.replace(value, null);
+            }
+        }
+    }
+}
+
 pub fn lower_calls(module: &mut Module, target: &LoweringTarget) -> Result<()> {
+    resolve_absent_functions(module);
     let is_trivial = |function: &Function| {
         function.is_declaration() || function.is_kernel() && function.insts_with(Op::Call).next().is_none()
     };

@@ -32,6 +32,10 @@ impl Facts for ExpansionFacts<'_> {
             "element_bits" => context.types.bits(context.types.scalar(function[value].ty)).into(),
             "uses" => function.use_count(value).into(),
             // `names:TEXT` asks whether a metadata operand is that string.
+            // The attribute behind `in_clusters` is all zeros to rule them out.
+            "in_clusters" => {
+                function.attributes.get("amdgpu-cluster-dims").is_some_and(|it| !matches!(it, "0,0,0" | "1,1,1")).into()
+            }
             _ => name
                 .strip_prefix("names:")
                 .is_some_and(|wanted| {

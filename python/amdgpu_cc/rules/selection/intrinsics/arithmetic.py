@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ....targets.intrinsics import expand_names
+from ....targets.intrinsics import BFLOAT_FUNCTIONS, expand_names
 from ....targets.processors import Target
 from ...ops import intrinsic
 from ...patterns import literal, variable, variables
@@ -18,6 +18,7 @@ _OF_EACH_FLOAT = {name: name for name in ("rcp", "rsq", "sqrt", "log", "sin", "c
     "exp2": "exp",
     "frexp.mant": "frexp_mant",
     "fmed3": "med3",
+    "fmad.ftz": "mad",
     "div.fixup": "div_fixup",
 }
 _PLAIN = {
@@ -35,7 +36,6 @@ _PLAIN = {
     "trig.preop": "v_trig_preop_f64",
     "fmul.legacy": "v_mul_dx9_zero_f32",
     "fma.legacy": "v_fma_dx9_zero_f32",
-    "fmad.ftz": "v_mad_f32",
     "perm": "v_perm_b32",
     "alignbyte": "v_alignbyte_b32",
     "lerp": "v_lerp_u8",
@@ -54,6 +54,8 @@ _CLAMPED = {
 
 
 def _floats(target: Target) -> Iterator[Selection]:
+    for name in BFLOAT_FUNCTIONS:
+        yield from direct(target, f"internal.bf16.{name}", f"v_{_OF_EACH_FLOAT[name]}_bf16")
     for type in (F16, F32, F64):
         x, y, z = variables("x y z", type)
         for name, stem in _OF_EACH_FLOAT.items():

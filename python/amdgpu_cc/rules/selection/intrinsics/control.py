@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ....targets.intrinsics import expand_names
+from ....targets.intrinsics import expand_names, hardware_register
 from ....targets.processors import Target
+from ...expressions import signed
 from ...ops import intrinsic
 from ...patterns import any_value, constants, variable
-from ...types import I32, I64, VOID
-from ..machine import M, Selection, Special, high, instruction, join, pseudo, select
+from ...types import I1, I32, I64, VOID
+from ..machine import M0, M, Result, Selection, Special, high, instruction, join, pseudo, select
 from .direct import direct
 
 (k,) = constants("k")
@@ -17,21 +18,16 @@ x = variable("x", I32)
 
 _WITH_IMMEDIATE = (
     "s.{sleep,setprio,nop,sethalt,incperflevel,decperflevel,ttracedata.imm,waitcnt,barrier.wait} "
+    "s.{monitor.sleep,setprio.inc.wg} "
     "s.wait.{load,store,ds,km,exp,sample,bvh,async,tensor}cnt"
 )
-_SHARED_BASE, _PRIVATE_BASE, _FLAT_SCRATCH_BASE, _TTMP8 = (
-    Special(235, 2),
-    Special(237, 2),
-    Special(230, 2),
-    Special(116, 1),
-)
+_SHARED_BASE, _PRIVATE_BASE, _FLAT_SCRATCH_BASE = Special(235, 2), Special(237, 2), Special(230, 2)
+_TTMP6, _TTMP8 = Special(114, 1), Special(116, 1)
+#: Four bits each, from the lowest of ttmp6.
+_CLUSTER_FIELDS = "{,max.}id.{x,y,z} max.flat.id"
 #: In the mask of ``sched.barrier``: any instruction that touches no memory.
 _ARITHMETIC_MAY_CROSS = 1
 _MESSAGE_REAL_TIME = 131
-
-
-def _hardware_register(number: int, bits: int = 32) -> int:
-    return number | bits - 1 << 11
 
 
 def _ordering() -> Iterator[Selection]:
@@ -42,6 +38,13 @@ def _ordering() -> Iterator[Selection]:
     yield select(intrinsic("wait.asyncmark")(k), pseudo("wait_async_mark", k))
     yield select(intrinsic("s.barrier.signal")(k), M.s_barrier_signal(k))
     yield select(intrinsic("s.cluster.barrier")(), [M.s_barrier_signal(-3), M.s_barrier_wait(0xFFFD)])
+    # Outside a workgroup of several waves the signal does nothing, and leaves SCC as it is.
+    is_first: Result = [M.s_cmp_eq_u32(0, 0), M.s_barrier_signal_isfirst(k), M.s_cselect_mask(-1, 0)]
+    yield select(intrinsic("s.barrier.signal.isfirst")(k), is_first, type=I1)
+    yield select(
+        intrinsic("s.get.barrier.state")(k), M.s_get_barrier_state(k), type=I32, when=signed(k).between(-16, 64)
+    )
+    yield select(intrinsic("s.get.barrier.state")(x), M.s_get_barrier_state(M0, m0=x), type=I32)
 
 
 def _clocks(target: Target) -> Iterator[Selection]:
@@ -49,11 +52,11 @@ def _clocks(target: Target) -> Iterator[Selection]:
     yield select(cycles, M.s_get_shader_cycles_u64(), type=I64)
     if target.processor.descends_from("gfx12"):
         # If the high half moved on between its two reads, the low half was zero at some time between them.
-        before, lower, after = (M.s_getreg_b32(_hardware_register(number)) for number in (30, 29, 30))
+        before, lower, after = (M.s_getreg_b32(hardware_register(number)) for number in (30, 29, 30))
         steady_low = M.s_cselect_b32(lower, 0)
         yield select(cycles, [before, lower, after, M.s_cmp_eq_u32(before, after), join(steady_low, after)], type=I64)
     elif target.processor.descends_from("gfx10"):
-        yield select(cycles, join(M.s_getreg_b32(_hardware_register(29, 20)), 0), type=I64)
+        yield select(cycles, join(M.s_getreg_b32(hardware_register(29, 20)), 0), type=I64)
     yield select(cycles, M.s_memtime(), type=I64)
     yield select(steady, M.s_memrealtime(), type=I64)
     yield select(steady, M.s_sendmsg_rtn_b64(_MESSAGE_REAL_TIME), type=I64)
@@ -66,6 +69,11 @@ def _registers(target: Target) -> Iterator[Selection]:
     yield select(intrinsic("internal.flat.scratch.base")(), M.s_mov_b64(_FLAT_SCRATCH_BASE), type=I64)
     if target.processor.has("architected_sgprs"):
         yield select(intrinsic("wave.id")(), M.s_bfe_u32(_TTMP8, 25 | 5 << 16), type=I32)
+    if target.processor.descends_from("gfx125"):
+        for place, name in enumerate(expand_names(_CLUSTER_FIELDS)):
+            field = M.s_bfe_u32(_TTMP6, 4 * place | 4 << 16)
+            yield select(intrinsic(f"cluster.workgroup.{name}")(), field, type=I32)
+        yield select(intrinsic("cluster.workgroup.flat.id")(), M.s_getreg_b32(hardware_register(28, 4, 21)), type=I32)
     yield select(intrinsic("s.getpc")(), M.s_getpc_b64(), type=I64)
     yield select(intrinsic("s.getreg")(k), M.s_getreg_b32(k & 0xFFFF), type=I32)
     (value,) = constants("value", I32)

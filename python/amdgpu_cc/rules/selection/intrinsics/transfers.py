@@ -1,4 +1,4 @@
-"""Copies between global memory and LDS, and loads that transpose."""
+"""Copies between global memory and LDS, and the loads and atomics that only an intrinsic gives."""
 
 from __future__ import annotations
 
@@ -10,13 +10,15 @@ from ....targets.processors import Target
 from ...expressions import Expr, is_uniform
 from ...ops import intrinsic, ptradd, zext
 from ...patterns import Node, any_value, constants, variable, variables
-from ...types import CONSTANT, GLOBAL, I32, LOCAL, VOID, bits
-from ..machine import OFF, Selection, Source, instruction, select
+from ...types import CONSTANT, FLAT, GLOBAL, I32, LOCAL, VOID, bits
+from ..machine import OFF, M, Selection, Source, instruction, select
 from .buffers import cache_policy, lds_copy_sizes
-from .direct import of_dwords
+from .direct import direct, of_dwords
 
 lds = variable("lds", LOCAL)
 offset, aux = constants("offset aux")
+#: A bit for each workgroup of the cluster that gets the data.
+receivers = variable("receivers", I32)
 
 
 def _global_addresses() -> Iterator[tuple[Node, tuple[Source, Source], list[Expr]]]:
@@ -34,6 +36,10 @@ def _copies(target: Target) -> Iterator[Selection]:
                 ("global.load.async.lds", "load.async.to.lds") if is_async else ("global.load.lds", "load.to.lds")
             ):
                 yield select(intrinsic(name)(address, lds, size, offset, aux), copy, type=VOID, when=guards)
+        for size in (8, 32, 64, 128):
+            name = f"cluster.load.async.to.lds.b{size}"
+            copy = instruction(name.replace(".", "_"))(*uses, lds, m0=receivers, asynchronous=True, **options)
+            yield select(intrinsic(name)(address, lds, offset, aux, receivers), copy, type=VOID, when=guards)
         for size, way in itertools.product((8, 32, 64, 128), ("load.async.to", "store.async.from")):
             name = f"global.{way}.lds.b{size}"
             copy = instruction(name.replace(".", "_"))(*uses, lds, asynchronous=True, **options)
@@ -72,6 +78,27 @@ def _transposing_loads(target: Target) -> Iterator[Selection]:
             yield select(intrinsic(f"global.load.tr{shape}")(address), instruction(row)(*uses), type=type, when=guards)
 
 
+def _special_loads(target: Target) -> Iterator[Selection]:
+    options, flat = cache_policy(target, aux), variable("flat", FLAT)
+    for size in (32, 64, 128):
+        loaded = instruction(f"flat_load_monitor_b{size}")(flat, OFF, **options)
+        yield select(intrinsic(f"flat.load.monitor.b{size}")(flat, aux), loaded, type=bits(size))
+        for address, uses, guards in _global_addresses():
+            loaded = instruction(f"global_load_monitor_b{size}")(*uses, **options)
+            yield select(intrinsic(f"global.load.monitor.b{size}")(address, aux), loaded, type=bits(size), when=guards)
+            loaded = instruction(f"cluster_load_b{size}")(*uses, m0=receivers, **options)
+            pattern = intrinsic(f"cluster.load.b{size}")(address, aux, receivers)
+            yield select(pattern, loaded, type=bits(size), when=guards)
+
+
+def _counters(target: Target) -> Iterator[Selection]:
+    for name in ("append", "consume"):
+        yield select(intrinsic(f"ds.{name}")(lds, any_value), instruction(f"ds_{name}")(m0=lds), type=I32)
+    arrival = M.ds_atomic_async_barrier_arrive_b64(lds, asynchronous=True)
+    yield select(intrinsic("ds.atomic.async.barrier.arrive.b64")(lds), arrival, type=VOID)
+    yield from direct(target, "ds.atomic.barrier.arrive.rtn.b64", "ds_atomic_barrier_arrive_rtn_b64")
+
+
 def rules(target: Target) -> Iterator[Selection]:
-    for family in (_copies, _tensors, _transposing_loads):
+    for family in (_copies, _tensors, _transposing_loads, _special_loads, _counters):
         yield from family(target)
