@@ -11,8 +11,6 @@ _VECTORS, _POINTERS = ("<2 x half>", "<2 x bfloat>", "<2 x float>", "<4 x half>"
 _SCOPES = ("", "agent", "workgroup", "wavefront", "singlethread", "one-as", "agent-one-as")
 _ORDERINGS = ("monotonic", "acquire", "release", "acq_rel", "seq_cst")
 _PROMISES = ("", ", !amdgpu.no.fine.grained.memory !{}, !amdgpu.no.remote.memory !{}, !amdgpu.ignore.denormal.mode !{}")
-    "call ptr addrspace(7) @llvm.amdgcn.make.buffer.rsrc(ptr addrspace(1) %memory, i16 0, i64 65536, i32 159744)"
-)
 
 
 def _places(ty):

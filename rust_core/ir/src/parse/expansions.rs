@@ -192,13 +192,13 @@ impl Parser<'_> {
         Ok(if count == 0 { scalar } else { self.aggregate(ty, &Members::from_elem(scalar, count as usize)) })
     }
 
-    fn binary(&mut self, op: Op, left: Value, right: Value) -> Value {
+    fn combine(&mut self, op: Op, left: Value, right: Value) -> Value {
         self.op(op, self.type_of(left), &[left, right])
     }
 
     fn with_number(&mut self, op: Op, left: Value, right: u64) -> Parsed<Value> {
         let right = self.number(self.type_of(left), right)?;
-        Ok(self.binary(op, left, right))
+        Ok(self.combine(op, left, right))
     }
 
     fn compare_with(&mut self, predicate: IntPredicate, left: Value, right: u64) -> Parsed<Value> {
@@ -222,6 +222,6 @@ impl Parser<'_> {
     /// `count`, and one more if the condition holds.
     fn counted(&mut self, count: Value, condition: Value) -> Parsed<Value> {
         let step = self.resized(condition, self.type_of(count))?;
-        Ok(self.binary(Op::Add, count, step))
+        Ok(self.combine(Op::Add, count, step))
     }
 }

@@ -67,7 +67,7 @@ impl Parser<'_> {
         let (size, space) = (types.store_size(element), space.ok_or_else(|| self.wrong_arguments())?);
         let index = self.resized(index, space.index_type())?;
         let bytes = self.with_number(Op::Mul, index, size)?;
-        Ok(self.binary(Op::PtrAdd, pointer, bytes))
+        Ok(self.combine(Op::PtrAdd, pointer, bytes))
     }
 
     /// A load of an element, or with a value a store.

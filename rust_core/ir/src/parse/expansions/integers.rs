@@ -23,31 +23,31 @@ impl Parser<'_> {
         let [left, right] = [0, 1].map(|index| self.op(extend, wide, &[call.args[index]]));
         let mut result = if divides {
             let scaled = self.with_number(Op::Shl, left, scale)?;
-            if is_signed { self.floor_of_quotient(scaled, right)? } else { self.binary(Op::UDiv, scaled, right) }
+            if is_signed { self.floor_of_quotient(scaled, right)? } else { self.combine(Op::UDiv, scaled, right) }
         } else {
-            let product = self.binary(Op::Mul, left, right);
+            let product = self.combine(Op::Mul, left, right);
             self.with_number(shift, product, scale)?
         };
         if saturates {
             let one = self.number(wide, 1)?;
             let limit = self.with_number(Op::Shl, one, bits - u64::from(is_signed))?;
-            let greatest = self.binary(Op::Sub, limit, one);
-            result = self.binary(if is_signed { Op::SMin } else { Op::UMin }, result, greatest);
+            let greatest = self.combine(Op::Sub, limit, one);
+            result = self.combine(if is_signed { Op::SMin } else { Op::UMin }, result, greatest);
             if is_signed {
                 let zero = self.number(wide, 0)?;
-                let least = self.binary(Op::Sub, zero, limit);
-                result = self.binary(Op::SMax, result, least);
+                let least = self.combine(Op::Sub, zero, limit);
+                result = self.combine(Op::SMax, result, least);
             }
         }
         self.resized(result, call.ty)
     }
 
     fn floor_of_quotient(&mut self, dividend: Value, divisor: Value) -> Parsed<Value> {
-        let [quotient, remainder, signs] = [Op::SDiv, Op::SRem, Op::Xor].map(|op| self.binary(op, dividend, divisor));
+        let [quotient, remainder, signs] = [Op::SDiv, Op::SRem, Op::Xor].map(|op| self.combine(op, dividend, divisor));
         let is_inexact = self.compare_with(IntPredicate::Ne, remainder, 0)?;
         let is_negative = self.compare_with(IntPredicate::Slt, signs, 0)?;
         let (is_above, lower) =
-            (self.binary(Op::And, is_inexact, is_negative), self.with_number(Op::Sub, quotient, 1)?);
+            (self.combine(Op::And, is_inexact, is_negative), self.with_number(Op::Sub, quotient, 1)?);
         Ok(self.choose(is_above, lower, quotient))
     }
 
@@ -62,7 +62,7 @@ impl Parser<'_> {
         for place in 0..self.integer_bits(self.type_of(left))?.into() {
             let (shifted, bit) = (self.with_number(Op::Shl, left, place)?, self.bit(right, place)?);
             let is_set = self.compare_with(IntPredicate::Ne, bit, 0)?;
-            let sum = self.binary(Op::Xor, total, shifted);
+            let sum = self.combine(Op::Xor, total, shifted);
             total = self.choose(is_set, sum, total);
         }
         Ok(total)
@@ -75,10 +75,11 @@ impl Parser<'_> {
         for place in 0..self.integer_bits(self.type_of(value))?.into() {
             let (is_picked, place) = (self.bit(mask, place)?, self.number(self.type_of(value), place)?);
             let (from, to) = if extracts { (place, packed_place) } else { (packed_place, place) };
-            let lowered = self.binary(Op::LShr, value, from);
-            let bit = self.binary(Op::And, lowered, is_picked);
-            let raised = self.binary(Op::Shl, bit, to);
-            (total, packed_place) = (self.binary(Op::Or, total, raised), self.binary(Op::Add, packed_place, is_picked));
+            let lowered = self.combine(Op::LShr, value, from);
+            let bit = self.combine(Op::And, lowered, is_picked);
+            let raised = self.combine(Op::Shl, bit, to);
+            (total, packed_place) =
+                (self.combine(Op::Or, total, raised), self.combine(Op::Add, packed_place, is_picked));
         }
         Ok(total)
     }

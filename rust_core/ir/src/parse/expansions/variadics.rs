@@ -40,7 +40,7 @@ impl Parser<'_> {
 
     fn next_slot(&mut self, slot: Value, ty: Type) -> Value {
         let bytes = self.scalar(Type::I64, self.slot_bytes(ty));
-        self.binary(Op::PtrAdd, slot, bytes)
+        self.combine(Op::PtrAdd, slot, bytes)
     }
 
     pub(super) fn start_arguments(&mut self, list: Value) -> Parsed<Value> {

@@ -94,7 +94,7 @@ impl Parser<'_> {
                 (0..count as u64).map(|step| self.number(element, step)).collect::<Parsed<_>>()?
             }
             (ActiveLanes, [], _) if scalars.len() == 2 && types.is_vector(ty) => {
-                let (room, most) = (self.binary(Op::USubSat, scalars[1], scalars[0]), self.type_of(scalars[0]));
+                let (room, most) = (self.combine(Op::USubSat, scalars[1], scalars[0]), self.type_of(scalars[0]));
                 let most = crate::low_mask(self.integer_bits(most)?);
                 let each = (0..count as u64).map(|lane| self.compare_with(IntPredicate::Ugt, room, lane.min(most)));
                 each.collect::<Parsed<_>>()?
@@ -107,7 +107,7 @@ impl Parser<'_> {
             (PartialSum, [totals, terms], []) => (0..totals.len())
                 .map(|place| {
                     let own = terms.iter().skip(place).step_by(totals.len());
-                    own.fold(totals[place], |total, &term| self.binary(add, total, term))
+                    own.fold(totals[place], |total, &term| self.combine(add, total, term))
                 })
                 .collect(),
             (Transpose, [all], &[rows, columns]) if has_length(all, rows, columns) => {
@@ -163,7 +163,7 @@ impl Parser<'_> {
     /// Lowering takes only reductions whose elements have at most 64 bits.
     #[cold]
     pub(in crate::parse) fn reduce_wide(&mut self, op: Op, vector: Value) -> Parsed<Value> {
-        let total = self.elements(vector)?.into_iter().reduce(|total, element| self.binary(op, total, element));
+        let total = self.elements(vector)?.into_iter().reduce(|total, element| self.combine(op, total, element));
         total.ok_or_else(|| self.wrong_arguments())
     }
 }
