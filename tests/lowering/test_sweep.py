@@ -18,6 +18,8 @@ _NEWER = r"wmma\.f32\.16x16x32\.f16|swmmac\.f32\.16x16x64\.f16|mov\.dpp i32|(mul
     ("family", "cpu", "features", "uniform", "only", "every"),
     [
         ("constructs", "gfx942", "", False, "", 1),
+        ("constructs", "gfx1201", "", False, "assembly|old atomics", 1),
+        ("atomics", "gfx1201", "", False, "usub_sat i32", 1),
         ("values", "gfx1201", "", True, "", 53),
         ("values", "gfx900", "", False, _RARE, 9),
         ("atomics", "gfx1030", "+wavefrontsize64", False, "", 37),

@@ -116,7 +116,7 @@ def _atomics(target: Target) -> Iterator[dict[str, Any]]:
         names = {
             _FLAT: f"flat_atomic_{stem}_rtn",
             _GLOBAL: f"global_atomic_{stem}_rtn",
-            _LOCAL: f"ds_{operation}_rtn_{suffix}",
+            _LOCAL: f"ds_{operation.replace('csub', 'sub_clamp')}_rtn_{suffix}",
         }
         for space, name in names.items():
             if name in rows:

@@ -20,9 +20,9 @@ _ATOMICS = {
     "uinc_wrap": ("inc", "u"),
     "udec_wrap": ("dec", "u"),
     "usub_cond": ("cond_sub", "u"),
-    "usub_sat": ("sub_clamp", "u"),
+    "usub_sat": ("csub", "u"),
 }
-_LDS_STEMS = {"swap": "storexchg", "cmpswap": "cmpstore"}
+_LDS_STEMS = {"swap": "storexchg", "cmpswap": "cmpstore", "csub": "sub_clamp"}
 
 
 def _transfers(prefix: str) -> Iterator[tuple[Any, int, bool, str]]:

@@ -22,6 +22,9 @@ pub fn register_name(reg: Reg) -> String {
         (Some((_, name)), 2) => name.into(),
         (Some((index, name)), _) => format!("{name}_{}", if reg.index == index { "lo" } else { "hi" }),
         _ if reg == Reg::sgpr(Reg::M0, 1) => "m0".into(),
+        (_, 1) if reg.is_scalar() && (Reg::TTMP0..Reg::M0).contains(&reg.index) => {
+            format!("ttmp{}", reg.index - Reg::TTMP0)
+        }
         (_, 1) => format!("{}{}", class_letter(reg.class), reg.index),
         _ => format!("{}[{}:{}]", class_letter(reg.class), reg.index, reg.end() - 1),
     }
