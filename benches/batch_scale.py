@@ -1,6 +1,7 @@
 """The memory and the time of `amdgpu-cc batch` on many small kernels, here or through Ray. See docs/batch.md."""
 
 import argparse
+import itertools
 import subprocess
 import sys
 import tempfile
@@ -27,10 +28,14 @@ def run(inputs, *flags):
         words = [program("amdgpu-cc"), "batch", inputs, "-mcpu=gfx942", f"--out={folder}/o", f"--cache-dir={folder}/c"]
         began, own, peak = time.perf_counter(), 0, 0
         process = psutil.Popen([*words, *flags], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        while process.poll() is None:
+        for tick in itertools.count():
+            if process.poll() is not None:
+                break
             with suppress(psutil.NoSuchProcess):
+                if tick % 20 == 0:  # Finding them costs enough to slow the batch.
+                    family = [process, *process.children(recursive=True)]
                 own = sum(process.cpu_times()[:2])
-                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+                peak = max(peak, sum(each.memory_info().rss for each in family))
             time.sleep(0.05)
         if process.returncode:
             sys.exit(f"the batch ended with status {process.returncode}")
