@@ -16,21 +16,24 @@ const CLASSES: usize = 14;
 const LARGEST: usize = SMALLEST << (CLASSES - 1);
 /// A thread keeps no more than this in blocks of one size.
 const KEPT_BYTES: usize = 512 << 10;
+const KEPT_BLOCKS: usize = 256;
 
+/// The addresses stand apart from the blocks, since reading a cold block would stall.
 struct Stack {
-    /// Each free block starts with the address of the next.
-    top: Cell<*mut u8>,
-    /// How many more blocks it takes. Zero on a thread that does not compile, or is ending.
-    room: Cell<usize>,
+    len: Cell<usize>,
+    /// Zero on a thread that does not compile, or is ending.
+    capacity: Cell<usize>,
+    blocks: [Cell<*mut u8>; KEPT_BLOCKS],
 }
 
 /// Gives a thread's blocks back when it ends. It stands apart from the stacks so that using those needs no check.
 struct Keeper;
 
 thread_local! {
-    static STACKS: [Stack; CLASSES] = const { [const { Stack { top: Cell::new(ptr::null_mut()), room: Cell::new(0) } }; CLASSES] };
+    static STACKS: [Stack; CLASSES] = const { [const { Stack::closed() }; CLASSES] };
     static KEEPER: Keeper = {
-        STACKS.with(|stacks| (0..CLASSES).for_each(|class| stacks[class].room.set(KEPT_BYTES / (SMALLEST << class))));
+        let capacity = |class| KEPT_BLOCKS.min(KEPT_BYTES / (SMALLEST << class));
+        STACKS.with(|stacks| (0..CLASSES).for_each(|class| stacks[class].capacity.set(capacity(class))));
         Keeper
     };
 }
@@ -48,31 +51,30 @@ impl Drop for Keeper {
                     // SAFETY: a stack holds only blocks that mimalloc made with its class's layout.
                     unsafe { MiMalloc.dealloc(block, layout_of(class)) };
                 }
-                stack.room.set(0);
+                stack.capacity.set(0);
             }
         });
     }
 }
 
 impl Stack {
-    #[inline]
-    fn pop(&self) -> Option<*mut u8> {
-        let block = Some(self.top.get()).filter(|block| !block.is_null())?;
-        // SAFETY: `push` wrote an address there, and nothing has used the block since.
-        self.top.set(unsafe { block.cast::<*mut u8>().read() });
-        self.room.set(self.room.get() + 1);
-        Some(block)
+    const fn closed() -> Stack {
+        Stack { len: Cell::new(0), capacity: Cell::new(0), blocks: [const { Cell::new(ptr::null_mut()) }; KEPT_BLOCKS] }
     }
 
-    /// # Safety
-    /// The block must be of this stack's class, and no longer in use.
     #[inline]
-    unsafe fn push(&self, block: *mut u8) -> bool {
-        let Some(room) = self.room.get().checked_sub(1) else { return false };
-        self.room.set(room);
-        // SAFETY: every class is large and aligned enough for an address.
-        unsafe { block.cast::<*mut u8>().write(self.top.replace(block)) };
-        true
+    fn pop(&self) -> Option<*mut u8> {
+        self.len.set(self.len.get().checked_sub(1)?);
+        Some(self.blocks[self.len.get() % KEPT_BLOCKS].get())
+    }
+
+    #[inline]
+    fn push(&self, block: *mut u8) -> bool {
+        let has_room = self.len.get() < self.capacity.get();
+        if has_room {
+            self.blocks[self.len.replace(self.len.get() + 1) % KEPT_BLOCKS].set(block);
+        }
+        has_room
     }
 }
 
@@ -112,7 +114,7 @@ unsafe impl GlobalAlloc for Allocator {
     #[inline(never)]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         match class_of(layout.size(), layout.align()) {
-            Some(class) if STACKS.with(|stacks| unsafe { stacks[class].push(block) }) => {}
+            Some(class) if STACKS.with(|stacks| stacks[class].push(block)) => {}
             class => unsafe { MiMalloc.dealloc(block, class.map_or(layout, layout_of)) },
         }
     }

@@ -17,6 +17,8 @@ use crate::views;
 
 /// Looking for Ctrl-C takes the GIL, so a short compile never does.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
+/// With no more values than this, only every eighth step asks whether that time has passed.
+const SHORT_MODULE: usize = 10_000;
 
 /// A module in each form that it has reached.
 pub struct Unit {
@@ -66,22 +68,20 @@ impl Module {
     }
 
     fn run_steps(&mut self, plan: &Plan, start: usize, timed: bool) -> PyResult<Option<usize>> {
-        let mut began = Instant::now();
-        let mut next_signal_check = began + SIGNAL_INTERVAL;
+        let mut next_signal_check = Instant::now() + SIGNAL_INTERVAL;
+        // Even reading the clock counts in a small compile.
+        let is_long = self.unit.ir.functions.values().map(ir::Function::value_count).sum::<usize>() > SHORT_MODULE;
         for (index, step) in plan.steps.iter().enumerate().skip(start) {
+            let began = timed.then(Instant::now);
             let flow = self.run_step(step, plan).map_err(|error| self.error(error))?;
-            let now = Instant::now();
-            if timed {
-                self.timings.push((step.name.clone(), (now - began).as_secs_f64()));
-            }
+            self.timings.extend(began.map(|began| (step.name.clone(), began.elapsed().as_secs_f64())));
             if flow == Flow::EnterPython {
                 return Ok(Some(index));
             }
-            if now > next_signal_check {
+            if (is_long || index % 8 == 7) && Instant::now() > next_signal_check {
                 Python::attach(|py| py.check_signals())?;
-                next_signal_check = now + SIGNAL_INTERVAL;
+                next_signal_check = Instant::now() + SIGNAL_INTERVAL;
             }
-            began = now;
         }
         Ok(None)
     }

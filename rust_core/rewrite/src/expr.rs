@@ -70,15 +70,39 @@ pub enum BinaryOp {
 
 impl Expr {
     /// `values` is [`crate::Match::values`].
+    #[inline]
     pub fn evaluate(&self, values: &[Value], function: &Function, context: &Context, facts: &mut dyn Facts) -> i128 {
-        let mut evaluate = |expr: &Expr| expr.evaluate(values, function, context, facts);
-        match self {
+        Scope { values, function, context, facts }.value_of(self)
+    }
+}
+
+struct Scope<'a> {
+    values: &'a [Value],
+    function: &'a Function,
+    context: &'a Context,
+    facts: &'a mut dyn Facts,
+}
+
+impl Scope<'_> {
+    /// Most expressions are leaves, which need no call.
+    #[inline(always)]
+    fn value_of(&mut self, expr: &Expr) -> i128 {
+        match *expr {
+            Expr::Int(value) => value.into(),
+            Expr::Query(Query::Imm, node) => self.function[self.values[usize::from(node)]].imm.into(),
+            _ => self.compute(expr),
+        }
+    }
+
+    fn compute(&mut self, expr: &Expr) -> i128 {
+        let Scope { values, function, context, .. } = *self;
+        match expr {
             &Expr::Int(value) => value.into(),
             &Expr::Unsigned(value) => value.into(),
-            &Expr::Query(query, node) => query.answer(values[usize::from(node)], function, context, facts),
-            Expr::Named(name, node) => facts.named(function, context, name, values[usize::from(*node)]).into(),
+            &Expr::Query(query, node) => query.answer(values[usize::from(node)], function, context, self.facts),
+            Expr::Named(name, node) => self.facts.named(function, context, name, values[usize::from(*node)]).into(),
             Expr::Unary(op, operand) => {
-                let value = evaluate(operand).unsigned_abs();
+                let value = self.value_of(operand).unsigned_abs();
                 match op {
                     UnaryOp::BitLength => 128 - value.leading_zeros(),
                     UnaryOp::BitCount => value.count_ones(),
@@ -86,14 +110,14 @@ impl Expr {
                 }
                 .into()
             }
-            Expr::Binary(op, operands) => match (op, evaluate(&operands.0)) {
+            Expr::Binary(op, operands) => match (op, self.value_of(&operands.0)) {
                 (BinaryOp::Both, 0) => 0,
                 (BinaryOp::Either, left) if left != 0 => 1,
-                (_, left) => op.apply(left, evaluate(&operands.1)),
+                (_, left) => op.apply(left, self.value_of(&operands.1)),
             },
             Expr::Choose(operands) => {
-                let chosen = if evaluate(&operands.0) != 0 { &operands.1 } else { &operands.2 };
-                evaluate(chosen)
+                let chosen = if self.value_of(&operands.0) != 0 { &operands.1 } else { &operands.2 };
+                self.value_of(chosen)
             }
         }
     }

@@ -11,15 +11,19 @@ pub(crate) struct Traits {
     operands: u64,
     /// The root's type in the low half, and in the high half that of its first operand.
     types: u64,
-    predicate: u16,
+    /// A bit for the predicate of a comparison, and `DIVERGENT`.
+    others: u32,
 }
+
+const DIVERGENT: u32 = 1 << 16;
 
 /// A rule needs all of some traits and none of others.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Filter {
     needed_operands: u64,
     refused_types: u64,
-    refused_predicates: u16,
+    refused_others: u32,
+    pub rule: u32,
 }
 
 /// The bits below this are for operations.
@@ -57,10 +61,14 @@ fn is_comparison(op: Op) -> bool {
 
 impl Traits {
     #[inline]
-    pub fn of(function: &Function, root: Value) -> Traits {
+    pub fn of(function: &Function, root: Value, is_uniform: bool) -> Traits {
         let data = &function[root];
         let predicate = if is_comparison(data.op) { 1 << (data.imm & 15) } else { 0 };
-        let mut traits = Traits { operands: 0, types: type_bit(data.ty), predicate };
+        let mut traits = Traits {
+            operands: 0,
+            types: type_bit(data.ty),
+            others: predicate | if is_uniform { 0 } else { DIVERGENT },
+        };
         for (index, arg) in function.args(root).enumerate() {
             let arg = &function[arg];
             traits.operands |= op_bit(arg.op) | if arg.op == Op::Const { constant_bits(arg.ty, arg.imm) } else { 0 };
@@ -72,7 +80,7 @@ impl Traits {
 
 impl Filter {
     /// `nodes` is a pattern in preorder.
-    pub fn new(nodes: &[Node]) -> Filter {
+    pub fn new(rule: u32, nodes: &[Node], needs_uniform: bool) -> Filter {
         let (root, operands) = (&nodes[0], nodes[1..].iter().filter(|node| node.parent == 0));
         let needs = |node: &Node| match (node.op, node.imm) {
             (Some(Op::Const), Some(imm)) => op_bit(Op::Const) | constant_bits(Type::I32, imm),
@@ -84,15 +92,21 @@ impl Filter {
         Filter {
             needed_operands: operands.map(needs).fold(0, |all, one| all | one),
             refused_types: u64::from(root.types.refused_common_types()) | u64::from(refused_first) << 32,
-            refused_predicates: predicate.map_or(0, |predicate| !(1 << (predicate & 15))),
+            refused_others: predicate.map_or(0, |predicate| 0xffff ^ 1 << (predicate & 15))
+                | if needs_uniform { DIVERGENT } else { 0 },
+            rule,
         }
+    }
+
+    pub fn admits_type(&self, ty: Type) -> bool {
+        self.refused_types & type_bit(ty) == 0
     }
 
     #[inline]
     pub fn admits(&self, traits: &Traits) -> bool {
         self.needed_operands & !traits.operands
             | self.refused_types & traits.types
-            | u64::from(self.refused_predicates & traits.predicate)
+            | u64::from(self.refused_others & traits.others)
             == 0
     }
 }

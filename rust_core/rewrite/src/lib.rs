@@ -6,6 +6,7 @@
 
 mod expr;
 mod filter;
+mod guard;
 mod matcher;
 mod replacement;
 mod type_set;

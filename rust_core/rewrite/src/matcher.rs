@@ -1,10 +1,11 @@
 //! Patterns, their index, and the search for a match.
 
-use amdgpu_ir::{Context, FloatPredicate, Function, IntPredicate, Op, OpKind, Value};
+use amdgpu_ir::{Context, FloatPredicate, Function, IntPredicate, Op, OpKind, Type, Value};
 use serde::Deserialize;
 
+use crate::TypeSet;
 use crate::filter::{Filter, Traits};
-use crate::{Expr, TypeSet};
+use crate::guard::Guard;
 
 /// A pattern's nodes are numbered in preorder, so the root is 0.
 pub type NodeIndex = u8;
@@ -67,22 +68,28 @@ pub(crate) struct Node {
 #[derive(Clone, Debug, Deserialize)]
 struct Rule<P> {
     nodes: Box<[Node]>,
-    guards: Box<[Expr]>,
+    guards: Box<[Guard]>,
     payload: P,
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Candidate {
-    filter: Filter,
-    rule: u32,
-}
-
-/// Rules in the order in which they are tried, indexed by the operation or intrinsic at their root.
+/// Rules in the order in which they are tried, indexed by the operation or intrinsic at their root, and its type.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Vec<Rule<P>>")]
 pub struct RuleSet<P> {
     rules: Vec<Rule<P>>,
-    candidates: Vec<Vec<Candidate>>,
+    /// For each key and each of `TYPE_GROUPS`, where its filters start. They end where the next start.
+    starts: Vec<u32>,
+    filters: Vec<Filter>,
+    asks_for_uniform_roots: bool,
+}
+
+/// The commonest types each have their own list of rules, and the last list is for all others.
+const LISTED_TYPES: [Type; 3] = [Type::I32, Type::I64, Type::F32];
+const TYPE_GROUPS: usize = LISTED_TYPES.len() + 1;
+
+#[inline]
+fn type_group(ty: Type) -> usize {
+    LISTED_TYPES.iter().enumerate().fold(LISTED_TYPES.len(), |group, (index, &it)| if it == ty { index } else { group })
 }
 
 pub struct Match<'a, P> {
@@ -116,16 +123,16 @@ fn key(op: Op, imm: u64) -> usize {
 
 impl<P> Default for RuleSet<P> {
     fn default() -> Self {
-        RuleSet { rules: Vec::new(), candidates: Vec::new() }
+        RuleSet { rules: Vec::new(), starts: Vec::new(), filters: Vec::new(), asks_for_uniform_roots: false }
     }
 }
 
 impl<P> TryFrom<Vec<Rule<P>>> for RuleSet<P> {
     type Error = &'static str;
 
-    fn try_from(rules: Vec<Rule<P>>) -> Result<Self, Self::Error> {
-        let mut candidates: Vec<Vec<Candidate>> = Vec::new();
-        for (index, rule) in rules.iter().enumerate() {
+    fn try_from(mut rules: Vec<Rule<P>>) -> Result<Self, Self::Error> {
+        let (mut by_key, mut asks_for_uniform_roots) = (Vec::<Vec<Filter>>::new(), false);
+        for (index, rule) in (0..).zip(&mut rules) {
             let [root @ Node { op: Some(op), .. }, ..] = &*rule.nodes else {
                 return Err("the root of a pattern must be an operation");
             };
@@ -133,10 +140,20 @@ impl<P> TryFrom<Vec<Rule<P>>> for RuleSet<P> {
                 return Err("a pattern has too many nodes");
             }
             let key = key(*op, root.imm.unwrap_or(0));
-            candidates.resize(candidates.len().max(key + 1), Vec::new());
-            candidates[key].push(Candidate { filter: Filter::new(&rule.nodes), rule: index as u32 });
+            by_key.resize(by_key.len().max(key + 1), Vec::new());
+            rule.guards.sort_by_key(|guard| !guard.is_cheap());
+            let needs_uniform = rule.guards.iter().any(|guard| matches!(guard, Guard::IsUniform(0)));
+            asks_for_uniform_roots |= needs_uniform;
+            by_key[key].push(Filter::new(index, &rule.nodes, needs_uniform));
         }
-        Ok(RuleSet { rules, candidates })
+        let (mut starts, mut filters) = (vec![0], Vec::new());
+        for all in &by_key {
+            for ty in LISTED_TYPES.map(Some).into_iter().chain([None]) {
+                filters.extend(all.iter().filter(|filter| ty.is_none_or(|ty| filter.admits_type(ty))));
+                starts.push(filters.len() as u32);
+            }
+        }
+        Ok(RuleSet { rules, starts, filters, asks_for_uniform_roots })
     }
 }
 
@@ -161,7 +178,13 @@ impl<P> RuleSet<P> {
     /// Whether any rule starts with this operation. `imm` matters only for an intrinsic.
     #[inline]
     pub fn has_rules_for(&self, op: Op, imm: u64) -> bool {
-        self.candidates.get(key(op, imm)).is_some_and(|candidates| !candidates.is_empty())
+        !self.filters_for(op, imm, LISTED_TYPES.len()).is_empty()
+    }
+
+    #[inline]
+    fn filters_for(&self, op: Op, imm: u64, group: usize) -> &[Filter] {
+        let index = key(op, imm) * TYPE_GROUPS + group;
+        self.starts.get(index..index + 2).map_or(&[], |bounds| &self.filters[bounds[0] as usize..bounds[1] as usize])
     }
 
     /// The first rule that matches at `root`.
@@ -187,10 +210,13 @@ impl<P> RuleSet<P> {
         mut is_wanted: impl FnMut(&P) -> bool,
     ) -> Option<Match<'_, P>> {
         let data = &function[root];
-        let candidates = self.candidates.get(key(data.op, data.imm)).filter(|candidates| !candidates.is_empty())?;
-        let traits = Traits::of(function, root);
-        for candidate in candidates.iter().filter(|candidate| candidate.filter.admits(&traits)) {
-            let Rule { nodes, guards, payload } = &self.rules[candidate.rule as usize];
+        let filters = self.filters_for(data.op, data.imm, type_group(data.ty));
+        if filters.is_empty() {
+            return None;
+        }
+        let traits = Traits::of(function, root, !self.asks_for_uniform_roots || facts.is_uniform(root));
+        for filter in filters.iter().filter(|filter| filter.admits(&traits)) {
+            let Rule { nodes, guards, payload } = &self.rules[filter.rule as usize];
             if is_wanted(payload) {
                 let mut search = Search { function, context, facts, nodes, guards, values: [root; MAX_NODES] };
                 if search.visit(0, root, 0) {
@@ -207,7 +233,7 @@ struct Search<'a> {
     context: &'a Context,
     facts: &'a mut dyn Facts,
     nodes: &'a [Node],
-    guards: &'a [Expr],
+    guards: &'a [Guard],
     values: [Value; MAX_NODES],
 }
 
@@ -227,7 +253,7 @@ impl Search<'_> {
             }
             let Some(next) = self.next(index, swapped) else {
                 let Search { values, function, context, facts, .. } = self;
-                return self.guards.iter().all(|guard| guard.evaluate(values, function, context, *facts) != 0);
+                return self.guards.iter().all(|guard| guard.holds(values, function, context, *facts));
             };
             (index, value) = (index + 1, next);
         }
