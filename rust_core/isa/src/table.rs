@@ -208,38 +208,39 @@ impl OffsetRange {
 }
 
 #[derive(Clone, Debug)]
+#[repr(C)] // What a compile reads comes first, and shares cache lines.
 pub struct OpInfo {
-    /// The same on every processor.
-    pub name: String,
-    /// This processor's spelling.
-    pub mnemonic: String,
-    /// Defs, then uses.
-    pub operands: ArrayVec<OperandInfo, MAX_OPERANDS>,
     pub defs: u8,
     pub reads: Implicit,
     pub writes: Implicit,
     pub unit: Unit,
     pub flags: Flags,
+    /// Estimated cycles until the wave can issue again, and until the result can be used.
+    pub issue: u16,
+    pub latency: u16,
+    /// Defs, then uses.
+    pub operands: ArrayVec<OperandInfo, MAX_OPERANDS>,
+    /// Its part of `Description::shortcuts`.
+    pub(crate) shortcuts: Range<u16>,
+    /// In the order in which they are tried.
+    pub(crate) encodings: SmallVec<[(Form, Encoding); 4]>,
     /// Computes the same with its first two uses exchanged. The row itself, if it commutes.
     pub swapped: Option<Opcode>,
-    /// The [`Field::bit`]s that the full form has.
-    pub fields: u64,
     /// The uses that take `neg`, and `abs`, in the full form.
     pub neg_mask: u8,
     pub abs_mask: u8,
+    /// The [`Field::bit`]s that the full form has.
+    pub fields: u64,
     /// Offsets that are safe to choose. [`Isa::encode`] takes all that fit the field.
     pub offsets: OffsetRange,
     /// Bytes that a lane accesses at each of its addresses.
     pub access_bytes: u8,
     /// Of a matrix instruction; a pass is four cycles.
     pub passes: u8,
-    /// Estimated cycles until the wave can issue again, and until the result can be used.
-    pub issue: u16,
-    pub latency: u16,
-    /// In the order in which they are tried.
-    pub(crate) encodings: SmallVec<[(Form, Encoding); 4]>,
-    /// Its part of `Description::shortcuts`.
-    pub(crate) shortcuts: Range<u16>,
+    /// The same on every processor.
+    pub name: String,
+    /// This processor's spelling.
+    pub mnemonic: String,
 }
 
 impl OpInfo {

@@ -2,6 +2,7 @@
 
 use amdgpu_ir::{Context, FloatPredicate, Function, IntPredicate, Op, OpKind, Type, Value};
 use serde::Deserialize;
+use smallvec::SmallVec;
 
 use crate::TypeSet;
 use crate::filter::{Filter, Traits};
@@ -67,8 +68,8 @@ pub(crate) struct Node {
 
 #[derive(Clone, Debug, Deserialize)]
 struct Rule<P> {
-    nodes: Box<[Node]>,
-    guards: Box<[Guard]>,
+    nodes: SmallVec<[Node; 3]>,
+    guards: SmallVec<[Guard; 1]>,
     payload: P,
 }
 

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use amdgpu_ir::{Block, Function};
+use amdgpu_ir::{Block, ControlFlow, Function};
 use smallvec::SmallVec;
 
 use super::Shape;
@@ -61,7 +61,7 @@ impl Deferred {
 
 impl Plan {
     pub fn new(function: &Function, shape: &Shape) -> Plan {
-        let Shape { loops, uniformity, .. } = shape;
+        let (loops, uniformity) = (&shape.flow.loops, &shape.uniformity);
         let order = uniformity.order();
         let mut deferred = Deferred { ahead: BinaryHeap::new(), is_guarded: vec![false; order.blocks.len()] };
         // Blocks and their furthest successors, less those that a later block outreaches.
@@ -107,7 +107,8 @@ impl Plan {
     }
 }
 
-fn anchor_of(Shape { dominators, loops, uniformity }: &Shape, block: Block) -> u32 {
+fn anchor_of(Shape { flow, uniformity }: &Shape, block: Block) -> u32 {
+    let ControlFlow { dominators, loops } = &**flow;
     let dominator = dominators.parent(block).expect("the entry has no guard");
     let left = loops.enclosing(dominator).take_while(|&id| !loops.contains(id, block)).last();
     let preheader = left.and_then(|id| dominators.parent(loops[id].header));

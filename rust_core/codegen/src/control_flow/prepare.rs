@@ -3,17 +3,18 @@
 //! Afterwards it is reducible, and every block can reach its only return. Each loop has a preheader and one latch of
 //! its own. No phi has one operand, and whatever leaves a divergent loop does so through a `LaneCopy`.
 
+use std::sync::Arc;
+
 use amdgpu_ir::{
-    Block, Builder, Context, Dominators, EntityRef, Flags, Function, IntPredicate, Loops, Op, Type, Uniformity, Value,
-    ValueList,
+    Block, Builder, Context, ControlFlow, Dominators, EntityRef, Flags, Function, IntPredicate, Loops, Op, Type,
+    Uniformity, Value, ValueList,
 };
 
 use super::irreducible::make_reducible;
 
 /// The analyses of a prepared function.
 pub(crate) struct Shape {
-    pub dominators: Dominators,
-    pub loops: Loops,
+    pub flow: Arc<ControlFlow>,
     pub uniformity: Uniformity,
 }
 
@@ -22,29 +23,28 @@ pub(crate) fn prepare(function: &mut Function, context: &mut Context) -> Shape {
     let exit = unify_exits(function);
     let analyse = |function: &Function| {
         let dominators = Dominators::new(function);
-        let loops = Loops::new(function, &dominators);
-        (dominators, loops)
+        Arc::new(ControlFlow { loops: Loops::new(function, &dominators), dominators })
     };
-    let (mut dominators, mut loops) = analyse(function);
-    if !loops.is_reducible {
+    let mut flow = function.control_flow();
+    if !flow.loops.is_reducible {
         make_reducible(function, context);
-        (dominators, loops) = analyse(function);
+        flow = analyse(function);
     }
-    if normalise_loops(function, &loops, exit) {
-        (dominators, loops) = analyse(function);
+    if normalise_loops(function, &flow.loops, exit) {
+        flow = analyse(function);
     }
-    for &block in dominators.order() {
+    for &block in flow.dominators.order() {
         while let Some(phi) =
             function.first(block).filter(|&it| function[it].op == Op::Phi && function.arg_count(it) == 1)
         {
             function.replace(phi, function.arg(phi, 0));
         }
     }
-    let mut uniformity = Uniformity::new(function, context, &dominators, &loops);
+    let mut uniformity = Uniformity::new(function, context, &flow.dominators, &flow.loops);
     if uniformity.has_divergent_loops() {
         copy_out_of_divergent_loops(function, context, &mut uniformity);
     }
-    Shape { dominators, loops, uniformity }
+    Shape { flow, uniformity }
 }
 
 fn drop_needless_conditions(function: &mut Function) {

@@ -50,6 +50,7 @@ fn select_function(
 ) -> Result<Option<mir::Function>> {
     let SymbolKind::Function(function) = module.context.symbols[id].kind else { return Ok(None) };
     let shape = prepare(&mut module.functions[function], &mut module.context);
+    let known_bits = module.functions[function].take_known_bits();
     let (function, context) = (&module.functions[function], &module.context);
     let (binding, visibility) = symbols::linkage(&context.symbols[id]);
     let mut machine = mir::Function {
@@ -63,6 +64,7 @@ fn select_function(
     };
     let plan = Plan::new(function, &shape);
     let mut selector = Selector::new((function, context), target, symbols, (&shape, &plan), &mut machine);
+    selector.knowledge.known_bits = known_bits;
     let inputs = selector.receive_inputs(&target.finalize)?;
     selector.open_frame();
     selector.select_blocks()?;

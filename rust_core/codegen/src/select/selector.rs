@@ -162,7 +162,7 @@ impl<'a> Selector<'a> {
         for (position, step) in (0..).zip(&self.plan.steps) {
             self.knowledge.block = step.block;
             self.reuse.enter_block(position, step.loop_depth);
-            self.insts.reserve(function.insts(step.block).count() * 5 / 4 + 4);
+            self.insts.reserve(self.knowledge.uses.block_sizes[position as usize] as usize * 5 / 4 + 4);
             for value in function.insts(step.block) {
                 if function[value].loc != Loc::NONE {
                     self.loc = function[value].loc;

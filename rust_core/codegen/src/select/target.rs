@@ -5,6 +5,7 @@ use amdgpu_isa::{Field, Form, Opcode, RegClass};
 use amdgpu_rewrite::{Expr, NodeIndex, RuleSet};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Deserializer};
+use smallvec::SmallVec;
 
 use crate::control_flow::MaskOpcodes;
 
@@ -98,12 +99,12 @@ pub(super) enum MemoryOperation {
 /// With its bytes, and whether it has a result.
 pub(super) type MemoryKey = (Family, MemoryOperation, u8, bool);
 
-/// Machine instructions, each after those whose results it uses.
+/// Machine instructions, each after those whose results it uses. A short one lies in its rule, to spare cache misses.
 #[derive(Clone, Debug, Deserialize)]
 pub(super) struct Recipe {
-    pub steps: Box<[Step]>,
+    pub steps: SmallVec<[Step; 1]>,
     /// One, none, or the members of a struct.
-    pub results: Box<[Source]>,
+    pub results: SmallVec<[Source; 1]>,
     /// It computes one value for the whole wave, so it suits only uniform instructions.
     pub is_scalar: bool,
 }
@@ -113,9 +114,9 @@ pub(super) struct Step {
     pub action: Action,
     /// The class and the dwords of each; absent for one that is discarded. Zero dwords means as many as the root has.
     #[serde(default)]
-    pub defs: Box<[Option<(RegClass, u8)>]>,
+    pub defs: SmallVec<[Option<(RegClass, u8)>; 4]>,
     #[serde(default)]
-    pub uses: Box<[Source]>,
+    pub uses: SmallVec<[Source; 3]>,
     #[serde(default)]
     pub mods: Box<[(Field, Expr)]>,
     #[serde(default)]
@@ -156,7 +157,7 @@ pub(super) enum Source {
     Argument(u8),
     /// Counts the defs of all the steps so far.
     Def(u8),
-    Const(Expr),
+    Const(Box<Expr>),
     Off,
     /// A special scalar register, and its dwords.
     Register(u16, u8),

@@ -9,18 +9,26 @@ pub(super) struct Uses {
     counts: Vec<u32>,
     /// It is used other than as the address of a memory access.
     is_data: Vec<bool>,
+    /// For each position in the plan, about how many machine instructions it will have.
+    pub block_sizes: Vec<u32>,
 }
 
 impl Uses {
     pub fn new(function: &Function, context: &Context, plan: &Plan) -> Uses {
-        let mut uses = Uses { counts: vec![0; function.value_count()], is_data: vec![false; function.value_count()] };
+        let count = function.value_count();
+        let mut uses =
+            Uses { counts: vec![0; count], is_data: vec![false; count], block_sizes: vec![0; plan.steps.len()] };
         // Only phis use what comes later.
-        for phi in plan.steps.iter().flat_map(|step| function.phis(step.block)) {
-            uses.note(function, phi, false);
+        for (position, step) in plan.steps.iter().enumerate() {
+            for phi in function.phis(step.block) {
+                uses.note(function, phi, false);
+                uses.block_sizes[position] += 2;
+            }
         }
-        for step in plan.steps.iter().rev() {
+        for (position, step) in plan.steps.iter().enumerate().rev() {
             for user in function.insts_reversed(step.block).take_while(|&user| function[user].op != Op::Phi) {
                 if uses.count(user) > 0 || function.has_side_effects(context, user) {
+                    uses.block_sizes[position] += 1;
                     let is_access = matches!(function[user].op, Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg);
                     uses.note(function, user, is_access || uses.is_only_an_offset(function, user));
                 }
