@@ -28,6 +28,7 @@ CASES = [
     ("gfx1250", "replay", "s_load_b32 s4, s[0:1], 0; {s_wait_xcnt 0}; s_mov_b32 s0, 0"),
     ("gfx1250", "vector-result", f"{EXPERT}; v_mov_b32 v0, 0; {{s_wait_alu 0xfff}}; {LOAD11}"),
     ("gfx1250", "memory-source", f"{EXPERT}; ds_store_b32 v0, v1; {{s_wait_alu 0xffe3}}; v_mov_b32 v1, 0"),
+    ("gfx1250", "memory-source", f"{EXPERT}; ds_store_b32 v0, v1; {{s_wait_alu 0xffe3}}; {LOAD11}"),
     ("gfx1250", "vector-load", f"s_set_vgpr_msb 0x40; {LOAD11}; s_set_vgpr_msb {{0x4000|0x4001}}; v_mov_b32 v2, v1"),
     ("gfx900", "setreg", "s_setreg_imm32_b32 hwreg(1), 0; s_nop {1|0}; s_getreg_b32 s4, hwreg(1)"),
     ("gfx900", "lane-select", "v_readfirstlane_b32 s4, v0; s_nop {3|2}; v_readlane_b32 s5, v0, s4"),

@@ -118,7 +118,7 @@ def _expert_mode(load_clock: Clock, lds_clock: Clock) -> Iterator[Rule]:
     clocks = [Clock(VALU, 15, "va_vdst")]
     yield Rule("vector-result", "va_vdst", VALU, writes(VECTOR), dangers, clocks, expert_only=True)
     yield Rule("vector-source", "va_vdst", VALU, reads(VECTOR), dangers[1:], clocks, expert_only=True)
-    overwrites = [Danger(VALU, writes(VECTOR))]
+    overwrites = [Danger([VALU, VMEM, LDS], writes(VECTOR))]
     for path, finished in (VMEM.without("*prefetch*"), load_clock), (LDS, lds_clock):
         clocks = [Clock(path, 7, "vm_vsrc"), finished]
         yield Rule("memory-source", "vm_vsrc", path, reads(VECTOR), overwrites, clocks, expert_only=True)
