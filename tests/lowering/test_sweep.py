@@ -42,6 +42,7 @@ def test_we_agree_with_llvm(family, cpu, features, uniform, only, every):
         ("i32 @llvm.amdgcn.s.get.named.barrier.state(ptr addrspace(3) null)", "named barriers"),
         ("i32 @llvm.amdgcn.prng.b32(i32 %tid)", "gfx942 has no instruction for 'llvm.amdgcn.prng.b32'"),
         ("i32 @llvm.smul.fix.i32(i32 %tid, i32 %tid, i32 32)", "not the arguments"),
+        ("i512 @llvm.clmul(i512 3, i512 5)", "more than 256 bits"),
     ],
 )
 def test_refusals_name_their_cause(call, cause):

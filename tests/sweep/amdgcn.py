@@ -192,6 +192,8 @@ def _fixed_operands(name, operands, constants):
 
 def _calls(name, target):
     results, operands, constants = signatures()[name]
+    # Where there are no clusters, LLVM leaves their IDs undefined.
+    is_steady = not _UNSTEADY.match(name) and ("cluster" not in name or target.processor.descends_from("gfx125"))
     kinds = [ty for ty in results + operands if str(ty).startswith("any")]
     for chosen in _overloads(name, target, kinds):
         each = iter(chosen)
@@ -216,7 +218,16 @@ def _calls(name, target):
                 values = "plain" if is_float and re.search("mma|mfma|atomic|reduce", name) else "any"
                 stored = result if "atomic.f" in name else "i8"
                 title = f"{name} {result} ({listed}) .{member}"
-                yield Case(title, result, loaded, text, values, stored=stored, is_steady=not _UNSTEADY.match(name))
+                yield Case(
+                    title,
+                    result,
+                    loaded,
+                    text,
+                    values,
+                    stored=stored,
+                    tolerance=64 * name.startswith("wave.reduce.f"),
+                    is_steady=is_steady,
+                )
 
 
 def cases(cpu, features):

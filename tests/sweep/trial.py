@@ -53,7 +53,17 @@ def llvm_results(cases, cpu, features, uniform, cache=None, takes=None):
     """``takes`` is a quicker way to know the cases that LLVM cannot compile."""
 
     def path(case):
-        key = repr((kernel(case, "k", uniform, case.meaning), case.prelude, case.values, case.stored, cpu, features))
+        key = repr(
+            (
+                kernel(case, "k", uniform, case.meaning),
+                case.prelude,
+                case.values,
+                case.stored,
+                cpu,
+                features,
+                uniform and not case.operands,
+            )
+        )
         return cache / hashlib.sha1(key.encode()).hexdigest()
 
     known = {case: pickle.loads(path(case).read_bytes()) for case in cases if cache and path(case).exists()}

@@ -17,6 +17,8 @@ use super::operands::Members;
 use super::{Parsed, Parser};
 use crate::{Flags, IntPredicate, Op, OpKind, RmwOp, Type, Value};
 
+const MAX_STEPS: usize = 256;
+
 #[derive(Clone, Copy)]
 pub(super) enum Expansion {
     FirstArgument,
@@ -175,6 +177,14 @@ impl Parser<'_> {
     fn integer_bits(&self, ty: Type) -> Parsed<u32> {
         let types = &self.module.context.types;
         if types.is_int(types.scalar(ty)) { Ok(types.bits(types.scalar(ty))) } else { Err(self.wrong_arguments()) }
+    }
+
+    /// For expansions whose size grows with the square of a count of bits or elements.
+    fn few(&self, count: usize) -> Parsed<u64> {
+        if count > MAX_STEPS {
+            return Err(self.unsupported(format!("this intrinsic on more than {MAX_STEPS} bits or elements")));
+        }
+        Ok(count as u64)
     }
 
     /// Integers of this many bits, in the shape of a type.

@@ -77,7 +77,8 @@ def _permutes(target: Target) -> Iterator[Selection]:
         pattern = intrinsic(f"ds.{name}")(ops.add(lane, offset), x)
         yield select(pattern, instruction(row)(lane, x, offset=offset), type=B32, when=offset < 1 << 16)
     yield from direct(target, "ds.swizzle", "ds_swizzle_b32", "0k", lambda pattern: {"offset": pattern & 0xFFFF})
-    if target.wave_size == 32 or not target.processor.descends_from("gfx10"):
+    # On gfx10 and gfx11, a permutation reaches only its own 32 lanes.
+    if target.wave_size == 32 or target.processor.pick(gfx9=True, gfx10=False, gfx12=True):
         yield select(intrinsic("wave.shuffle")(x, lane), M.ds_bpermute_b32(M.v_lshlrev_b32(2, lane), x), type=B32)
     for name in ("permlane16", "permlanex16"):
         yield from direct(target, name, f"v_{name}_b32", "3012kk", lambda fi, zero: {"op_sel": fi | zero << 1})

@@ -15,7 +15,7 @@ impl Parser<'_> {
     ) -> Parsed<Value> {
         let (scale, bits) = (self.pop_constant(call)?, u64::from(self.integer_bits(call.ty)?));
         let is_mistyped = call.args.iter().any(|&arg| self.type_of(arg) != call.ty);
-        if is_mistyped || scale + u64::from(is_signed) > bits || 2 * bits > limits::INTEGER_BITS {
+        if is_mistyped || scale > bits - u64::from(is_signed) || 2 * bits > limits::INTEGER_BITS {
             return Err(self.wrong_arguments());
         }
         let wide = self.integers_like(call.ty, 2 * bits as u32);
@@ -59,7 +59,7 @@ impl Parser<'_> {
 
     pub(super) fn carryless_product(&mut self, left: Value, right: Value) -> Parsed<Value> {
         let mut total = self.number(self.type_of(left), 0)?;
-        for place in 0..self.integer_bits(self.type_of(left))?.into() {
+        for place in 0..self.few(self.integer_bits(self.type_of(left))? as usize)? {
             let (shifted, bit) = (self.with_number(Op::Shl, left, place)?, self.bit(right, place)?);
             let is_set = self.compare_with(IntPredicate::Ne, bit, 0)?;
             let sum = self.combine(Op::Xor, total, shifted);
@@ -72,7 +72,7 @@ impl Parser<'_> {
     pub(super) fn pack_bits(&mut self, extracts: bool, value: Value, mask: Value) -> Parsed<Value> {
         let zero = self.number(self.type_of(value), 0)?;
         let (mut total, mut packed_place) = (zero, zero);
-        for place in 0..self.integer_bits(self.type_of(value))?.into() {
+        for place in 0..self.few(self.integer_bits(self.type_of(value))? as usize)? {
             let (is_picked, place) = (self.bit(mask, place)?, self.number(self.type_of(value), place)?);
             let (from, to) = if extracts { (place, packed_place) } else { (packed_place, place) };
             let lowered = self.combine(Op::LShr, value, from);

@@ -143,6 +143,7 @@ impl Parser<'_> {
     }
 
     fn compress(&mut self, values: &[Value], mask: &[Value], mut whole: Value) -> Parsed<Value> {
+        self.few(values.len())?;
         let mut place = self.scalar(Type::I32, 0);
         for (&value, &is_on) in values.iter().zip(mask) {
             let with_value = self.op(Op::InsertElement, self.type_of(whole), &[whole, value, place]);
