@@ -18,7 +18,6 @@ ROLES: dict[str, str | list[str]] = {
     "move_agpr": "v_accvgpr_mov_b32",
     "read_lane": "v_readlane_b32",
     "write_lane": "v_writelane_b32",
-    "read_first_lane": "v_readfirstlane_b32",
     "scratch_loads": [f"scratch_load_b{bits}" for bits in (32, 64, 96, 128)],
     "scratch_stores": [f"scratch_store_b{bits}" for bits in (32, 64, 96, 128)],
     "add": "s_add_u32",

@@ -9,13 +9,25 @@ use crate::plan::Job;
 
 impl Unit {
     pub fn machine(&mut self) -> Result<&mut mir::Module> {
+        self.listings.clear();
         self.machine.as_mut().ok_or_else(|| Error::new(Loc::NONE, "a machine pass must come after 'select'"))
     }
 }
 
 pub fn select(unit: &mut Unit, job: Job) -> Result<()> {
+    unit.listings.clear();
     unit.machine = Some(select::select_module(&mut unit.ir, &job.tables.codegen)?);
     Ok(())
+}
+
+pub fn schedule(unit: &mut Unit, job: Job) -> Result<()> {
+    unit.listings = amdgpu_codegen::schedule::schedule(unit.machine()?, &job.tables.codegen, job.options);
+    Ok(())
+}
+
+pub fn allocate_registers(unit: &mut Unit, job: Job) -> Result<()> {
+    let listings = std::mem::take(&mut unit.listings);
+    amdgpu_codegen::regalloc::allocate_registers(unit.machine()?, &listings, &job.tables.codegen, job.options)
 }
 
 pub fn located(error: FinalizeError) -> Error {

@@ -25,6 +25,8 @@ pub struct Unit {
     pub ir: ir::Module,
     /// From selection until finalisation.
     pub machine: Option<mir::Module>,
+    /// What scheduling knows of each function. All else that may change the machine IR clears it.
+    pub listings: Vec<amdgpu_codegen::liveness::Listing>,
     pub output: Option<Output>,
     /// The linked code object.
     pub binary: Option<Vec<u8>>,
@@ -33,7 +35,7 @@ pub struct Unit {
 
 impl Unit {
     fn new(ir: ir::Module) -> Unit {
-        Unit { ir, machine: None, output: None, binary: None, views: views::State::default() }
+        Unit { ir, machine: None, listings: Vec::new(), output: None, binary: None, views: views::State::default() }
     }
 
     pub fn is_ir(&self) -> bool {

@@ -1,8 +1,6 @@
 //! The native passes, by the names that `pipeline.py` gives them.
 
 use amdgpu_codegen::private_objects::assign_private_objects;
-use amdgpu_codegen::regalloc::allocate_registers;
-use amdgpu_codegen::schedule::schedule;
 use amdgpu_ir::Result;
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
@@ -18,8 +16,8 @@ const NATIVE_PASSES: &[(&str, NativePass)] = &[
     // Machine code.
     ("select", back_end::select),
     ("amdgpu-private-object-vgprs", |unit, _| unit.machine().map(assign_private_objects)),
-    ("schedule", |unit, job| schedule(unit.machine()?, &job.tables.codegen, job.options)),
-    ("allocate-registers", |unit, job| allocate_registers(unit.machine()?, &job.tables.codegen, job.options)),
+    ("schedule", back_end::schedule),
+    ("allocate-registers", back_end::allocate_registers),
     ("finalize", back_end::finalize),
 ];
 

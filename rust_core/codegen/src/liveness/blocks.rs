@@ -3,32 +3,140 @@
 //! Cells are solved 64 at a time, each group over only the blocks where one of them is live. The result lists what
 //! changes from one block to the next in the layout, so a cell that is live through many blocks costs nothing there.
 
-use std::collections::BinaryHeap;
-
-use super::{Cells, Lists, graph_of};
+use super::NONE;
+use super::listing::CellFacts;
+use crate::finalize::Exit;
 use crate::mir::Function;
 
-const NONE: u32 = u32::MAX;
+/// The cells that may be live from one block into another, in groups of one graph, and where they are mentioned.
+#[derive(Default)]
+pub(super) struct Crossings {
+    groups: Vec<Group>,
+    /// For each graph, the number of its next cell. A multiple of 64 means that it needs a new group.
+    next: [u32; 2],
+    mentions: Vec<Mention>,
+}
 
-#[derive(Clone, Debug, Default)]
-pub struct BlockLiveness {
-    /// For each cell: none, one, or two for any more.
-    pub def_counts: Vec<u8>,
-    /// The cells that are live into each block, less those that pass unwritten out of the block before it.
-    pub opened: Lists<u32>,
-    /// The cells that are live out of each block, less those that pass unwritten into the block after it.
-    pub closed: Lists<u32>,
-    /// The cells that each block names and that are live out of it.
-    pub kept: Lists<u32>,
-    /// How many scalar and vector cells are live into each block.
-    pub entry_pressure: Vec<[u32; 2]>,
+#[derive(Clone, Debug)]
+struct Group {
+    cells: [u32; 64],
+    count: u8,
+    is_vector: bool,
+    last_mention: u32,
 }
 
 #[derive(Clone, Copy)]
 struct Mention {
     block: u32,
-    cell: u32,
+    previous: u32,
+    bit: u8,
     is_def: bool,
+}
+
+impl Crossings {
+    /// Returns its number.
+    #[inline]
+    pub fn add_cell(&mut self, cell: u32, is_vector: bool) -> u32 {
+        let next = &mut self.next[usize::from(is_vector)];
+        if next.is_multiple_of(64) {
+            *next = 64 * self.groups.len() as u32;
+            self.groups.push(Group { cells: [0; 64], count: 0, is_vector, last_mention: NONE });
+            self.mentions.reserve(192);
+        }
+        let group = &mut self.groups[*next as usize / 64];
+        group.cells[*next as usize % 64] = cell;
+        group.count += 1;
+        *next += 1;
+        *next - 1
+    }
+
+    #[inline]
+    pub fn add_mention(&mut self, number: u32, block: u32, is_def: bool) {
+        let last = &mut self.groups[number as usize / 64].last_mention;
+        let previous = std::mem::replace(last, self.mentions.len() as u32);
+        self.mentions.push(Mention { block, previous, bit: (number % 64) as u8, is_def });
+    }
+}
+
+/// Some of the cells that are live at an edge of a block.
+#[derive(Clone, Copy)]
+pub enum Live {
+    /// Those live into it, less those that pass unwritten out of the block before it.
+    Opened,
+    /// Those live out of it, less those that pass unwritten into the block after it.
+    Closed,
+    /// Those live out of it that it names.
+    Kept,
+}
+
+/// What one group does in one block.
+#[derive(Clone, Copy, Debug)]
+struct Record {
+    /// For each kind of [`Live`].
+    masks: [u64; 3],
+    group: u32,
+    previous: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Summary {
+    last_record: u32,
+    exit_pressure: [u32; 2],
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockLiveness {
+    groups: Vec<Group>,
+    records: Vec<Record>,
+    blocks: Vec<Summary>,
+}
+
+impl BlockLiveness {
+    pub(super) fn new(function: &Function, crossings: Crossings, facts: &mut [CellFacts]) -> BlockLiveness {
+        let Crossings { groups, mentions, .. } = crossings;
+        let blocks = vec![Summary { last_record: NONE, exit_pressure: [0; 2] }; function.blocks.len()];
+        let mut result = BlockLiveness { groups, records: Vec::new(), blocks };
+        if result.groups.is_empty() {
+            return result;
+        }
+        result.records.reserve(2 * function.blocks.len());
+        let mut solver = Solver::new(function);
+        for index in 0..result.groups.len() {
+            let group = &result.groups[index];
+            let cells = &group.cells[..group.count.into()];
+            let matters = |cell: u32| (facts[cell as usize].defs > 0) & (facts[cell as usize].reads > 0);
+            let wanted = cells.iter().rev().fold(0, |mask, &cell| mask << 1 | u64::from(matters(cell)));
+            solver.solve(group, &mentions, wanted);
+            // A def that some path misses does not settle what its cell holds.
+            for_each_bit(solver.blocks[0].masks.live_in, |bit| facts[cells[bit] as usize].defs = 2);
+            solver.report(index, &mut result);
+        }
+        result
+    }
+
+    #[inline]
+    pub fn for_each(&self, block: usize, which: Live, mut visit: impl FnMut(usize)) {
+        let mut link = self.blocks[block].last_record;
+        while let Some(record) = self.records.get(link as usize) {
+            let cells = &self.groups[record.group as usize].cells;
+            for_each_bit(record.masks[which as usize], |bit| visit(cells[bit % 64] as usize));
+            link = record.previous;
+        }
+    }
+
+    /// How many scalar and vector cells are live out of a block.
+    #[inline]
+    pub fn exit_pressure(&self, block: usize) -> [u32; 2] {
+        self.blocks[block].exit_pressure
+    }
+}
+
+#[inline]
+fn for_each_bit(mut mask: u64, mut visit: impl FnMut(usize)) {
+    while mask != 0 {
+        visit(mask.trailing_zeros() as usize);
+        mask &= mask - 1;
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -37,165 +145,116 @@ struct Masks {
     written: u64,
     live_in: u64,
     live_out: u64,
-    is_queued: bool,
 }
 
-#[derive(Default)]
-struct Changes {
-    opened: Vec<(u32, u32)>,
-    closed: Vec<(u32, u32)>,
-    kept: Vec<(u32, u32)>,
+#[derive(Clone, Copy)]
+struct BlockState {
+    masks: Masks,
+    /// For each graph: the last edge into the block, and the blocks before and after it in the layout.
+    last_edge: [u32; 2],
+    neighbours: [[u32; 2]; 2],
 }
 
-impl BlockLiveness {
-    pub fn new(function: &Function, cells: &Cells) -> BlockLiveness {
-        let blocks = function.blocks.len();
-        let mut result = BlockLiveness {
-            def_counts: vec![0; cells.count()],
-            entry_pressure: vec![[0; 2]; blocks],
-            ..BlockLiveness::default()
-        };
-        let mentions = result.find_mentions(function, cells);
-        let mut changes = Changes::default();
-        let mut numbers = vec![NONE; if blocks > 1 { cells.count() } else { 0 }];
-        for (graph, mentions) in mentions.iter().enumerate() {
-            let mut crossing = Vec::new();
-            for mention in mentions.iter().filter(|it| !it.is_def && result.def_counts[it.cell as usize] > 0) {
-                if numbers[mention.cell as usize] == NONE {
-                    numbers[mention.cell as usize] = crossing.len() as u32;
-                    crossing.push(mention.cell);
-                }
-            }
-            if crossing.is_empty() {
-                continue;
-            }
-            let by_group = |mention: &Mention| {
-                let number = Some(numbers[mention.cell as usize]).filter(|&number| number != NONE)?;
-                Some((number / 64, Mention { cell: number % 64, ..*mention }))
-            };
-            let by_group =
-                Lists::new(crossing.len().div_ceil(64), &mentions.iter().filter_map(by_group).collect::<Vec<_>>());
-            let mut solver = Solver::new(function, graph);
-            for (group, members) in crossing.chunks(64).enumerate() {
-                solver.solve(by_group.of(group));
-                solver.report(members, &mut changes, &mut result);
-            }
-        }
-        result.opened = Lists::new(blocks, &changes.opened);
-        result.closed = Lists::new(blocks, &changes.closed);
-        result.kept = Lists::new(blocks, &changes.kept);
-        result
-    }
-
-    /// For each graph, the defs of cells and their uses that no def in the block precedes.
-    fn find_mentions(&mut self, function: &Function, cells: &Cells) -> [Vec<Mention>; 2] {
-        let has_edges = function.blocks.len() > 1;
-        let mut mentions = [Vec::new(), Vec::new()];
-        let mut last_block = vec![NONE; if has_edges { cells.count() } else { 0 }];
-        for (block, insts) in (0..).zip(function.blocks.iter().map(|block| &block.insts)) {
-            for inst in insts {
-                let mut mention = |operands: &[_], is_def: bool| {
-                    for part in operands.iter().copied().filter_map(crate::mir::Operand::part) {
-                        for cell in cells.of_part(part) {
-                            if std::mem::replace(&mut last_block[cell], block) != block || is_def {
-                                let graph = graph_of(function.registers[part.reg].class);
-                                mentions[graph].push(Mention { block, cell: cell as u32, is_def });
-                            }
-                        }
-                    }
-                };
-                if has_edges {
-                    mention(inst.uses(), false);
-                    mention(inst.defs(), true);
-                }
-                for &def in inst.defs() {
-                    self.def_counts[cells.of(def)].iter_mut().for_each(|count| *count = 1 + u8::from(*count > 0));
-                }
-            }
-        }
-        mentions
-    }
-}
-
-/// Solves one group after another on one graph.
+/// Solves one group after another.
 struct Solver {
-    graph: usize,
-    predecessors: Lists<u32>,
-    /// The blocks of this graph before and after each one in the layout.
-    neighbours: Vec<[u32; 2]>,
-    masks: Vec<Masks>,
+    blocks: Vec<BlockState>,
+    /// Links of lists: a predecessor, and the next link.
+    edges: Vec<(u32, u32)>,
     touched: Vec<u32>,
-    queue: BinaryHeap<u32>,
+    /// A bit for each block whose predecessors have not seen all that is live into it.
+    queued: Vec<u64>,
 }
 
 impl Solver {
-    fn new(function: &Function, graph: usize) -> Solver {
-        let blocks = function.blocks.len();
-        let (mut edges, mut neighbours, mut previous) = (Vec::with_capacity(2 * blocks), vec![[NONE; 2]; blocks], NONE);
-        for (index, block) in (0..).zip(&function.blocks).filter(|(_, block)| graph == 0 || block.has_lanes) {
-            let successors = if graph == 0 { block.wave_succs() } else { block.lane_succs.clone() };
-            edges.extend(successors.into_iter().map(|successor| (successor, index)));
-            neighbours[index as usize][0] = previous;
-            if previous != NONE {
-                neighbours[previous as usize][1] = index;
+    fn new(function: &Function) -> Solver {
+        let count = function.blocks.len();
+        let empty = BlockState { masks: Masks::default(), last_edge: [NONE; 2], neighbours: [[NONE; 2]; 2] };
+        let (mut blocks, mut edges, mut previous) = (vec![empty; count], Vec::with_capacity(3 * count), NONE);
+        for (index, block) in (0u32..).zip(&function.blocks) {
+            let mut add = |graph: usize, successor: u32| {
+                let last = &mut blocks[successor as usize].last_edge[graph];
+                edges.push((index, std::mem::replace(last, edges.len() as u32)));
+            };
+            match block.exit {
+                Exit::Jump(target) => add(0, target),
+                Exit::Branch { taken, otherwise, .. } => [taken, otherwise].into_iter().for_each(|it| add(0, it)),
+                Exit::Return(_) | Exit::EndProgram | Exit::Unreachable => {}
             }
-            previous = index;
+            block.lane_succs.iter().for_each(|&successor| add(1, successor));
+            blocks[index as usize].neighbours[0] = [index.wrapping_sub(1), index + 1];
+            if block.has_lanes {
+                blocks[index as usize].neighbours[1][0] = previous;
+                if let Some(before) = blocks.get_mut(previous as usize) {
+                    before.neighbours[1][1] = index;
+                }
+                previous = index;
+            }
         }
-        let (predecessors, masks) = (Lists::new(blocks, &edges), vec![Masks::default(); blocks]);
-        Solver { graph, predecessors, neighbours, masks, touched: Vec::new(), queue: BinaryHeap::new() }
+        Solver { blocks, edges, touched: Vec::with_capacity(count), queued: vec![0; count.div_ceil(64)] }
     }
 
-    fn solve(&mut self, mentions: &[Mention]) {
-        for &Mention { block, cell: bit, is_def } in mentions {
-            let masks = &mut self.masks[block as usize];
+    fn solve(&mut self, group: &Group, mentions: &[Mention], wanted: u64) {
+        let (mut link, mut words) = (group.last_mention, 0);
+        while let Some(&Mention { block, previous, bit, is_def }) = mentions.get(link as usize) {
+            let (masks, bit) = (&mut self.blocks[block as usize].masks, 1 << bit);
             if masks.named == 0 {
                 self.touched.push(block);
             }
-            masks.named |= 1 << bit;
-            *if is_def { &mut masks.written } else { &mut masks.live_in } |= 1 << bit;
-            if !is_def && !std::mem::replace(&mut masks.is_queued, true) {
-                self.queue.push(block);
-            }
+            masks.named |= bit;
+            masks.written |= if is_def { bit } else { 0 };
+            masks.live_in |= if is_def { 0 } else { bit & wanted };
+            self.queued[block as usize / 64] |= u64::from(!is_def) << (block % 64);
+            (link, words) = (previous, words.max(block as usize / 64 + 1));
         }
-        while let Some(block) = self.queue.pop() {
-            self.masks[block as usize].is_queued = false;
-            let live = self.masks[block as usize].live_in;
-            for &predecessor in self.predecessors.of(block as usize) {
-                let masks = &mut self.masks[predecessor as usize];
-                if masks.named | masks.live_out == 0 {
-                    self.touched.push(predecessor);
-                }
-                masks.live_out |= live;
-                let added = live & !masks.written & !masks.live_in;
-                masks.live_in |= added;
-                if added != 0 && !std::mem::replace(&mut masks.is_queued, true) {
-                    self.queue.push(predecessor);
+        // Each sweep goes from the end to the start, and leaves for the next what comes round a loop.
+        while words > 0 {
+            for word in (0..std::mem::take(&mut words)).rev() {
+                let mut ahead = u64::MAX;
+                while let Some(bit) = (self.queued[word] & ahead).checked_ilog2() {
+                    self.queued[word] &= !(1 << bit);
+                    ahead = (1 << bit) - 1;
+                    words = words.max(self.propagate(64 * word + bit as usize, group.is_vector.into()));
                 }
             }
         }
     }
 
-    fn report(&mut self, members: &[u32], changes: &mut Changes, result: &mut BlockLiveness) {
-        let cells_in = |mut mask: u64| {
-            std::iter::from_fn(move || {
-                let cell = members.get(mask.trailing_zeros() as usize)?;
-                mask &= mask - 1;
-                Some(*cell)
-            })
-        };
-        let passing = |from: u32, to: u32| match (self.masks.get(from as usize), self.masks.get(to as usize)) {
-            (Some(from), Some(to)) => from.live_out & !from.written & to.live_in,
-            _ => 0,
-        };
-        for &block in &self.touched {
-            let (masks, [before, after]) = (self.masks[block as usize], self.neighbours[block as usize]);
-            changes.opened.extend(cells_in(masks.live_in & !passing(before, block)).map(|cell| (block, cell)));
-            changes.closed.extend(cells_in(masks.live_out & !passing(block, after)).map(|cell| (block, cell)));
-            changes.kept.extend(cells_in(masks.live_out & masks.named).map(|cell| (block, cell)));
-            result.entry_pressure[block as usize][self.graph] += masks.live_in.count_ones();
+    /// Returns how many words of the queue the next sweep has to cover.
+    #[inline]
+    fn propagate(&mut self, block: usize, graph: usize) -> usize {
+        let (live, mut link, mut words) = (self.blocks[block].masks.live_in, self.blocks[block].last_edge[graph], 0);
+        while let Some(&(predecessor, next)) = self.edges.get(link as usize).filter(|_| live != 0) {
+            let masks = &mut self.blocks[predecessor as usize].masks;
+            if masks.named | masks.live_out == 0 {
+                self.touched.push(predecessor);
+            }
+            let (added, word) = (live & !masks.written & !masks.live_in, predecessor as usize / 64);
+            masks.live_out |= live;
+            masks.live_in |= added;
+            self.queued[word] |= u64::from(added != 0) << (predecessor % 64);
+            if predecessor as usize >= block && added != 0 {
+                words = words.max(word + 1);
+            }
+            link = next;
         }
-        // A def that some path misses does not settle what its cell holds.
-        cells_in(self.masks[0].live_in).for_each(|cell| result.def_counts[cell as usize] = 2);
-        self.touched.drain(..).for_each(|block| self.masks[block as usize] = Masks::default());
+        words
+    }
+
+    fn report(&mut self, group: usize, result: &mut BlockLiveness) {
+        let graph = usize::from(result.groups[group].is_vector);
+        let masks_of = |block: u32| self.blocks.get(block as usize).map_or(Masks::default(), |it| it.masks);
+        let passing = |from: Masks, to: Masks| from.live_out & !from.written & to.live_in;
+        for &block in &self.touched {
+            let (own, [before, after]) = (masks_of(block), self.blocks[block as usize].neighbours[graph].map(masks_of));
+            let masks =
+                [own.live_in & !passing(before, own), own.live_out & !passing(own, after), own.live_out & own.named];
+            let summary = &mut result.blocks[block as usize];
+            summary.exit_pressure[graph] += own.live_out.count_ones();
+            if masks[0] | masks[1] | masks[2] != 0 {
+                let previous = std::mem::replace(&mut summary.last_record, result.records.len() as u32);
+                result.records.push(Record { masks, group: group as u32, previous });
+            }
+        }
+        self.touched.drain(..).for_each(|block| self.blocks[block as usize].masks = Masks::default());
     }
 }

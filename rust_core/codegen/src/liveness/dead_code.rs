@@ -1,65 +1,84 @@
-//! Drops instructions whose results nothing reads.
+//! Drops instructions whose results nothing reads. The work is in proportion to what is dead.
 
-use amdgpu_isa::{Flags, Implicit, Isa, Reg, Unit};
+use amdgpu_isa::{Flags, Implicit, Isa, Unit};
 
-use super::{Cells, copied_pieces, is_copy};
-use crate::finalize::{Access, Condition, Exit};
-use crate::mir::{Function, Inst, Kind, Operand};
+use super::listing::CellFacts;
+use super::{Cells, Listing, Traits};
+use crate::finalize::Access;
+use crate::mir::{Function, Inst, Kind};
 
-pub fn remove_dead_code(function: &mut Function, isa: &Isa) {
-    remove(function, Some(isa));
+/// A cell with several defs counts as needed.
+fn is_unread(facts: &CellFacts) -> bool {
+    (facts.reads == 0) & (facts.defs == 1)
 }
 
-pub fn remove_dead_copies(function: &mut Function) {
-    remove(function, None);
-}
-
-/// One walk from the end is enough: a cell with one def has all its uses after it, and other cells count as needed.
-fn remove(function: &mut Function, isa: Option<&Isa>) {
-    let cells = Cells::new(function);
-    let (mut is_defined, mut is_needed) = (vec![false; cells.count()], vec![false; cells.count()]);
-    for &def in function.blocks.iter().flat_map(|block| &block.insts).flat_map(Inst::defs) {
-        for cell in cells.of(def) {
-            is_needed[cell] = std::mem::replace(&mut is_defined[cell], true);
+/// Without `isa`, only copies are dropped.
+pub(super) fn remove_dead(listing: &mut Listing, function: &mut Function, isa: Option<&Isa>) {
+    let (mut work, mut has_dead) = (Vec::new(), false);
+    for cell in 0..listing.facts.len() {
+        if is_unread(&listing.facts[cell]) {
+            let mut next = Some(cell as u32);
+            while let Some(cell) = next {
+                has_dead |= drop_def(cell, listing, function, isa, &mut work);
+                next = work.pop();
+            }
         }
     }
-    let mut dead = Vec::new();
-    for index in (0..function.blocks.len()).rev() {
-        let block = &function.blocks[index];
-        let mut needs_scc = matches!(block.exit, Exit::Branch { condition: Condition::Scc0 | Condition::Scc1, .. });
-        for (position, inst) in block.insts.iter().enumerate().rev() {
-            let is_unread = |&def: &Operand| match def {
-                Operand::Virtual(part) => !is_needed[cells.of_part(part)].contains(&true),
-                other => other == Operand::Off,
-            };
-            if inst.defs().iter().all(is_unread) && is_pure(inst, function, isa, needs_scc) {
-                dead.push(position);
-                continue;
-            }
-            if let (Some(isa), Kind::Real(opcode)) = (isa, inst.kind) {
-                let info = isa.info(opcode);
-                needs_scc = info.reads.contains(Implicit::SCC) || needs_scc && !info.writes.contains(Implicit::SCC);
-            }
-            needs_scc |= inst.uses().contains(&Operand::Physical(Reg::sgpr(Reg::SCC, 1)));
-            if is_copy(inst) && inst.operands[0].part().is_some() {
-                for (to, from) in copied_pieces(inst) {
-                    cells.of(to).zip(cells.of(from)).for_each(|(to, from)| is_needed[from] |= is_needed[to]);
-                }
-            } else {
-                inst.uses().iter().for_each(|&operand| is_needed[cells.of(operand)].fill(true));
-            }
+    if has_dead {
+        sweep(listing, function);
+    }
+}
+
+/// Whether the whole instruction that defines an unread cell has died. Adds the cells that are now unread to `work`.
+fn drop_def(cell: u32, listing: &mut Listing, function: &Function, isa: Option<&Isa>, work: &mut Vec<u32>) -> bool {
+    let CellFacts { def, block, .. } = listing.facts[cell as usize];
+    let (node, listed) = (listing.nodes[def as usize], &listing.blocks[block as usize]);
+    let inst = &function.blocks[block as usize].insts[def as usize - listed.nodes.start];
+    let is_dead = listing.writes(&node).iter().all(|&cell| is_unread(&listing.facts[cell as usize]))
+        && !node.has(Traits::WRITES_PHYSICAL | Traits::FEEDS_SCC)
+        && is_pure(inst, function, isa);
+    let released = if is_dead {
+        for index in 0..listing.writes(&node).len() {
+            let cell = listing.writes(&node)[index];
+            listing.facts[cell as usize].defs = 0;
         }
-        if !dead.is_empty() {
-            let mut position = 0..;
-            function.blocks[index].insts.retain(|_| {
-                let here = position.next();
-                dead.pop_if(|&mut next| Some(next) == here).is_none()
+        listing.nodes[def as usize].profile.traits |= Traits::DEAD;
+        listing.blocks[block as usize].traits |= Traits::DEAD;
+        node.read_range()
+    } else if node.has(Traits::COPY) {
+        let read = node.read_range().start + (cell - listing.writes(&node)[0]) as usize;
+        read..read + 1
+    } else {
+        0..0
+    };
+    for read in &mut listing.mentions[released] {
+        let cell = std::mem::replace(read, Cells::NOTHING);
+        let facts = &mut listing.facts[cell as usize];
+        if (1..u16::MAX).contains(&facts.reads) {
+            facts.reads -= 1;
+            work.extend(is_unread(facts).then_some(cell));
+        }
+    }
+    is_dead
+}
+
+fn sweep(listing: &mut Listing, function: &mut Function) {
+    for (listed, block) in listing.blocks.iter_mut().zip(&mut function.blocks) {
+        if listed.traits.contains(Traits::DEAD) {
+            let (mut next, mut end) = (listed.nodes.start, listed.nodes.start);
+            block.insts.retain(|_| {
+                let node = listing.nodes[next];
+                listing.nodes[end] = node;
+                next += 1;
+                end += usize::from(!node.has(Traits::DEAD));
+                !node.has(Traits::DEAD)
             });
+            listed.nodes.end = end;
         }
     }
 }
 
-fn is_pure(inst: &Inst, function: &Function, isa: Option<&Isa>, needs_scc: bool) -> bool {
+fn is_pure(inst: &Inst, function: &Function, isa: Option<&Isa>) -> bool {
     match (inst.kind, isa) {
         (Kind::Copy | Kind::Concat | Kind::Undef, _) => true,
         (Kind::Address { .. } | Kind::FrameSize, Some(_)) => true,
@@ -67,9 +86,7 @@ fn is_pure(inst: &Inst, function: &Function, isa: Option<&Isa>, needs_scc: bool)
             let info = isa.info(opcode);
             let effects = Flags::STORES | Flags::ATOMIC | Flags::SIDE_EFFECTS | Flags::BRANCH | Flags::LDS_DMA;
             let is_plain = || inst.memory.expand().is_some_and(|id| function.memory[id].access == Access::default());
-            let only_defines =
-                if info.writes == Implicit::SCC { !needs_scc } else { info.writes.is_empty() && info.defs > 0 };
-            only_defines
+            (info.writes - Implicit::SCC).is_empty()
                 && info.unit != Unit::Control
                 && !info.flags.intersects(effects)
                 && (!info.flags.contains(Flags::LOADS) || is_plain())

@@ -4,7 +4,10 @@
 
 mod blocks;
 mod dead_code;
+mod listing;
 mod ranges;
+mod segments;
+mod traits;
 
 use std::ops::Range;
 
@@ -13,9 +16,14 @@ use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 use crate::mir::{Function, Inst, Kind, Operand, Part, VReg};
-pub use blocks::BlockLiveness;
-pub use dead_code::{remove_dead_code, remove_dead_copies};
-pub use ranges::{Fixed, Move, Point, Ranges, Segment, Segments};
+pub use blocks::Live;
+pub use listing::{Listing, Node};
+pub use ranges::{Fixed, Move, Ranges};
+pub use segments::{Point, Segment, Segments};
+pub use traits::{OpcodeProfile, Profile, Traits};
+
+/// Ends a linked list, or stands for no index.
+pub const NONE: u32 = u32::MAX;
 
 /// Numbers every dword of every virtual register. Such a dword is called a cell.
 #[derive(Clone, Debug)]
@@ -24,10 +32,14 @@ pub struct Cells {
 }
 
 impl Cells {
+    /// Cells of no register, which a copy reads for an undefined dword, and for a constant or a physical one.
+    pub const NOTHING: u32 = 0;
+    pub const OUTSIDE: u32 = 1;
+
     pub fn new(function: &Function) -> Cells {
         let mut starts = Vec::with_capacity(function.registers.len() + 1);
-        let mut next = 0;
-        starts.push(0);
+        let mut next = Cells::OUTSIDE + 1;
+        starts.push(next);
         starts.extend(function.registers.values().map(|register| {
             next += u32::from(register.dwords);
             next
@@ -56,12 +68,6 @@ impl Cells {
     pub fn of(&self, operand: Operand) -> Range<usize> {
         operand.part().map_or(0..0, |part| self.of_part(part))
     }
-}
-
-/// Indexes what is kept apart for scalar registers (0) and vector registers (1).
-#[inline]
-pub fn graph_of(class: RegClass) -> usize {
-    usize::from(class != RegClass::Sgpr)
 }
 
 #[inline]
@@ -140,19 +146,22 @@ pub struct Lists<T> {
 }
 
 impl<T: Copy> Lists<T> {
-    /// Each list keeps the order that its items have in `pairs`.
-    pub fn new(keys: usize, pairs: &[(u32, T)]) -> Lists<T> {
-        let Some(&(_, filler)) = pairs.first() else { return Lists { starts: Vec::new(), items: Vec::new() } };
+    /// Each list keeps the order that its items have.
+    pub fn new(keys: usize, unsorted: &[T], key: impl Fn(&T) -> usize) -> Lists<T> {
         let mut starts = vec![0; keys + 2];
-        pairs.iter().for_each(|&(key, _)| starts[key as usize + 2] += 1);
+        unsorted.iter().for_each(|item| starts[key(item) + 2] += 1);
         (2..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
-        let mut items = vec![filler; pairs.len()];
-        for &(key, item) in pairs {
-            let next = &mut starts[key as usize + 1];
-            items[*next as usize] = item;
+        let mut items = unsorted.to_vec();
+        for item in unsorted {
+            let next = &mut starts[key(item) + 1];
+            items[*next as usize] = *item;
             *next += 1;
         }
         Lists { starts, items }
+    }
+
+    pub fn all(&self) -> &[T] {
+        &self.items
     }
 
     #[inline]

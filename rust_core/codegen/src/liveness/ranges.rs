@@ -1,27 +1,12 @@
 //! Live ranges: for each cell, where it is live and which value it holds there.
 
-use amdgpu_isa::{Implicit, Isa, Reg, RegClass};
-use smallvec::SmallVec;
+use amdgpu_isa::{Implicit, Isa, Reg};
 
-use super::{BlockLiveness, Cells, Constraints, copied_pieces, graph_of, is_copy};
+use super::segments::UNDEFINED;
+use super::traits::is_special;
+use super::{Cells, Constraints, Listing, Live, Node, Point, Segment, Segments, Traits, copied_pieces};
 use crate::finalize::{Condition, Exit};
 use crate::mir::{Function, Inst, Kind, Operand};
-
-/// The gap after an instruction, or at the start of a block. Neighbouring copies that do not depend on each other
-/// share a point, and happen at once.
-pub type Point = u32;
-
-/// A value that is made at point `start` and last read by the instruction at point `end`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Segment {
-    pub start: Point,
-    pub end: Point,
-    /// Segments with the same value hold the same bits where they overlap, so they can share a register.
-    pub value: u32,
-}
-
-/// In order, and apart from each other.
-pub type Segments = SmallVec<[Segment; 2]>;
 
 /// A physical register that is taken from `start` to before `end`.
 #[derive(Clone, Copy, Debug)]
@@ -53,9 +38,7 @@ impl Move {
 
 #[derive(Clone, Debug)]
 pub struct Ranges {
-    pub cells: Cells,
-    /// For each cell.
-    pub segments: Vec<Segments>,
+    pub segments: Segments,
     pub fixed: Vec<Fixed>,
     /// In order.
     pub moves: Vec<Move>,
@@ -67,162 +50,102 @@ pub struct Ranges {
     pub end: Point,
     /// For each cell.
     pub may_be_undefined: Vec<bool>,
-    def_counts: Vec<u8>,
 }
 
-const UNDEFINED: u32 = u32::MAX;
-/// Scalar registers from here on are never allocated.
-const FIRST_SPECIAL: u16 = Reg::TTMP0;
-
-#[derive(Clone, Copy)]
-struct CellState {
-    /// Below the number of cells, it is the value of that cell's only def. Others hold for one segment only.
-    value: u32,
-    written_at: Point,
-}
-
+/// A value below the number of cells is that of the cell's only def. Others hold for one segment only.
 struct Builder<'a> {
     function: &'a Function,
+    listing: &'a Listing,
     isa: &'a Isa,
     ranges: Ranges,
-    states: Vec<CellState>,
-    /// For each class and physical register, one more than the index of its last range in `fixed`.
-    last_fixed: [Vec<u32>; 3],
+    /// For each physical register, one more than the index of its last range in `fixed`.
+    last_fixed: Vec<[u32; 3]>,
+    /// What the dwords of the current copy get.
+    values: Vec<u32>,
     next_value: u32,
     point: Point,
     loop_depth: u8,
 }
 
 impl Ranges {
-    pub fn new(function: &Function, isa: &Isa) -> Ranges {
-        let cells = Cells::new(function);
-        let mut liveness = BlockLiveness::new(function, &cells);
-        let count = cells.count();
-        let insts = function.blocks.iter().map(|block| block.insts.len()).sum();
+    pub fn new(function: &Function, listing: &Listing, isa: &Isa) -> Ranges {
+        let (cells, insts) = (listing.cells.count(), listing.nodes.len());
         let ranges = Ranges {
-            cells,
-            segments: std::iter::repeat_with(Segments::new).take(count).collect(),
-            fixed: Vec::new(),
+            segments: Segments::new(cells),
+            fixed: Vec::with_capacity(32),
             moves: Vec::with_capacity(insts / 2),
             points: Vec::with_capacity(insts),
             calls: Vec::new(),
             end: 0,
-            may_be_undefined: liveness.def_counts.iter().map(|&count| count == 0).collect(),
-            def_counts: std::mem::take(&mut liveness.def_counts),
+            may_be_undefined: listing.facts.iter().map(|it| it.defs == 0).collect(),
         };
-        let states = vec![CellState { value: UNDEFINED, written_at: 0 }; count];
-        let last_fixed = Default::default();
+        let (last_fixed, values, next_value) = (Vec::with_capacity(128), Vec::with_capacity(32), cells as u32);
         let mut builder =
-            Builder { function, isa, ranges, states, last_fixed, next_value: count as u32, point: 0, loop_depth: 0 };
-        for index in 0..function.blocks.len() {
-            builder.add_block(index, &liveness);
-        }
+            Builder { function, listing, isa, ranges, last_fixed, values, next_value, point: 0, loop_depth: 0 };
+        (0..function.blocks.len()).for_each(|index| builder.add_block(index));
         builder.finish()
-    }
-
-    /// Whether the operand is a register that several instructions write, as one that stands for a phi.
-    pub fn has_many_defs(&self, operand: Operand) -> bool {
-        self.cells.of(operand).next().is_some_and(|cell| self.def_counts[cell] > 1)
-    }
-
-    fn is_live(&self, cell: usize, point: Point) -> bool {
-        let segments = &self.segments[cell];
-        segments.get(segments.partition_point(|it| it.end <= point)).is_some_and(|it| it.start <= point)
     }
 }
 
 impl Builder<'_> {
-    fn add_block(&mut self, index: usize, liveness: &BlockLiveness) {
-        let block = &self.function.blocks[index];
+    fn add_block(&mut self, index: usize) {
+        let (block, listing) = (&self.function.blocks[index], self.listing);
         self.loop_depth = block.loop_depth;
-        for &cell in liveness.opened.of(index) {
-            self.open(cell as usize);
-        }
+        listing.liveness.for_each(index, Live::Opened, |cell| self.open(cell));
         let mut is_in_copies = false;
-        for inst in &block.insts {
-            let can_share = inst.kind == Kind::Undef || is_copy(inst) && !is_special(inst.operands[0]);
-            if !(can_share && is_in_copies && !self.names_what_was_just_written(inst)) {
+        for (node, inst) in listing.nodes_of(index).iter().zip(&block.insts) {
+            let is_movement = node.has(Traits::COPY | Traits::UNDEF);
+            let can_share =
+                is_movement && !matches!(inst.operands.first(), Some(&Operand::Physical(it)) if is_special(it));
+            if !(can_share && is_in_copies && !self.names_what_was_just_written(node, inst)) {
                 self.point += 1;
             }
             is_in_copies = can_share;
-            self.ranges.points.push(self.point);
-            match inst.kind {
-                Kind::Copy | Kind::Concat => self.add_copy(inst),
-                Kind::Undef => inst.defs().iter().for_each(|&def| self.forget(def)),
-                _ => self.add_instruction(inst),
+            let point = self.point;
+            self.ranges.points.push(point);
+            listing.reads(node).iter().for_each(|&cell| self.ranges.segments.current(cell as usize).end = point);
+            if is_movement {
+                self.add_copy(node, inst);
+                continue;
+            }
+            if node.has(Traits::CONSTRAINED | Traits::FIXED) {
+                self.constrain(node, inst);
+            }
+            for &cell in listing.writes(node) {
+                let value = self.new_value(cell as usize);
+                self.ranges.segments.begin(cell as usize, Segment { start: point, end: point + 1, value });
             }
         }
         self.point += 1;
         if let Exit::Branch { condition: Condition::Vccz | Condition::Vccnz, .. } = block.exit {
-            self.read(Operand::Physical(self.isa.vcc()), self.point);
+            self.read_physical(self.isa.vcc(), self.point);
         }
-        for &cell in liveness.closed.of(index) {
-            self.extend(cell as usize, self.point);
-        }
+        listing.liveness.for_each(index, Live::Closed, |cell| self.ranges.segments.current(cell).end = self.point);
     }
 
+    #[inline]
     fn open(&mut self, cell: usize) {
-        if self.ranges.def_counts[cell] > 1 {
-            self.states[cell].value = self.new_value(cell);
-        }
-        let (value, start) = (self.states[cell].value, self.point);
-        let goes_on = self.ranges.segments[cell].last().is_some_and(|last| last.end == start && last.value == value);
-        if value != UNDEFINED && !goes_on {
-            self.ranges.segments[cell].push(Segment { start, end: start, value });
+        let (old, start) = (*self.ranges.segments.current(cell), self.point);
+        let value = if self.listing.has_many_defs(cell) { self.new_value(cell) } else { old.value };
+        if old.end != start || old.value != value {
+            self.ranges.segments.begin(cell, Segment { start, end: start, value });
         }
     }
 
     #[inline]
     fn new_value(&mut self, cell: usize) -> u32 {
-        if self.ranges.def_counts[cell] == 1 {
-            return cell as u32;
-        }
-        self.next_value += 1;
-        self.next_value
-    }
-
-    #[inline]
-    fn extend(&mut self, cell: usize, end: Point) {
-        if self.states[cell].value != UNDEFINED
-            && let Some(last) = self.ranges.segments[cell].last_mut()
-        {
-            last.end = last.end.max(end);
-        }
-    }
-
-    #[inline]
-    fn define(&mut self, cell: usize, value: u32, end: Point) {
-        let (start, segments) = (self.point, &mut self.ranges.segments[cell]);
-        self.states[cell] = CellState { value, written_at: start };
-        if let Some(last) = segments.last_mut() {
-            last.end = last.end.min(start);
-        }
-        if value == UNDEFINED {
-            self.ranges.may_be_undefined[cell] = true;
-        } else {
-            segments.push(Segment { start, end, value });
-        }
-    }
-
-    fn forget(&mut self, def: Operand) {
-        self.ranges.cells.of(def).for_each(|cell| self.define(cell, UNDEFINED, 0));
-    }
-
-    #[inline]
-    fn read(&mut self, operand: Operand, end: Point) {
-        match operand {
-            Operand::Virtual(part) => self.ranges.cells.of_part(part).for_each(|cell| self.extend(cell, end)),
-            Operand::Physical(reg) if !is_special(operand) => self.read_physical(reg, end),
-            _ => {}
-        }
+        let has_many_defs = self.listing.has_many_defs(cell);
+        self.next_value += u32::from(has_many_defs);
+        if has_many_defs { self.next_value } else { cell as u32 }
     }
 
     fn last_fixed(&self, reg: Reg, index: u16) -> Option<usize> {
-        (*self.last_fixed[reg.class as usize].get(usize::from(index))? as usize).checked_sub(1)
+        (self.last_fixed.get(usize::from(index))?[reg.class as usize] as usize).checked_sub(1)
     }
 
+    #[inline(never)]
     fn read_physical(&mut self, reg: Reg, end: Point) {
-        for index in reg.index..reg.end() {
+        for index in (reg.index..reg.end()).filter(|_| !is_special(reg)) {
             match self.last_fixed(reg, index) {
                 Some(last) => self.ranges.fixed[last].end = self.ranges.fixed[last].end.max(end),
                 None => self.write_physical(Reg::new(reg.class, index, 1), 0, end),
@@ -230,69 +153,89 @@ impl Builder<'_> {
         }
     }
 
+    #[inline(never)]
     fn write_physical(&mut self, reg: Reg, start: Point, end: Point) {
-        if is_special(Operand::Physical(reg)) {
+        if is_special(reg) {
             return;
         }
-        let last_fixed = &mut self.last_fixed[reg.class as usize];
-        last_fixed.resize(last_fixed.len().max(reg.end().into()), 0);
+        self.last_fixed.resize(self.last_fixed.len().max(reg.end().into()), [0; 3]);
         for index in reg.index..reg.end() {
             self.ranges.fixed.push(Fixed { reg: Reg::new(reg.class, index, 1), start, end });
-            last_fixed[usize::from(index)] = self.ranges.fixed.len() as u32;
+            self.last_fixed[usize::from(index)][reg.class as usize] = self.ranges.fixed.len() as u32;
         }
     }
 
-    fn names_what_was_just_written(&self, inst: &Inst) -> bool {
-        inst.operands.iter().any(|&operand| match operand {
-            Operand::Physical(reg) => (reg.index..reg.end()).any(|index| {
-                self.last_fixed(reg, index).is_some_and(|last| self.ranges.fixed[last].start == self.point)
-            }),
-            _ => self.ranges.cells.of(operand).any(|cell| self.states[cell].written_at == self.point),
-        })
+    fn names_what_was_just_written(&mut self, node: &Node, inst: &Inst) -> bool {
+        let mut is_named = false;
+        for cells in [self.listing.reads(node), self.listing.writes(node)] {
+            cells.iter().for_each(|&cell| is_named |= self.ranges.segments.current(cell as usize).start == self.point);
+        }
+        let is_new =
+            |reg, index| self.last_fixed(reg, index).is_some_and(|it| self.ranges.fixed[it].start == self.point);
+        is_named
+            || node.has(Traits::FIXED)
+                && inst.operands.iter().any(|&operand| {
+                    matches!(operand, Operand::Physical(reg) if (reg.index..reg.end()).any(|index| is_new(reg, index)))
+                })
     }
 
+    #[inline]
     fn add_move(&mut self, to: Operand, from: Operand, is_wish: bool, is_copy: bool) {
-        if from != Operand::Off {
+        if !matches!(from, Operand::Off) {
             self.ranges.moves.push(Move { point: self.point, to, from, loop_depth: self.loop_depth, is_wish, is_copy });
         }
     }
 
-    /// What a dword of `from` holds, if a cell of `to` would hold the same.
+    /// What one cell holds, if another would hold the same after a copy.
     #[inline]
-    fn value_copied(&self, to: Operand, from: Operand, dword: usize) -> Option<u32> {
-        let Operand::Virtual(part) = from else { return (from == Operand::Off).then_some(UNDEFINED) };
-        let value = self.states[self.ranges.cells.of_part(part).start + dword].value;
-        let graph = |operand| self.function.class_of(operand).map(graph_of);
-        (value == UNDEFINED || graph(to) == graph(from)).then_some(value)
+    fn value_copied(&mut self, to: usize, from: usize) -> Option<u32> {
+        let (value, facts) = (self.ranges.segments.current(from).value, &self.listing.facts);
+        let is_alike = value == UNDEFINED || facts[to].is_vector == facts[from].is_vector;
+        (is_alike && from != Cells::OUTSIDE as usize).then_some(value)
     }
 
-    fn add_copy(&mut self, inst: &Inst) {
-        let mut values: SmallVec<[Option<u32>; 16]> = SmallVec::new();
-        for (to, from) in copied_pieces(inst) {
-            self.read(from, self.point);
-            self.add_move(to, from, false, true);
-            values.extend((0..to.dwords().into()).map(|dword| self.value_copied(to, from, dword)));
+    fn add_copy(&mut self, node: &Node, inst: &Inst) {
+        let (point, listing) = (self.point, self.listing);
+        let writes = listing.writes(node);
+        self.values.clear();
+        if node.has(Traits::UNDEF) {
+            self.values.resize(writes.len(), UNDEFINED);
+        } else {
+            for (to, from) in copied_pieces(inst) {
+                if let Operand::Physical(reg) = from {
+                    self.read_physical(reg, point);
+                }
+                self.add_move(to, from, false, true);
+            }
+            if let Operand::Physical(reg) = inst.operands[0] {
+                self.write_physical(reg, point, point + 1);
+            }
+            for (to, from) in listing.copied_cells(node) {
+                let lasts = |&value: &u32| value < listing.facts.len() as u32 || value == UNDEFINED;
+                let copied = self.value_copied(to, from).filter(lasts);
+                let value = copied.unwrap_or_else(|| self.new_value(to));
+                self.values.push(value);
+            }
         }
-        if let Operand::Physical(reg) = inst.operands[0] {
-            self.write_physical(reg, self.point, self.point + 1);
-        }
-        let count = self.states.len() as u32;
-        for (cell, value) in self.ranges.cells.of(inst.operands[0]).zip(values) {
-            let value =
-                value.filter(|&value| value < count || value == UNDEFINED).unwrap_or_else(|| self.new_value(cell));
-            self.define(cell, value, self.point);
+        for (&cell, &value) in writes.iter().zip(&self.values) {
+            self.ranges.may_be_undefined[cell as usize] |= value == UNDEFINED;
+            self.ranges.segments.begin(cell as usize, Segment { start: point, end: point, value });
         }
     }
 
-    fn add_instruction(&mut self, inst: &Inst) {
+    /// Does all for an instruction but to read and write its cells.
+    #[inline(never)]
+    fn constrain(&mut self, node: &Node, inst: &Inst) {
         let point = self.point;
-        let constraints = Constraints::of(inst, self.function, self.isa);
-        let is_tied = |index: u8| constraints.ties.iter().any(|&(tied, _)| tied == index);
+        let constraints = match node.has(Traits::CONSTRAINED) {
+            true => Constraints::of(inst, self.function, self.isa),
+            false => Constraints::default(),
+        };
         for (index, &operand) in (inst.def_count..).zip(inst.uses()) {
-            let outlasts = constraints.clobbers_early && !is_tied(index) && constraints.accumulator != Some(index);
-            self.read(operand, point + Point::from(outlasts));
-            if constraints.clobbers_early && !is_tied(index) {
-                self.hold_undefined(operand);
+            let is_exposed = constraints.clobbers_early && !constraints.ties.iter().any(|&(tied, _)| tied == index);
+            let end = point + Point::from(is_exposed && constraints.accumulator != Some(index));
+            if is_exposed || matches!(operand, Operand::Physical(_)) {
+                self.hold(operand, end);
             }
         }
         for &(tied, def) in &constraints.ties {
@@ -302,7 +245,7 @@ impl Builder<'_> {
             self.tie(inst.operands[0], inst.operands[usize::from(accumulator)], true);
         }
         match inst.kind {
-            Kind::Real(opcode) => {
+            Kind::Real(opcode) if node.has(Traits::FIXED) => {
                 let info = self.isa.info(opcode);
                 if info.reads.contains(Implicit::VCC) {
                     self.read_physical(self.isa.vcc(), point);
@@ -319,7 +262,7 @@ impl Builder<'_> {
             Kind::Call { callee } => {
                 self.ranges.calls.push((point, callee));
                 // The stack pointer is moved back by as much after the call.
-                self.read(inst.uses()[1], point + 1);
+                self.hold(inst.uses()[1], point + 1);
             }
             _ => {}
         }
@@ -327,20 +270,22 @@ impl Builder<'_> {
             if let Operand::Physical(reg) = def {
                 self.write_physical(reg, point, point + 1);
             }
-            for cell in self.ranges.cells.of(def) {
-                let value = self.new_value(cell);
-                self.define(cell, value, point + 1);
-            }
         }
     }
 
-    /// Keeps the results of this instruction even out of the undefined dwords of a use.
-    fn hold_undefined(&mut self, operand: Operand) {
-        for cell in self.ranges.cells.of(operand).filter(|&cell| self.states[cell].value == UNDEFINED) {
-            let segments = &mut self.ranges.segments[cell];
-            let start = segments.last().map_or(0, |last| last.end).max(self.point - 1);
-            self.next_value += 1;
-            segments.push(Segment { start, end: self.point + 1, value: self.next_value });
+    /// Keeps a use until `end`, and the results of this instruction even out of its undefined dwords.
+    fn hold(&mut self, operand: Operand, end: Point) {
+        if let Operand::Physical(reg) = operand {
+            self.read_physical(reg, end);
+        }
+        for cell in self.listing.cells.of(operand) {
+            let current = self.ranges.segments.current(cell);
+            current.end = current.end.max(end);
+            if current.value == UNDEFINED {
+                self.next_value += 1;
+                let held = Segment { start: self.point - 1, end: self.point + 1, value: self.next_value };
+                self.ranges.segments.push(cell, held);
+            }
         }
     }
 
@@ -354,12 +299,15 @@ impl Builder<'_> {
         if let Operand::Physical(reg) = def {
             self.write_physical(reg, start, end);
         }
-        for (dword, cell) in self.ranges.cells.of(def).enumerate() {
+        let mut sources = self.listing.cells.of(tied);
+        let otherwise = if tied == Operand::Off { Cells::NOTHING } else { Cells::OUTSIDE };
+        for cell in self.listing.cells.of(def) {
             self.next_value += 1;
-            let value = self.value_copied(def, tied, dword).unwrap_or(self.next_value);
-            let is_free = self.ranges.segments[cell].last().is_none_or(|last| last.end <= start);
-            if value != UNDEFINED && is_free {
-                self.ranges.segments[cell].push(Segment { start, end, value });
+            let value =
+                self.value_copied(cell, sources.next().unwrap_or(otherwise as usize)).unwrap_or(self.next_value);
+            let current = self.ranges.segments.current(cell);
+            if value != UNDEFINED && (current.end <= start || current.value == UNDEFINED) {
+                self.ranges.segments.begin(cell, Segment { start, end, value });
             }
         }
     }
@@ -368,35 +316,29 @@ impl Builder<'_> {
     fn finish(self) -> Ranges {
         let mut ranges = self.ranges;
         ranges.end = self.point;
-        for segments in &mut ranges.segments {
-            if segments.iter().any(|segment| segment.start >= segment.end) {
-                segments.retain(|segment| segment.start < segment.end);
-            }
-        }
+        ranges.segments.finish();
         let mut needed = Vec::with_capacity(ranges.moves.len());
         for whole in &ranges.moves {
-            let Some(part) = whole.to.part() else {
-                needed.push(*whole);
-                continue;
+            let (cells, point) = (self.listing.cells.of(whole.to), whole.point - Point::from(!whole.is_copy));
+            let (mut first, dwords) = (0, whole.to.dwords());
+            let mut keep = |first: u8, end: u8| match end - first {
+                0 => {}
+                count if count == dwords => needed.push(*whole),
+                count => needed.push(Move {
+                    to: whole.to.slice(first, count),
+                    from: whole.from.slice(first, count),
+                    ..*whole
+                }),
             };
-            let (cell, point) = (ranges.cells.of_part(part).start, whole.point - Point::from(!whole.is_copy));
-            let mut first = 0;
-            for dword in 0..=part.dwords {
-                if dword == part.dwords || !ranges.is_live(cell + usize::from(dword), point) {
-                    if dword > first {
-                        let (to, from) = (whole.to.slice(first, dword - first), whole.from.slice(first, dword - first));
-                        needed.push(Move { to, from, ..*whole });
-                    }
-                    first = dword.saturating_add(1);
+            for (cell, dword) in cells.zip(0..) {
+                if !ranges.segments.is_live(cell, point) {
+                    keep(first, dword);
+                    first = dword + 1;
                 }
             }
+            keep(first, dwords);
         }
         ranges.moves = needed;
         ranges
     }
-}
-
-#[inline]
-fn is_special(operand: Operand) -> bool {
-    matches!(operand, Operand::Physical(reg) if reg.class == RegClass::Sgpr && reg.index >= FIRST_SPECIAL)
 }

@@ -1,27 +1,30 @@
 //! One version of a function, with its ranges and bundles.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use amdgpu_isa::{Reg, RegClass};
-use cranelift_entity::EntityRef;
 
 use super::Context;
 use super::bundles::Bundles;
 use super::target::{CLASSES, File};
-use crate::liveness::{Fixed, Point, Ranges, Segment, Segments};
+use crate::liveness::{Fixed, Listing, Node, Point, Ranges, Segment};
 use crate::mir::{Function, Inst, VReg, abi};
 
-pub(super) struct Analysis {
+pub(super) struct Analysis<'a> {
     /// For each virtual register.
     pub files: Vec<File>,
+    pub listing: Cow<'a, Listing>,
     pub ranges: Ranges,
     pub bundles: Bundles,
     /// What calls clobber.
     pub clobbered: Vec<Fixed>,
 }
 
-impl Analysis {
-    pub fn new(function: &Function, files: Vec<File>, context: &Context) -> Analysis {
-        let mut ranges = Ranges::new(function, context.isa);
-        let bundles = Bundles::coalesce(function, &files, &mut ranges, &context.isa.limits);
+impl<'a> Analysis<'a> {
+    pub fn new(function: &Function, listing: Cow<'a, Listing>, files: Vec<File>, context: &Context) -> Self {
+        let mut ranges = Ranges::new(function, &listing, context.isa);
+        let bundles = Bundles::coalesce(function, &listing, &files, &mut ranges, &context.isa.limits);
         let mut clobbered = Vec::new();
         for &(start, callee) in &ranges.calls {
             let counts = context.clobbers_of(callee);
@@ -32,34 +35,29 @@ impl Analysis {
             let regs = numbered.chain([abi::RETURN_ADDRESS, Reg::sgpr(Reg::VCC, 2)]);
             clobbered.extend(regs.map(|reg| Fixed { reg, start, end: start + 1 }));
         }
-        Analysis { files, ranges, bundles, clobbered }
+        Analysis { files, listing, ranges, bundles, clobbered }
     }
 
-    /// The segments of each dword of a bundle.
+    /// The cells that have the segments of a bundle.
     #[inline]
-    pub fn lanes(&self, root: VReg) -> &[Segments] {
-        &self.ranges.segments[self.ranges.cells.of_register(root)]
+    pub fn lanes(&self, root: VReg) -> Range<usize> {
+        self.listing.cells.of_register(root)
     }
 
-    pub fn segments(&self, root: VReg) -> impl Iterator<Item = &Segment> {
-        self.lanes(root).iter().flatten()
-    }
-
-    /// From the first point where some dword of a bundle is live to past the last.
     #[inline]
-    pub fn hull(&self, root: VReg) -> Option<(Point, Point)> {
-        let hulls = self.lanes(root).iter().filter_map(|lane| Some((lane.first()?.start, lane.last()?.end)));
-        hulls.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+    pub fn for_each_segment(&self, root: VReg, mut visit: impl FnMut(&Segment)) {
+        self.lanes(root).for_each(|cell| self.ranges.segments.of(cell).iter().for_each(&mut visit));
     }
 
-    pub fn roots_in(&self, file: File) -> impl Iterator<Item = VReg> {
-        self.bundles.roots().filter(move |root| self.files[root.index()] == file)
-    }
-
-    /// Every instruction with its point and its depth in loops.
-    pub fn instructions<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = (Point, u8, &'a Inst)> {
-        let insts = function.blocks.iter().flat_map(|block| block.insts.iter().map(|inst| (block.loop_depth, inst)));
-        self.ranges.points.iter().zip(insts).map(|(&point, (depth, inst))| (point, depth, inst))
+    /// Visits every instruction with its point and its depth in loops.
+    #[inline]
+    pub fn for_each_instruction(&self, function: &Function, mut visit: impl FnMut(Point, u8, &Node, &Inst)) {
+        let mut points = self.ranges.points.iter();
+        for (index, block) in function.blocks.iter().enumerate() {
+            for ((node, inst), &point) in self.listing.nodes_of(index).iter().zip(&block.insts).zip(&mut points) {
+                visit(point, block.loop_depth, node, inst);
+            }
+        }
     }
 
     /// How many numbered registers are taken at each point by `roots` and by physical operands.
@@ -69,13 +67,17 @@ impl Analysis {
             pressure[start as usize] += dwords;
             pressure[end as usize] -= dwords;
         };
-        roots.for_each(|root| self.segments(root).for_each(|segment| add(segment.start, segment.end, 1)));
+        roots.for_each(|root| self.for_each_segment(root, |segment| add(segment.start, segment.end, 1)));
         for Fixed { reg, start, end } in self.ranges.fixed.iter().copied() {
             if reg.class == class && !(reg.is_scalar() && reg.index >= Reg::VCC) {
                 add(start, end, reg.dwords.into());
             }
         }
-        (1..pressure.len()).for_each(|point| pressure[point] += pressure[point - 1]);
+        let mut sum = 0;
+        for change in &mut pressure {
+            sum += *change;
+            *change = sum;
+        }
         pressure
     }
 }

@@ -3,13 +3,11 @@
 //! A bundle is named by its root, its widest register. The others lie at offsets inside it, and its cells take over
 //! their segments.
 
-use std::cmp::Reverse;
-
 use amdgpu_isa::Limits;
 use cranelift_entity::EntityRef;
 
 use super::target::File;
-use crate::liveness::{Move, Ranges, Segment, Segments};
+use crate::liveness::{Listing, Move, Point, Ranges};
 use crate::mir::{Function, Part, VReg};
 
 /// A dword of a bundle.
@@ -19,85 +17,120 @@ pub(super) struct Member {
     pub offset: u8,
 }
 
+/// A bundle that is live somewhere.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Bundle {
+    pub root: VReg,
+    /// From the first point where some dword of it is live to past the last.
+    pub start: Point,
+    pub end: Point,
+    pub dwords: u8,
+}
+
 pub(super) struct Bundles {
     /// For each register, where it starts.
     members: Vec<Member>,
+    /// For each file.
+    live: [Vec<Bundle>; 5],
 }
 
 impl Bundles {
-    pub fn coalesce(function: &Function, files: &[File], ranges: &mut Ranges, limits: &Limits) -> Bundles {
-        let mut bundles =
-            Bundles { members: function.registers.keys().map(|root| Member { root, offset: 0 }).collect() };
-        let rank = |(index, it): (usize, &Move)| {
-            let (to, from) = (it.to.part()?, it.from.part()?);
+    pub fn coalesce(
+        function: &Function,
+        listing: &Listing,
+        files: &[File],
+        ranges: &mut Ranges,
+        limits: &Limits,
+    ) -> Bundles {
+        let members = function.registers.keys().map(|root| Member { root, offset: 0 }).collect();
+        let (mut bundles, cells) = (Bundles { members, live: Default::default() }, &listing.cells);
+        let width = |reg: VReg| function.registers[reg].dwords;
+        let mut order = Vec::with_capacity(ranges.moves.len());
+        for (index, it) in (0..).zip(&ranges.moves) {
+            let (Some(to), Some(from)) = (it.to.part(), it.from.part()) else { continue };
             // Copies that only stand for phis and ties go first: a chain of them round a loop must not be broken.
-            let is_structural = it.is_tie() || ranges.has_many_defs(it.to) || ranges.has_many_defs(it.from);
+            let is_structural = it.is_tie() | listing.is_variable(it.to) | listing.is_variable(it.from);
             // But before them, second names of a whole register: to join those costs nothing.
-            let is_whole = |part: Part| part.dwords == function.registers[part.reg].dwords;
-            let is_alias = !is_structural && is_whole(to) && is_whole(from);
+            let is_alias = !is_structural & (to.dwords == width(to.reg)) & (from.dwords == width(from.reg));
             let urgency = u32::from(is_alias) << 17 | u32::from(it.loop_depth) << 9 | u32::from(is_structural) << 8;
-            let rank = Reverse(urgency | u32::from(to.dwords));
-            (files[to.reg.index()] == files[from.reg.index()]).then_some((rank, index as u32))
-        };
-        let mut order: Vec<_> = ranges.moves.iter().enumerate().filter_map(rank).collect();
+            if files[to.reg.index()] == files[from.reg.index()] {
+                order.push(u64::from(!(urgency | u32::from(to.dwords))) << 32 | index);
+            }
+        }
         order.sort_unstable();
-        let mut refused = None;
-        for (_, index) in order {
-            let Move { to, from, .. } = ranges.moves[index as usize];
+        let (segments, mut refused) = (&mut ranges.segments, None);
+        for key in order {
+            let Move { to, from, .. } = ranges.moves[key as u32 as usize];
             let (Some(to), Some(from)) = (to.part(), from.part()) else { continue };
             let (mut outer, mut inner) = (bundles.find(from), bundles.find(to));
-            if outer.root == inner.root {
-                continue;
-            }
-            let size = |member: Member| {
-                (
-                    function.registers[member.root].dwords,
-                    ranges.segments[ranges.cells.of_register(member.root).start].len(),
-                )
-            };
+            let size = |it: Member| (width(it.root), segments.of(cells.of_register(it.root).start).len());
             if size(inner) > size(outer) {
                 (outer, inner) = (inner, outer);
             }
-            let Some(offset) = outer.offset.checked_sub(inner.offset) else { continue };
-            let (width, room) = (size(inner).0, size(outer).0);
-            let is_aligned = u32::from(offset).is_multiple_of(files[inner.root.index()].alignment(width, limits));
+            let Some(offset) = outer.offset.checked_sub(inner.offset).filter(|_| outer.root != inner.root) else {
+                continue;
+            };
+            let (dwords, room) = (width(inner.root), width(outer.root));
+            let is_aligned = u32::from(offset) & (files[inner.root.index()].alignment(dwords, limits) - 1) == 0;
             let attempt = Some((inner.root, Member { offset, ..outer }));
-            if !is_aligned || offset > room - width || attempt == refused {
+            if !is_aligned || offset > room - dwords || attempt == refused {
                 continue;
             }
-            let (source, dest) = (ranges.cells.of_register(inner.root), ranges.cells.of_register(outer.root));
-            let pairs = source.zip(dest.skip(offset.into()));
-            if pairs.clone().any(|(a, b)| interfere(&ranges.segments[a], &ranges.segments[b])) {
+            let pairs =
+                (cells.of_register(outer.root).start + usize::from(offset)..).zip(cells.of_register(inner.root));
+            if pairs.clone().any(|(into, from)| segments.interfere(into, from)) {
                 refused = attempt;
                 continue;
             }
-            for (source, dest) in pairs {
-                let taken = std::mem::take(&mut ranges.segments[source]);
-                unite(&mut ranges.segments[dest], taken);
-            }
+            pairs.for_each(|(into, from)| segments.unite(into, from));
             bundles.members[inner.root.index()] = Member { offset, ..outer };
         }
-        for reg in function.registers.keys() {
-            bundles.find(Part { reg, first: 0, dwords: 1 });
-        }
+        bundles.list(listing, files, ranges);
         bundles
     }
 
-    /// Shortens the path to the root on its way.
+    /// Also points each member straight at its root.
+    fn list(&mut self, listing: &Listing, files: &[File], ranges: &Ranges) {
+        self.live[File::Sgpr as usize].reserve(files.len() / 2);
+        self.live[File::Vgpr as usize].reserve(files.len());
+        for (root, &file) in (0..).map(VReg::new).zip(files) {
+            if self.members[root.index()].root != root {
+                self.find(Part { reg: root, first: 0, dwords: 1 });
+                continue;
+            }
+            let (cells, mut start, mut end) = (listing.cells.of_register(root), Point::MAX, 0);
+            for lane in cells.clone().map(|cell| ranges.segments.of(cell)) {
+                if let (Some(first), Some(last)) = (lane.first(), lane.last()) {
+                    (start, end) = (start.min(first.start), end.max(last.end));
+                }
+            }
+            if end > 0 {
+                self.live[file as usize].push(Bundle { root, start, end, dwords: cells.len() as u8 });
+            }
+        }
+    }
+
+    #[inline]
     fn find(&mut self, part: Part) -> Member {
-        loop {
-            let parent = self.members[part.reg.index()];
-            let above = self.members[parent.root.index()];
-            if above.root == parent.root {
-                return Member { offset: parent.offset + part.first, ..parent };
-            }
-            let mut reg = part.reg;
-            while self.members[reg.index()].root != reg {
-                let parent = self.members[reg.index()];
-                let above = self.members[parent.root.index()];
-                self.members[reg.index()] = Member { root: above.root, offset: parent.offset + above.offset };
-                reg = above.root;
-            }
+        let parent = self.members[part.reg.index()].root;
+        if self.members[parent.index()].root != parent {
+            self.shorten_path(part.reg);
+        }
+        self.of(part)
+    }
+
+    /// Points all from a register up straight at the root.
+    #[inline(never)]
+    fn shorten_path(&mut self, mut reg: VReg) {
+        let mut top = Member { root: reg, offset: 0 };
+        while let above = self.members[top.root.index()]
+            && above.root != top.root
+        {
+            top = Member { root: above.root, offset: top.offset + above.offset };
+        }
+        while reg != top.root {
+            let parent = std::mem::replace(&mut self.members[reg.index()], top);
+            (reg, top.offset) = (parent.root, top.offset - parent.offset);
         }
     }
 
@@ -113,34 +146,14 @@ impl Bundles {
         self.members[reg.index()].root
     }
 
+    /// By the order of their roots.
+    #[inline]
+    pub fn in_file(&self, file: File) -> &[Bundle] {
+        &self.live[file as usize]
+    }
+
+    /// Of those that are live somewhere.
     pub fn roots(&self) -> impl Iterator<Item = VReg> {
-        self.members.iter().enumerate().filter(|(index, member)| member.root.index() == *index).map(|(_, it)| it.root)
-    }
-}
-
-fn interfere(a: &[Segment], b: &[Segment]) -> bool {
-    let (few, mut many) = if a.len() < b.len() { (a, b) } else { (b, a) };
-    few.iter().any(|segment| {
-        many = &many[many.partition_point(|other| other.end <= segment.start)..];
-        many.iter().take_while(|other| other.start < segment.end).any(|other| other.value != segment.value)
-    })
-}
-
-/// Segments that overlap have one value, and become one.
-fn unite(into: &mut Segments, mut added: Segments) {
-    if added.len() > into.len() {
-        std::mem::swap(into, &mut added);
-    }
-    for mut segment in added {
-        let first = into.partition_point(|other| other.end <= segment.start);
-        let count = into[first..].iter().take_while(|other| other.start < segment.end).count();
-        if count == 0 {
-            into.insert(first, segment);
-        } else {
-            segment.start = segment.start.min(into[first].start);
-            segment.end = segment.end.max(into[first + count - 1].end);
-            into[first] = segment;
-            into.drain(first + 1..first + count);
-        }
+        self.live.iter().flatten().map(|bundle| bundle.root)
     }
 }

@@ -22,8 +22,7 @@ impl CallGraph {
             order: Vec::with_capacity(count),
             follows_convention: module.functions.iter().map(|it| it.is_address_taken).collect(),
         };
-        let may_call = module.functions.iter().any(|function| function.kernel.is_none());
-        for (index, function) in module.functions.iter().enumerate().filter(|_| may_call) {
+        for (index, function) in module.functions.iter().enumerate() {
             for inst in function.blocks.iter().flat_map(|block| &block.insts) {
                 match inst.kind {
                     Kind::Call { callee: Some(callee) } => {
@@ -64,15 +63,15 @@ impl CallGraph {
         }
     }
 
-    /// Lowers the allowance of each function to those of all that may call it.
-    pub fn share(&self, module: &Module, allowances: &mut [Allowance]) {
+    /// Lowers the allowances of each function to those of all that may call it.
+    pub fn share(&self, module: &Module, allowances: &mut [[Allowance; 2]]) {
         let is_target = |&index: &u32| module.functions[index as usize].is_address_taken;
         let targets: Vec<u32> = self.order.iter().copied().filter(is_target).collect();
         let mut work = self.order.clone();
         while let Some(caller) = work.pop().map(|caller| caller as usize) {
             let indirect = if self.calls_indirectly[caller] { &targets[..] } else { &[] };
             for &callee in self.callees[caller].iter().chain(indirect) {
-                let lowered = allowances[callee as usize].min(allowances[caller]);
+                let lowered = [0, 1].map(|it| allowances[callee as usize][it].min(allowances[caller][it]));
                 if std::mem::replace(&mut allowances[callee as usize], lowered) != lowered {
                     work.push(callee);
                 }

@@ -71,8 +71,11 @@ impl<'a> Checker<'a> {
         context: &'a Context,
     ) -> Self {
         let cells = Cells::new(before);
-        let is_vector =
-            before.registers.values().flat_map(|it| std::iter::repeat_n(it.class != RegClass::Sgpr, it.dwords.into()));
+        let mut is_vector = vec![false; cells.count()];
+        before
+            .registers
+            .iter()
+            .for_each(|(reg, it)| is_vector[cells.of_register(reg)].fill(it.class != RegClass::Sgpr));
         // Only edges to loop headers go back, so a block is never reached again once its outermost loop is left.
         let mut loop_ends: Vec<u32> = (0..before.blocks.len() as u32).collect();
         for (index, block) in (0..).zip(&before.blocks) {
@@ -93,7 +96,6 @@ impl<'a> Checker<'a> {
             written.into_iter().for_each(|cell| has_def[cell] = true);
         }
         let (names, contents, constants, addresses) = Default::default();
-        let (is_vector, next_token) = (is_vector.collect(), FIRST_UNKNOWN);
         Checker {
             before,
             after,
@@ -107,7 +109,7 @@ impl<'a> Checker<'a> {
             names,
             contents,
             constants,
-            next_token,
+            next_token: FIRST_UNKNOWN,
             addresses,
         }
     }

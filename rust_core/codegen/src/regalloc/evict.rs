@@ -3,17 +3,21 @@
 //! One sweep goes over the points. Where too much is live, it evicts what is not needed for longest and is cheapest
 //! to bring back.
 
+use std::collections::BinaryHeap;
+
 use amdgpu_isa::{Kinds, Reg, RegClass};
 use cranelift_entity::EntityRef;
 
 use super::Context;
 use super::analysis::Analysis;
 use super::target::File;
-use crate::liveness::{Lists, Point, accepted_kinds, is_copy};
+use crate::liveness::{Lists, Point, Traits, accepted_kinds};
 use crate::mir::{Function, Kind, Operand, VReg};
 
 /// References this close together usually share one reload.
 const NEAR: Point = 12;
+/// The bits of scores that differ by about one per cent.
+const NEARLY_EQUAL: u32 = 1 << 17;
 
 /// An operand of an instruction, at the point where it has to be in a register.
 #[derive(Clone, Copy)]
@@ -28,7 +32,7 @@ struct Reference {
 }
 
 pub(super) struct Evictor<'a> {
-    analysis: &'a Analysis,
+    analysis: &'a Analysis<'a>,
     by_point: Lists<Reference>,
     by_root: Lists<Reference>,
     /// For each register that is only ever a constant, which can be made again instead of being kept.
@@ -57,15 +61,15 @@ impl<'a> Evictor<'a> {
     pub fn new(function: &Function, analysis: &'a Analysis, context: &Context) -> Self {
         let (bundles, count) = (&analysis.bundles, function.registers.len());
         let (mut references, mut constants) = (Vec::new(), vec![None; count]);
-        for (point, loop_depth, inst) in analysis.instructions(function) {
+        analysis.for_each_instruction(function, |point, loop_depth, node, inst| {
             if let (Kind::Copy, &[to @ Operand::Virtual(part), Operand::Const(bits)]) = (inst.kind, &inst.operands[..])
                 && part.dwords == function.registers[part.reg].dwords
-                && !analysis.ranges.has_many_defs(to)
+                && !analysis.listing.is_variable(to)
             {
                 constants[part.reg.index()] = Some(bits);
             }
-            if is_copy(inst) || inst.kind == Kind::Undef {
-                continue;
+            if node.has(Traits::COPY | Traits::UNDEF) {
+                return;
             }
             for (index, part) in inst.operands.iter().enumerate().filter_map(|(index, it)| Some((index, it.part()?))) {
                 let kinds = accepted_kinds(inst, index, function.registers[part.reg].class, context.isa);
@@ -73,7 +77,7 @@ impl<'a> Evictor<'a> {
                 let (root, point) = (bundles.root_of(part.reg), point - Point::from(!is_def));
                 references.push(Reference { root, point, dwords: part.dwords, loop_depth, kinds, is_def });
             }
-        }
+        });
         for it in &analysis.ranges.moves {
             let [to, from] = [it.to, it.from].map(|operand| operand.part().map(|part| bundles.of(part)));
             for (member, is_def) in [(to, true), (from, false)].into_iter().filter(|_| to != from && !it.is_tie()) {
@@ -88,15 +92,13 @@ impl<'a> Evictor<'a> {
                 }));
             }
         }
-        references.sort_by_key(|it| it.point);
         let mut varies = vec![false; count];
         function
             .registers
             .keys()
             .for_each(|reg| varies[bundles.root_of(reg).index()] |= constants[reg.index()].is_none());
-        let keyed = |key: fn(&Reference) -> u32| references.iter().map(|it| (key(it), *it)).collect::<Vec<_>>();
-        let by_point = Lists::new(analysis.ranges.end as usize + 2, &keyed(|it| it.point));
-        let by_root = Lists::new(count, &keyed(|it| it.root.index() as u32));
+        let by_point = Lists::new(analysis.ranges.end as usize + 2, &references, |it| it.point as usize);
+        let by_root = Lists::new(count, by_point.all(), |it| it.root.index());
         Evictor { analysis, by_point, by_root, constants, varies }
     }
 
@@ -131,18 +133,15 @@ impl<'a> Evictor<'a> {
     /// At each point, with the registers that operands borrow.
     pub fn pressure(&self, homes: &[File], class: RegClass, target: i32) -> Vec<i32> {
         let file = File::from(class);
-        let mut pressure = self.fixed_pressure(class, target);
-        let mut changes = vec![0; pressure.len()];
-        for root in self.analysis.bundles.roots().filter(|root| homes[root.index()] == file) {
-            for segment in self.analysis.segments(root) {
-                changes[segment.start as usize] += 1;
-                changes[segment.end as usize] -= 1;
-            }
+        let residents = self.analysis.bundles.roots().filter(|root| homes[root.index()] == file);
+        let mut pressure = self.analysis.pressure(class, residents);
+        if !self.analysis.ranges.calls.is_empty() {
+            let (named, fixed) =
+                (self.analysis.pressure(class, std::iter::empty()), self.fixed_pressure(class, target));
+            (0..pressure.len()).for_each(|point| pressure[point] += fixed[point] - named[point]);
         }
-        let mut live = 0;
-        for (point, pressure) in pressure.iter_mut().enumerate() {
-            live += changes[point];
-            *pressure += live + self.borrowed(point, homes, file);
+        for it in self.by_point.all() {
+            pressure[it.point as usize] += it.borrows(file, homes[it.root.index()]);
         }
         pressure
     }
@@ -172,46 +171,54 @@ impl<'a> Evictor<'a> {
         let fixed = self.fixed_pressure(class, target);
         let mut events = Vec::new();
         for root in analysis.bundles.roots().filter(|root| homes[root.index()] == file) {
-            events.extend(analysis.segments(root).flat_map(|it| [(it.start, (root, 1)), (it.end, (root, -1))]));
+            analysis.for_each_segment(root, |it| events.extend([(it.start, root, 1), (it.end, root, -1)]));
         }
-        let events = Lists::new(fixed.len(), &events);
+        let events = Lists::new(fixed.len(), &events, |it| it.0 as usize);
         let mut states = vec![State::default(); homes.len()];
-        let (mut active, mut scores, mut total) = (Vec::new(), Vec::new(), 0);
+        // A score only falls until its bundle is next referenced or changes its size. So only those that have `changed`
+        // are scored again, and one in `candidates` when it comes to the top.
+        let (mut changed, mut candidates, mut total) = (Vec::new(), BinaryHeap::new(), 0);
         for (point, fixed) in fixed.into_iter().enumerate() {
-            for &(root, change) in events.of(point).iter().filter(|(root, _)| homes[root.index()] == file) {
+            let referenced = self.by_point.of(point.saturating_sub(1)).iter().chain(self.by_point.of(point));
+            let touched = events.of(point).iter().map(|it| (it.1, it.2)).chain(referenced.map(|it| (it.root, 0)));
+            touched.filter(|(root, _)| homes[root.index()] == file).for_each(|(root, change)| {
                 let state = &mut states[root.index()];
                 state.live += change;
                 total += change;
-                if !std::mem::replace(&mut state.is_active, true) {
-                    active.push(root);
+                if !std::mem::replace(&mut state.has_changed, true) {
+                    changed.push(root);
                 }
-            }
+            });
             let mut excess = fixed + total + self.borrowed(point, homes, file) - target;
             if excess <= 0 {
                 continue;
             }
-            scores.clear();
-            active.retain(|&root: &VReg| {
+            for root in changed.drain(..) {
                 let state = &mut states[root.index()];
-                state.is_active = state.live > 0 && homes[root.index()] == file;
-                if state.is_active {
-                    scores.extend(self.score(root, state, point as Point, file, refuge));
-                }
-                state.is_active
-            });
+                state.has_changed = false;
+                candidates.extend(self.score(root, state, point as Point, file, refuge).map(|it| (it.0, root)));
+            }
             while excess > 0
-                && let Some(best) = (0..scores.len()).max_by(|&a, &b| f32::total_cmp(&scores[a].0, &scores[b].0))
+                && let Some((old, root)) = candidates.pop()
             {
-                let (_, root, freed) = scores.swap_remove(best);
+                let state = &mut states[root.index()];
+                if old != state.score || homes[root.index()] != file {
+                    continue;
+                }
+                let Some((score, freed)) = self.score(root, state, point as Point, file, refuge) else { continue };
+                if candidates.peek().is_some_and(|next| next.0 > score + NEARLY_EQUAL) {
+                    candidates.push((score, root));
+                    continue;
+                }
                 homes[root.index()] = refuge;
-                total -= states[root.index()].live;
+                total -= state.live;
                 excess -= freed;
             }
         }
     }
 
     /// How good a victim the bundle is at this point, and how many registers it would free.
-    fn score(&self, root: VReg, state: &mut State, point: Point, file: File, refuge: File) -> Option<(f32, VReg, i32)> {
+    fn score(&self, root: VReg, state: &mut State, point: Point, file: File, refuge: File) -> Option<(u32, i32)> {
         let references = self.by_root.of(root.index());
         state.passed += references[state.passed..].iter().take_while(|it| it.point < point).count();
         let coming = &references[state.passed..];
@@ -221,7 +228,9 @@ impl<'a> Evictor<'a> {
             state.cost = self.cost(root, file, refuge);
         }
         let distance = coming.first().map_or(4 * NEAR + self.analysis.ranges.end / 4, |next| next.point - point);
-        Some((freed as f32 * ((distance + NEAR) as f32).sqrt() / state.cost, root, freed))
+        // Positive floats are ordered as their bits are.
+        state.score = (freed as f32 * ((distance + NEAR) as f32).sqrt() / state.cost).to_bits();
+        Some((state.score, freed))
     }
 }
 
@@ -233,7 +242,8 @@ struct State {
     passed: usize,
     /// Zero until it is needed.
     cost: f32,
-    is_active: bool,
+    score: u32,
+    has_changed: bool,
 }
 
 /// How often code this deep in loops is taken to run.

@@ -1,5 +1,7 @@
 //! Fits one function into its registers, evicting more each round until the rest can be assigned.
 
+use std::borrow::Cow;
+
 use amdgpu_isa::RegClass;
 
 use super::Context;
@@ -8,15 +10,26 @@ use super::assign::{Assigner, Usage};
 use super::evict::Evictor;
 use super::reload::Reloader;
 use super::target::{Allowance, CLASSES, File};
+use crate::liveness::Listing;
 use crate::mir::Function;
 
 /// What moves may need beside the registers that are assigned: see [`super::moves::Spare`].
 const SPARES: u32 = 2;
+/// One VGPR in this many is kept free, for reloads from scratch to start early in.
+const RESERVE_SHARE: i32 = 48;
 
-pub(super) struct Fit {
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'f, 'a> {
+    pub function: &'f Function,
+    pub listing: &'a Listing,
+    /// The most lanes that its frame may need beside those for spills.
+    pub saved_sgprs: u32,
+}
+
+pub(super) struct Fit<'a> {
     /// The function with its spills and reloads, if it needs any.
     pub spilled: Option<Function>,
-    pub analysis: Analysis,
+    pub analysis: Analysis<'a>,
     pub assignment: Assignment,
     /// How many VGPRs it may name.
     pub vgpr_limit: u32,
@@ -32,15 +45,15 @@ pub(super) struct Assignment {
 
 /// Goes past `wanted`, a step at a time, only if some instruction cannot do with less. On failure, gives the class
 /// that has too few registers.
-pub(super) fn fit_within(
-    function: &Function,
+pub(super) fn fit_within<'a>(
+    subject: Subject<'_, 'a>,
     mut wanted: Allowance,
     hard: Allowance,
     context: &Context,
-) -> Result<Fit, RegClass> {
+) -> Result<Fit<'a>, RegClass> {
     let more = |count: u32| count.saturating_add(2 + count / 4);
     loop {
-        let class = match fit(function, wanted, context) {
+        let class = match fit(subject, wanted, context) {
             Ok(fitted) => return Ok(fitted),
             Err(class) => class,
         };
@@ -54,21 +67,31 @@ pub(super) fn fit_within(
     }
 }
 
-fn fit(function: &Function, allowance: Allowance, context: &Context) -> Result<Fit, RegClass> {
-    let limits = &context.isa.limits;
+fn fit<'a>(subject: Subject<'_, 'a>, allowance: Allowance, context: &Context) -> Result<Fit<'a>, RegClass> {
+    let (Subject { function, listing, saved_sgprs }, limits) = (subject, &context.isa.limits);
     let files: Vec<File> = function.registers.values().map(|register| register.class.into()).collect();
     let may_need_agprs = files.contains(&File::Agpr) || limits.agprs > 0 && !limits.unified_vgprs;
-    let analysis = Analysis::new(function, files, context);
+    let analysis = Analysis::new(function, Cow::Borrowed(listing), files, context);
     // The stack pointer has its place among them.
     let sgprs = allowance.sgprs.saturating_sub(SPARES + 1);
     if !may_need_agprs {
         let [vgpr_limit, _] = split(allowance, 0, context);
-        if let Ok(assignment) = assign(function, &analysis, [sgprs, vgpr_limit, 0], context) {
+        if let Ok(assignment) = assign(function, &analysis, [sgprs, vgpr_limit, 0], saved_sgprs, context) {
             return Ok(Fit { spilled: None, analysis, assignment, vgpr_limit });
         }
     }
+    spill(subject, &analysis, allowance, sgprs, context)
+}
 
-    let evictor = Evictor::new(function, &analysis, context);
+#[inline(never)]
+fn spill(
+    Subject { function, saved_sgprs, .. }: Subject,
+    analysis: &Analysis,
+    allowance: Allowance,
+    sgprs: u32,
+    context: &Context,
+) -> Result<Fit<'static>, RegClass> {
+    let evictor = Evictor::new(function, analysis, context);
     let first_homes = evictor.first_homes();
     let demanded = evictor.pressure(&first_homes, RegClass::Agpr, 0).into_iter().max().unwrap_or(0);
     let [vgpr_limit, agprs] = split(allowance, demanded as u32, context);
@@ -80,30 +103,35 @@ fn fit(function: &Function, allowance: Allowance, context: &Context) -> Result<F
         let mut targets = [0; 3];
         for (class, refuge) in CLASSES.into_iter().zip([File::Lane, File::Agpr, File::Scratch]) {
             let index = class as usize;
-            let exceeds = |homes: &[File], target| evictor.pressure(homes, class, target).iter().any(|&it| it > target);
             targets[index] = counts[index] as i32 - margins[index];
+            let peak = evictor.pressure(&homes, class, targets[index].max(0)).into_iter().fold(0, i32::max);
             if class == RegClass::Vgpr {
                 targets[index] -= lane_vgprs as i32;
-                if demanded > 0 || margins[index] > 0 || exceeds(&homes, targets[index]) {
+                if demanded > 0 || margins[index] > 0 || peak > targets[index] {
                     counts[index] = counts[index].saturating_sub(SPARES);
                     targets[index] -= SPARES as i32;
                 }
             }
             let (target, refuge) =
                 (targets[index].max(0), if agprs == 0 && index == 1 { File::Scratch } else { refuge });
-            if exceeds(&homes, target) {
-                evictor.evict(&mut homes, class, target, refuge);
+            if peak > target {
+                let reserve = if refuge == File::Scratch && index == 1 {
+                    (target / RESERVE_SHARE).min((peak - target) / 2)
+                } else {
+                    0
+                };
+                evictor.evict(&mut homes, class, target - reserve, refuge);
             }
         }
         for (class, target) in CLASSES.into_iter().zip(targets) {
-            room[class as usize] =
-                evictor.pressure(&homes, class, target.max(0)).iter().map(|it| target - it).collect();
+            room[class as usize] = evictor.pressure(&homes, class, target.max(0));
+            room[class as usize].iter_mut().for_each(|it| *it = target - *it);
         }
-        let reloader =
-            Reloader { function, analysis: &analysis, context, homes: &homes, constants: &evictor.constants, room };
-        let (spilled, files) = reloader.run();
-        let analysis = Analysis::new(&spilled, files, context);
-        match assign(&spilled, &analysis, counts, context) {
+        let reloader = Reloader { function, analysis, context, homes: &homes, constants: &evictor.constants, room };
+        let (mut spilled, files) = reloader.run();
+        let listing = Listing::new(&mut spilled, context.profiles, None);
+        let analysis = Analysis::new(&spilled, Cow::Owned(listing), files, context);
+        match assign(&spilled, &analysis, counts, saved_sgprs, context) {
             Ok(assignment) => return Ok(Fit { spilled: Some(spilled), analysis, assignment, vgpr_limit }),
             Err(Shortage { lane_vgprs: needed, .. }) if needed > lane_vgprs => lane_vgprs = needed,
             Err(Shortage { class, .. }) if targets[class as usize] <= 0 => return Err(class),
@@ -137,30 +165,21 @@ fn assign(
     function: &Function,
     analysis: &Analysis,
     mut counts: [u32; 3],
+    saved_sgprs: u32,
     context: &Context,
 ) -> Result<Assignment, Shortage> {
     let mut assigner = Assigner::new(function, analysis, context);
-    let mut is_used = [false; 5];
-    analysis.files.iter().for_each(|&file| is_used[file as usize] = true);
-    analysis.ranges.fixed.iter().for_each(|fixed| is_used[fixed.reg.class as usize] = true);
+    let is_used = |file| !analysis.bundles.in_file(file).is_empty();
     let [lanes, slots] =
-        [File::Lane, File::Scratch].map(|file| if is_used[file as usize] { assigner.assign_slots(file) } else { 0 });
-    let lane_vgprs = lanes.div_ceil(context.isa.limits.wave_size.into());
+        [File::Lane, File::Scratch].map(|file| if is_used(file) { assigner.assign_slots(file) } else { 0 });
+    let lane_vgprs = (lanes + saved_sgprs).div_ceil(context.isa.limits.wave_size.into());
     let vgprs = counts[1].checked_sub(lane_vgprs);
     counts[1] = vgprs.ok_or(Shortage { class: RegClass::Vgpr, count: 1, lane_vgprs })?;
-    let mut usage = [const { Usage::NONE }; 3];
-    for class in CLASSES.into_iter().filter(|&class| is_used[class as usize]) {
-        let limit = counts[class as usize];
-        let pressure = analysis.pressure(class, analysis.roots_in(class.into())).into_iter().max().unwrap_or(0) as u32;
-        // Physical operands count in the pressure, and may lie past the limit.
-        let fixed = analysis.ranges.fixed.iter().filter(|it| it.reg.class == class && u32::from(it.reg.index) >= limit);
-        let mut needed = pressure.saturating_sub(fixed.count() as u32);
-        if needed <= limit {
-            usage[class as usize] = assigner.assign_registers(class, pressure, limit);
-            needed = usage[class as usize].assigned;
-        }
-        if needed > limit {
-            return Err(Shortage { class, count: needed - limit, lane_vgprs });
+    let mut usage: [Usage; 3] = Default::default();
+    for (class, limit) in CLASSES.into_iter().zip(counts) {
+        if is_used(class.into()) || analysis.ranges.fixed.iter().any(|fixed| fixed.reg.class == class) {
+            let shortage = |needed| Shortage { class, count: needed - limit, lane_vgprs };
+            usage[class as usize] = assigner.assign_registers(class, limit).map_err(shortage)?;
         }
     }
     Ok(Assignment { starts: assigner.starts, usage, lanes, slots })

@@ -2,7 +2,9 @@
 
 use amdgpu_isa::{Reg, RegClass};
 
-use super::moves::{Mover, Place};
+use super::Summary;
+use super::moves::{Mover, Place, Source};
+use super::target::File;
 use crate::finalize::Exit;
 use crate::mir::{Function, Inst, Kind, Operand, abi};
 
@@ -11,7 +13,6 @@ pub(super) const VOLATILE: u32 = 40;
 // None of these holds an argument or a result, and all are volatile.
 const SAVED_EXEC: u16 = 34;
 const ADDRESS_SPARES: [u32; 2] = [36, 37];
-const CARRIER: Reg = Reg::vgpr(32, 1);
 
 /// Makes the return address a value like any other.
 pub(super) fn track_return_address(function: &mut Function) {
@@ -39,35 +40,43 @@ struct Saves {
     /// With all lanes on.
     whole: Vec<(u32, u32)>,
     vgprs: Vec<(u32, u32)>,
+    /// Each with its lane instead.
     sgprs: Vec<(u32, u32)>,
     /// The active lanes of those VGPRs that hold scalars and that some callee clobbers.
     round_calls: Vec<(u32, u32)>,
 }
 
-/// `callees` is what all calls together clobber. `preserves` says that the function follows the convention.
-pub(super) fn lay_out(function: &mut Function, mover: &mut Mover, slots: u32, callees: [u32; 3], preserves: bool) {
+/// `calls` sums up all that it calls. `preserves` says that the function follows the convention.
+pub(super) fn lay_out(
+    function: &mut Function,
+    mover: &mut Mover,
+    [lanes, slots]: [u32; 2],
+    calls: Summary,
+    preserves: bool,
+) {
+    let (callees, limits, mut saves) = (calls.clobbers, &mover.context.isa.limits, Saves::default());
+    let is_changed = |mover: &Mover, class: usize, index| index < callees[class] || mover.usage[class].contains(index);
+    if preserves {
+        saves.sgprs.extend((VOLATILE..limits.sgprs.into()).filter(|&it| is_changed(mover, 0, it)).zip(lanes..));
+        mover.provide_lanes(lanes + saves.sgprs.len() as u32, callees[1]);
+    }
     let mut end = if slots > 0 { mover.slots_start + 4 * slots } else { function.frame_bytes };
     let mut place = |index: u32| {
         end = end.next_multiple_of(4) + 4;
         (index, end - 4)
     };
     let lane_vgprs = mover.lane_vgprs.iter().copied();
-    let mut saves = Saves::default();
     saves.round_calls.extend(lane_vgprs.clone().filter(|&it| it < callees[1]).map(&mut place));
     if !mover.is_kernel {
         saves.whole.extend(lane_vgprs.map(&mut place));
     }
     if preserves {
-        let limits = &mover.context.isa.limits;
-        let is_changed = |class: usize, index: u32| index < callees[class] || mover.usage[class].contains(index);
-        let vgprs = (VOLATILE..limits.vgprs.into()).filter(|it| is_changed(1, *it) && !mover.lane_vgprs.contains(it));
-        saves.vgprs.extend(vgprs.map(&mut place));
-        saves.sgprs.extend((VOLATILE..limits.sgprs.into()).filter(|&it| is_changed(0, it)).map(&mut place));
+        let vgprs = (VOLATILE..limits.vgprs.into()).filter(|&it| is_changed(mover, 1, it));
+        saves.vgprs.extend(vgprs.filter(|it| !mover.lane_vgprs.contains(it)).map(&mut place));
     }
-    let has_calls = callees != [0; 3];
-    let is_extended = has_calls || function.has_dynamic_allocas;
+    let is_extended = calls.stack_bytes > 0 || calls.has_dynamic_stack || function.has_dynamic_allocas;
     function.frame_bytes = end.next_multiple_of(if is_extended { abi::STACK_ALIGNMENT } else { 4 });
-    if mover.is_kernel && !is_extended {
+    if mover.is_kernel && !is_extended && callees == [0; 3] {
         return;
     }
     let frame = Operand::Const(function.frame_bytes.into());
@@ -91,15 +100,18 @@ pub(super) fn lay_out(function: &mut Function, mover: &mut Mover, slots: u32, ca
     }
 }
 
-fn access_each(mover: &mut Mover, vgprs: &[(u32, u32)], stores: bool) {
-    for &(index, offset) in vgprs {
-        mover.access_scratch(Place::of(Reg::vgpr(index as u16, 1)), 1, offset, stores);
+fn access_each(mover: &mut Mover, mut vgprs: &[(u32, u32)], stores: bool) {
+    while let [(first, offset), ..] = *vgprs {
+        let most = if first.is_multiple_of(File::Vgpr.alignment(2, &mover.context.isa.limits)) { 4 } else { 1 };
+        let dwords = (0..most).zip(vgprs).take_while(|&(dword, it)| it.0 == first + dword).count();
+        mover.access_scratch(Place { file: File::Vgpr, index: first }, dwords as u32, offset, stores);
+        vgprs = &vgprs[dwords..];
     }
 }
 
 /// Saves registers at entry, or restores them before a return.
 fn exchange(mover: &mut Mover, saves: &Saves, stores: bool) {
-    if saves.whole.is_empty() && saves.vgprs.is_empty() && saves.sgprs.is_empty() {
+    if saves.whole.is_empty() && saves.vgprs.is_empty() {
         return;
     }
     let (isa, roles) = (mover.context.isa, &mover.context.target.roles);
@@ -118,15 +130,10 @@ fn exchange(mover: &mut Mover, saves: &Saves, stores: bool) {
         exchange_whole(mover);
     }
     access_each(mover, &saves.vgprs, stores);
-    for &(index, offset) in &saves.sgprs {
-        let (sgpr, carrier) = (Operand::Physical(Reg::sgpr(index as u16, 1)), Operand::Physical(CARRIER));
-        if stores {
-            mover.emit(roles.vector_move, &[carrier, sgpr]);
-        }
-        mover.access_scratch(Place::of(CARRIER), 1, offset, stores);
-        if !stores {
-            mover.emit(roles.read_first_lane, &[sgpr, carrier]);
-        }
+    for &(index, lane) in &saves.sgprs {
+        let (sgpr, lane) = (Place { file: File::Sgpr, index }, Place { file: File::Lane, index: lane });
+        let (to, from) = if stores { (lane, sgpr) } else { (sgpr, lane) };
+        mover.transfer(to, Source::At(from), 1);
     }
     if !stores && !saves.whole.is_empty() {
         exchange_whole(mover);

@@ -11,6 +11,7 @@ mod evict;
 mod faults;
 mod fit;
 mod frame;
+mod hints;
 mod moves;
 mod occupancy;
 mod reload;
@@ -21,10 +22,11 @@ use amdgpu_ir::{Error, Options, Result};
 use amdgpu_isa::{Isa, RegClass};
 
 use crate::Target;
+use crate::liveness::{Listing, OpcodeProfile};
 use crate::mir::{Function, Module, Operand};
 use calls::CallGraph;
 pub(crate) use evict::loop_weight;
-use fit::Fit;
+use fit::{Fit, Subject};
 use frame::VOLATILE;
 use moves::Mover;
 pub(crate) use target::Allowance;
@@ -43,6 +45,7 @@ struct Summary {
 struct Context<'a> {
     isa: &'a Isa,
     target: &'a RegisterTarget,
+    profiles: &'a [OpcodeProfile],
     summaries: Vec<Option<Summary>>,
     /// Functions that call each other have to agree on where AGPRs start in the file that they share with VGPRs.
     halves_vector_file: bool,
@@ -65,35 +68,40 @@ impl Context<'_> {
     }
 }
 
-/// What attributes and options ask a function to keep to.
-pub(crate) fn wanted_allowance(function: &Function, target: &Target, options: &Options) -> Allowance {
+/// What options ask every function to keep to.
+pub(crate) fn asked_allowance(options: &Options) -> Allowance {
     let option =
         |name| options.number(name).filter(|&count| count > 0).map_or(u32::MAX, |count| count.min(1 << 16) as u32);
-    let asked = Allowance { sgprs: option("max-sgprs"), vectors: option("max-vgprs"), agprs: u32::MAX };
-    target.registers.wanted_allowance(&function.budget, &target.isa).min(asked)
+    Allowance { sgprs: option("max-sgprs"), vectors: option("max-vgprs"), agprs: u32::MAX }
 }
 
-pub fn allocate_registers(module: &mut Module, target: &Target, options: &Options) -> Result<()> {
-    let graph = CallGraph::new(module);
+/// `listings` is what scheduling returned, if nothing has changed the module since, and else empty.
+pub fn allocate_registers(module: &mut Module, listings: &[Listing], target: &Target, options: &Options) -> Result<()> {
+    let (isa, registers, asked) = (&*target.isa, &target.registers, asked_allowance(options));
     let functions = module.functions.iter();
-    let mut wanted: Vec<_> = functions.clone().map(|it| wanted_allowance(it, target, options)).collect();
-    let mut hard: Vec<_> =
-        functions.clone().map(|it| target.registers.hard_allowance(&it.budget, &target.isa)).collect();
-    graph.share(module, &mut wanted);
-    graph.share(module, &mut hard);
+    let has_callees = functions.clone().any(|it| it.kernel.is_none());
     let mut context = Context {
-        isa: &target.isa,
-        target: &target.registers,
+        isa,
+        target: registers,
+        profiles: registers.profiles(isa),
         summaries: vec![None; module.functions.len()],
-        halves_vector_file: functions.clone().any(|it| it.kernel.is_none()) && functions.clone().any(names_agprs),
+        halves_vector_file: has_callees && functions.clone().any(names_agprs),
         verifies: options.verify,
-        fault: options.number("seed-allocation-fault").unwrap_or(0) as u64,
+        fault: if options.verify { options.number("seed-allocation-fault").unwrap_or(0) as u64 } else { 0 },
     };
-    for index in graph.order.iter().map(|&index| index as usize) {
+    let limits_of = |function: &Function| {
+        [registers.wanted_allowance(&function.budget, isa).min(asked), registers.hard_allowance(&function.budget, isa)]
+    };
+    let mut allowances: Vec<_> = functions.map(limits_of).collect();
+    let graph = has_callees.then(|| CallGraph::new(module));
+    graph.iter().for_each(|graph| graph.share(module, &mut allowances));
+    for turn in 0..module.functions.len() {
+        let index = graph.as_ref().map_or(turn, |graph| graph.order[turn] as usize);
+        let preserves = graph.as_ref().is_some_and(|graph| graph.follows_convention[index]);
         let function = &mut module.functions[index];
         if !function.blocks.is_empty() {
-            let allowances = [wanted[index], hard[index]];
-            context.summaries[index] = Some(allocate(function, allowances, graph.follows_convention[index], &context)?);
+            let summary = allocate(function, listings.get(index), allowances[index], preserves, &context)?;
+            context.summaries[index] = Some(summary);
         }
     }
     Ok(())
@@ -108,6 +116,7 @@ fn names_agprs(function: &Function) -> bool {
 
 fn allocate(
     function: &mut Function,
+    listing: Option<&Listing>,
     [wanted, hard]: [Allowance; 2],
     preserves: bool,
     context: &Context,
@@ -116,7 +125,18 @@ fn allocate(
     if !is_kernel {
         frame::track_return_address(function);
     }
-    let fitted = fit::fit_within(function, wanted, hard, context);
+    let original = context.verifies.then(|| function.clone());
+    let made;
+    let listing = match listing {
+        Some(listing) if is_kernel => listing,
+        _ => {
+            made = Listing::new(function, context.profiles, None);
+            &made
+        }
+    };
+    // Those that it has to save are kept in lanes.
+    let saved_sgprs = if preserves { u32::from(context.isa.limits.sgprs) - VOLATILE } else { 0 };
+    let fitted = fit::fit_within(Subject { function, listing, saved_sgprs }, wanted, hard, context);
     let Fit { spilled, analysis, assignment, vgpr_limit } = fitted.map_err(|class| {
         let (count, what) = if class == RegClass::Sgpr { (hard.sgprs, "scalar") } else { (hard.vectors, "vector") };
         let name = &function.name;
@@ -125,7 +145,6 @@ fn allocate(
             format!("an instruction of '{name}' needs more {what} registers than the {count} that it can have"),
         )
     })?;
-    let original = context.verifies.then(|| function.clone());
     if let Some(spilled) = spilled {
         *function = spilled;
     }
@@ -138,12 +157,8 @@ fn allocate(
         has_dynamic_stack |= summary.is_none_or(|it| it.has_dynamic_stack);
     }
     let slots_start = function.frame_bytes.next_multiple_of(4);
-    let mut mover = Mover::new(context, assignment.usage, slots_start, is_kernel);
-    let lane_vgprs = assignment.lanes.div_ceil(context.isa.limits.wave_size.into());
-    // Out of the reach of callees, if there is room there.
-    let first =
-        if callees[1].max(mover.usage[1].end_below(vgpr_limit)) + lane_vgprs <= vgpr_limit { callees[1] } else { 0 };
-    mover.lane_vgprs = (0..lane_vgprs).map(|_| mover.take_unused(RegClass::Vgpr, first)).collect();
+    let mut mover = Mover::new(context, assignment.usage, vgpr_limit, slots_start, is_kernel);
+    mover.provide_lanes(assignment.lanes, callees[1]);
     let mut is_new = rewrite::rewrite(function, &analysis, &assignment.starts, &mut mover, context.verifies);
     if let Some(original) = &original {
         if context.fault != 0 {
@@ -151,7 +166,13 @@ fn allocate(
         }
         check::Checker::new(original, function, &is_new, &mover.lane_vgprs, context).run()?;
     }
-    frame::lay_out(function, &mut mover, assignment.slots, callees, preserves);
+    frame::lay_out(
+        function,
+        &mut mover,
+        [assignment.lanes, assignment.slots],
+        Summary { clobbers: callees, stack_bytes: deepest, has_dynamic_stack },
+        preserves,
+    );
 
     let stack_bytes = function.frame_bytes.saturating_add(deepest);
     if let Some(kernel) = &mut function.kernel {

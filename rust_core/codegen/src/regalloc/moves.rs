@@ -55,6 +55,8 @@ pub(super) struct Mover<'a> {
     pub usage: [Usage; 3],
     /// The VGPRs whose lanes hold scalars.
     pub lane_vgprs: Vec<u32>,
+    /// How many VGPRs the function may name.
+    vgpr_limit: u32,
     /// The offset of the first scratch slot in the frame.
     pub slots_start: u32,
     pub is_kernel: bool,
@@ -73,17 +75,26 @@ pub(super) enum Spare {
 }
 
 impl<'a> Mover<'a> {
-    pub fn new(context: &'a Context, usage: [Usage; 3], slots_start: u32, is_kernel: bool) -> Self {
+    pub fn new(context: &'a Context, usage: [Usage; 3], vgpr_limit: u32, slots_start: u32, is_kernel: bool) -> Self {
         let (insts, lane_vgprs, spares, pending) = Default::default();
-        Mover { context, insts, loc: Loc::NONE, usage, lane_vgprs, slots_start, is_kernel, spares, pending }
+        Mover { context, insts, loc: Loc::NONE, usage, lane_vgprs, vgpr_limit, slots_start, is_kernel, spares, pending }
     }
 
     /// The lowest register from `first` on that the function does not name, which it then does.
-    pub fn take_unused(&mut self, class: RegClass, first: u32) -> u32 {
+    fn take_unused(&mut self, class: RegClass, first: u32) -> u32 {
         let usage = &mut self.usage[class as usize];
         let index = (first..).find(|&index| !usage.contains(index)).expect("the set is finite");
         usage.insert(index);
         index
+    }
+
+    /// Sets VGPRs aside until this many scalars fit in their lanes: past the first `clobbered`, if there is room there.
+    pub fn provide_lanes(&mut self, lanes: u32, clobbered: u32) {
+        for _ in self.lane_vgprs.len() as u32..lanes.div_ceil(self.context.isa.limits.wave_size.into()) {
+            let has_room = (clobbered..self.vgpr_limit).any(|index| !self.usage[1].contains(index));
+            let index = self.take_unused(RegClass::Vgpr, if has_room { clobbered } else { 0 });
+            self.lane_vgprs.push(index);
+        }
     }
 
     pub fn spare(&mut self, class: RegClass, job: Spare) -> Place {
@@ -109,9 +120,21 @@ impl<'a> Mover<'a> {
 
     #[inline]
     pub fn flush(&mut self) {
-        if self.pending.is_empty() {
-            return;
+        match self.pending[..] {
+            [] => {}
+            [Pending { to, from, .. }] => self.transfer(to, from, 1),
+            // The halves of a pair, as most copies of lane masks are.
+            [first, _] => match self.joinable(&self.pending) {
+                (2, from) => self.transfer(first.to, from, 2),
+                _ => self.flush_many(),
+            },
+            _ => self.flush_many(),
         }
+        self.pending.clear();
+    }
+
+    #[inline(never)]
+    fn flush_many(&mut self) {
         let mut pending = std::mem::take(&mut self.pending);
         // Vector moves may read scalars, but not the other way round, so they go first.
         pending.sort_by_key(|it| (matches!(it.to.file, File::Sgpr | File::Lane), it.to));
@@ -121,7 +144,6 @@ impl<'a> Mover<'a> {
         let (vectors, scalars) = pending.split_at_mut(vectors);
         self.resolve(vectors, RegClass::Vgpr);
         self.resolve(scalars, RegClass::Sgpr);
-        pending.clear();
         self.pending = pending;
     }
 

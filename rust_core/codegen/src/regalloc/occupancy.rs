@@ -14,11 +14,11 @@ impl<const N: usize> Mask<N> {
     /// Registers past the end of the set are left out.
     #[inline]
     pub fn span(first: u32, count: u32) -> Self {
-        let below = |end: u32, word: u32| match end.saturating_sub(64 * word) {
-            64.. => u64::MAX,
-            bits => (1 << bits) - 1,
-        };
-        Mask(std::array::from_fn(|word| below(first + count, word as u32) & !below(first, word as u32)))
+        let below = |end: u32, word: u32| (u128::MAX << end.saturating_sub(64 * word).min(64)) as u64 ^ u64::MAX;
+        Mask(std::array::from_fn(|word| match count {
+            1 => u64::from(first as usize / 64 == word) << (first % 64),
+            _ => below(first + count, word as u32) & !below(first, word as u32),
+        }))
     }
 
     #[inline]
@@ -28,11 +28,23 @@ impl<const N: usize> Mask<N> {
 
     /// Moves every member down. What comes in from past the end is taken.
     #[inline]
-    pub fn lowered(self, by: u32) -> Self {
+    fn lowered(self, by: u32) -> Self {
         let word = |index: usize| self.0.get(index + by as usize / 64).copied().unwrap_or(u64::MAX);
         Mask(std::array::from_fn(|index| {
             ((u128::from(word(index + 1)) << 64 | u128::from(word(index))) >> (by % 64)) as u64
         }))
+    }
+
+    /// Where a tuple cannot start, if `count` of its dwords from `first` on must not be in this set.
+    #[inline]
+    pub fn starts_that_meet(mut self, first: u32, count: u32) -> Self {
+        let mut covered = 1;
+        while covered < count {
+            let step = covered.min(count - covered);
+            self |= self.lowered(step);
+            covered += step;
+        }
+        self.lowered(first)
     }
 
     /// The lowest multiple of `alignment` that is not in the set.
@@ -71,6 +83,8 @@ impl<const N: usize> BitOrAssign for Mask<N> {
 }
 
 const CHUNK: usize = 16;
+/// Most ranges are no longer than this, and are handled without a loop.
+const SHORT: usize = 4;
 
 #[derive(Clone, Copy)]
 struct Chunk<const N: usize> {
@@ -97,6 +111,10 @@ impl<const N: usize> Occupancy<N> {
     #[inline]
     pub fn taken(&self, start: Point, end: Point) -> Mask<N> {
         let (mut at, end, mut taken) = (start as usize, end as usize, Mask::EMPTY);
+        if end.wrapping_sub(at + 1) < SHORT {
+            let edges = self.chunks[at / CHUNK].throughout | self.chunks[(end - 1) / CHUNK].throughout;
+            return (0..SHORT).fold(edges, |taken, step| taken | self.points[(at + step).min(end - 1)]);
+        }
         while at < end {
             let (chunk, stop) = (&self.chunks[at / CHUNK], end.min((at / CHUNK + 1) * CHUNK));
             taken |= match stop - at {
@@ -111,6 +129,11 @@ impl<const N: usize> Occupancy<N> {
     #[inline]
     pub fn take(&mut self, start: Point, end: Point, registers: Mask<N>) {
         let (mut at, end) = (start as usize, end as usize);
+        if end.wrapping_sub(at + 1) < SHORT {
+            self.chunks[at / CHUNK].anywhere |= registers;
+            self.chunks[(end - 1) / CHUNK].anywhere |= registers;
+            return (0..SHORT).for_each(|step| self.points[(at + step).min(end - 1)] |= registers);
+        }
         while at < end {
             let (chunk, stop) = (&mut self.chunks[at / CHUNK], end.min((at / CHUNK + 1) * CHUNK));
             chunk.anywhere |= registers;

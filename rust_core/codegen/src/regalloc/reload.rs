@@ -1,8 +1,9 @@
 //! Puts copies round the instructions that cannot take an operand from where it is kept.
 //!
 //! Spills and reloads are such copies. A value stays in the register that it borrowed until its next use in the
-//! block, if there is room all the way there.
+//! block, if there is room all the way there. A reload from scratch starts as early as there is room for it.
 
+use amdgpu_ir::Loc;
 use amdgpu_isa::RegClass;
 use cranelift_entity::EntityRef;
 
@@ -10,11 +11,13 @@ use super::Context;
 use super::analysis::Analysis;
 use super::evict::file_for_operand;
 use super::target::File;
-use crate::liveness::{Constraints, Point, accepted_kinds, copied_pieces, is_copy, remove_dead_copies};
+use crate::liveness::{Constraints, Node, Point, Traits, accepted_kinds, copied_pieces, is_copy};
 use crate::mir::{Block, Function, Inst, Kind, Operand, Part, Register};
 
 /// Bounds the search for room.
 const LONGEST_STAY: Point = 512;
+/// How far ahead of its use a reload may start.
+const LONGEST_LEAD: Point = 128;
 
 /// The borrowed register that holds what a dword of a bundle holds.
 #[derive(Clone, Copy)]
@@ -27,7 +30,7 @@ struct Loan {
 
 pub(super) struct Reloader<'a> {
     pub function: &'a Function,
-    pub analysis: &'a Analysis,
+    pub analysis: &'a Analysis<'a>,
     pub context: &'a Context<'a>,
     /// For each bundle, by its root.
     pub homes: &'a [File],
@@ -41,6 +44,30 @@ struct Output {
     files: Vec<File>,
     loans: Vec<Option<Loan>>,
     insts: Vec<Inst>,
+    /// For each cell, the point of its last def so far.
+    written_at: Vec<Point>,
+    /// For each point of the block so far, its first instruction in `insts`.
+    positions: Vec<u32>,
+    /// No reload goes ahead of this point.
+    earliest: Point,
+    /// Reloads, each with the position in `insts` that it goes in front of.
+    early: Vec<(u32, Inst)>,
+}
+
+impl Output {
+    fn take_block(&mut self) -> Vec<Inst> {
+        if self.early.is_empty() {
+            return std::mem::take(&mut self.insts);
+        }
+        self.early.sort_by_key(|it| it.0);
+        let mut merged = Vec::with_capacity(self.insts.len() + self.early.len());
+        let mut early = self.early.drain(..).peekable();
+        for (position, inst) in (0..).zip(self.insts.drain(..)) {
+            merged.extend(std::iter::from_fn(|| early.next_if(|it| it.0 == position)).map(|it| it.1));
+            merged.push(inst);
+        }
+        merged
+    }
 }
 
 impl Reloader<'_> {
@@ -58,28 +85,44 @@ impl Reloader<'_> {
             ..*old
         };
         let files = old.registers.keys().map(|reg| self.homes[self.analysis.bundles.root_of(reg).index()]).collect();
-        let mut out =
-            Output { function, files, loans: vec![None; self.analysis.ranges.cells.count()], insts: Vec::new() };
-        let mut points = self.analysis.ranges.points.iter();
-        for block in &old.blocks {
+        let Analysis { listing, ranges, .. } = self.analysis;
+        let mut out = Output {
+            function,
+            files,
+            loans: vec![None; listing.cells.count()],
+            insts: Vec::new(),
+            written_at: vec![0; listing.cells.count()],
+            positions: vec![0; ranges.end as usize + 1],
+            earliest: 0,
+            early: Vec::new(),
+        };
+        let (mut points, mut previous) = (ranges.points.iter(), 0);
+        for (index, block) in old.blocks.iter().enumerate() {
             out.insts.reserve(block.insts.len() * 5 / 4);
-            for (inst, &point) in block.insts.iter().zip(&mut points) {
-                match inst.kind {
-                    Kind::Copy | Kind::Concat | Kind::Undef => self.rewrite_copy(inst, point, &mut out),
-                    _ => self.rewrite_instruction(inst, point, &mut out),
+            out.earliest = points.clone().next().copied().unwrap_or(0);
+            for ((node, inst), &point) in listing.nodes_of(index).iter().zip(&block.insts).zip(&mut points) {
+                if std::mem::replace(&mut previous, point) != point {
+                    out.positions[point as usize] = out.insts.len() as u32;
+                }
+                match node.has(Traits::COPY | Traits::UNDEF) {
+                    true => self.rewrite_copy(inst, point, &mut out),
+                    false => self.rewrite_instruction(node, inst, point, &mut out),
+                }
+                listing.writes(node).iter().for_each(|&cell| out.written_at[cell as usize] = point);
+                if node.has(Traits::BOUNDARY) && !matches!(inst.kind, Kind::ScheduleBarrier(_)) {
+                    out.earliest = point + 1;
                 }
             }
-            let insts = std::mem::take(&mut out.insts);
+            let insts = out.take_block();
             out.function.blocks.push(Block { insts, lane_succs: block.lane_succs.clone(), ..*block });
         }
-        remove_dead_copies(&mut out.function);
         (out.function, out.files)
     }
 
     /// The cells of the bundle that a part lies in.
     fn lanes(&self, part: Part) -> std::ops::Range<usize> {
         let member = self.analysis.bundles.of(part);
-        self.analysis.ranges.cells.of_part(Part { reg: member.root, first: member.offset, dwords: part.dwords })
+        self.analysis.listing.cells.of_part(Part { reg: member.root, first: member.offset, dwords: part.dwords })
     }
 
     /// What to copy for the value of a part, which is its constant if it has left its file.
@@ -129,8 +172,8 @@ impl Reloader<'_> {
         let reg = out.function.registers.push(Register { class, dwords: part.dwords });
         out.files.push(file);
         let block = out.function.blocks.len();
-        let ranges = &self.analysis.ranges;
-        for ((first, loan), cell) in (0..).zip(&mut out.loans[self.lanes(part)]).zip(ranges.cells.of_part(part)) {
+        let (ranges, cells) = (&self.analysis.ranges, &self.analysis.listing.cells);
+        for ((first, loan), cell) in (0..).zip(&mut out.loans[self.lanes(part)]).zip(cells.of_part(part)) {
             // Where a cell is undefined, its place in the bundle may be another's.
             *loan = (!ranges.may_be_undefined[cell]).then_some(Loan {
                 dword: Part { reg, first, dwords: 1 },
@@ -139,6 +182,22 @@ impl Reloader<'_> {
             });
         }
         Operand::Virtual(Part { reg, first: 0, dwords: part.dwords })
+    }
+
+    /// Fills a borrowed register for the instruction at `point`.
+    fn reload(&mut self, borrowed: Operand, part: Part, file: File, point: Point, loc: Loc, out: &mut Output) {
+        let source = self.source(part, out);
+        let (copy, mut start) = (Inst::copy(borrowed, source, loc), point);
+        if source.is_register() && out.files[part.reg.index()] == File::Scratch {
+            let written = out.written_at[self.analysis.listing.cells.of_part(part)].iter().fold(0, |a, &b| a.max(b));
+            let earliest = out.earliest.max(written + 1).max(point.saturating_sub(LONGEST_LEAD));
+            let (room, dwords) = (&mut self.room[file as usize], i32::from(part.dwords));
+            while start > earliest && room[start as usize - 2] >= dwords {
+                start -= 1;
+                room[start as usize - 1] -= dwords;
+            }
+        }
+        if start < point { out.early.push((out.positions[start as usize], copy)) } else { out.insts.push(copy) }
     }
 
     fn rewrite_copy(&mut self, inst: &Inst, point: Point, out: &mut Output) {
@@ -173,8 +232,19 @@ impl Reloader<'_> {
         out.insts.push(copy);
     }
 
-    fn rewrite_instruction(&mut self, inst: &Inst, point: Point, out: &mut Output) {
+    fn rewrite_instruction(&mut self, node: &Node, inst: &Inst, point: Point, out: &mut Output) {
         let isa = self.context.isa;
+        let is_undisturbed = |operand: &Operand| {
+            operand.part().is_none_or(|part| {
+                let (home, declared) = (out.files[part.reg.index()], self.analysis.files[part.reg.index()]);
+                home == declared && home != File::Agpr
+            })
+        };
+        // Only a matrix instruction or assembly can demand AGPRs.
+        if !node.has(Traits::CONSTRAINED) && inst.operands.iter().all(is_undisturbed) {
+            inst.defs().iter().filter_map(|def| def.part()).for_each(|part| out.loans[self.lanes(part)].fill(None));
+            return out.insts.push(inst.clone());
+        }
         let mut files: smallvec::SmallVec<[Option<File>; 8]> = smallvec::SmallVec::new();
         for (index, operand) in inst.operands.iter().enumerate() {
             let leader = inst.opcode().and_then(|opcode| isa.info(opcode).operands.get(index)?.same_class_as);
@@ -198,7 +268,7 @@ impl Reloader<'_> {
             let Some((part, file)) = misplaced(index, out) else { continue };
             new.operands[index] = self.renew_loan(part, file, point, true, out).unwrap_or_else(|| {
                 let borrowed = self.borrow(part, file, point, out);
-                out.insts.push(Inst::copy(borrowed, self.source(part, out), inst.loc));
+                self.reload(borrowed, part, file, point, inst.loc, out);
                 borrowed
             });
         }

@@ -4,8 +4,9 @@ use cranelift_entity::EntityRef;
 
 use super::analysis::Analysis;
 use super::moves::{Mover, Place, Source};
-use crate::liveness::{Constraints, Move, is_copy};
-use crate::mir::{Function, Kind, Operand};
+use super::target::File;
+use crate::liveness::{Constraints, Move, Traits};
+use crate::mir::{Function, Inst, Kind, Operand, Part, VReg};
 
 /// Returns, if asked, whether each instruction of each block is a new one.
 pub(super) fn rewrite(
@@ -15,72 +16,94 @@ pub(super) fn rewrite(
     mover: &mut Mover,
     records: bool,
 ) -> Vec<Vec<bool>> {
-    let place_of = |operand: Operand| match operand {
-        Operand::Virtual(part) => {
-            let member = analysis.bundles.of(part);
-            Some(Place {
-                file: analysis.files[part.reg.index()],
-                index: starts[member.root.index()] + u32::from(member.offset),
-            })
+    let start_of = |(reg, &file): (VReg, &File)| {
+        let member = analysis.bundles.of(Part { reg, first: 0, dwords: 1 });
+        Place { file, index: starts[member.root.index()] + u32::from(member.offset) }
+    };
+    let places: Vec<Place> = function.registers.keys().zip(&analysis.files).map(start_of).collect();
+    let place_of = |part: Part| places[part.reg.index()].plus(part.first.into());
+    let (mut points, mut moves) = (analysis.ranges.points.iter(), &analysis.ranges.moves[..]);
+    let mut record = Vec::new();
+    for index in 0..function.blocks.len() {
+        // Instructions move up over the copies that are gone, and moves take the room that those leave.
+        let mut insts = std::mem::take(&mut function.blocks[index].insts);
+        let (mut read, mut written, mut is_new) = (0, 0, Vec::new());
+        for (node, &point) in analysis.listing.nodes_of(index).iter().zip(&mut points) {
+            let is_movement = node.has(Traits::COPY | Traits::UNDEF);
+            if moves.first().is_some_and(|it| it.point == point) {
+                mover.loc = insts[read].loc;
+                while let [first, rest @ ..] = moves
+                    && first.point == point
+                {
+                    add_move(first, place_of, mover);
+                    moves = rest;
+                }
+                mover.flush();
+            }
+            read += usize::from(is_movement);
+            if !mover.insts.is_empty() {
+                if records {
+                    is_new.resize(written + mover.insts.len(), true);
+                }
+                insert(&mut insts, &mut mover.insts, &mut written, &mut read);
+            }
+            if is_movement {
+                continue;
+            }
+            let inst = &mut insts[read];
+            if node.has(Traits::CONSTRAINED) {
+                for &(tied, def) in &Constraints::of(inst, function, mover.context.isa).ties {
+                    inst.operands[usize::from(tied)] = inst.operands[usize::from(def)];
+                }
+            }
+            for operand in &mut inst.operands[..] {
+                if let Operand::Virtual(part) = *operand {
+                    *operand = place_of(part).operand(part.dwords.into());
+                }
+            }
+            insts.swap(written, read);
+            (written, read) = (written + 1, read + 1);
+            if records {
+                is_new.push(false);
+            }
         }
+        insts.truncate(written);
+        function.blocks[index].insts = insts;
+        record.extend(records.then_some(is_new));
+    }
+    record
+}
+
+#[inline]
+fn add_move(&Move { to, from, is_wish, .. }: &Move, place_of: impl Fn(Part) -> Place, mover: &mut Mover) {
+    let place_of = |operand| match operand {
+        Operand::Virtual(part) => Some(place_of(part)),
         Operand::Physical(reg) => Some(Place::of(reg)),
         Operand::Off | Operand::Const(_) => None,
     };
-    let (mut points, mut moves) = (analysis.ranges.points.iter(), analysis.ranges.moves.iter().peekable());
-    let mut record = Vec::new();
-    for index in 0..function.blocks.len() {
-        let mut insts = std::mem::take(&mut function.blocks[index].insts);
-        // The instructions that stay are rewritten in place, and the moves are put between them afterwards.
-        let mut runs = Vec::new();
-        let mut kept = 0;
-        insts.retain_mut(|inst| {
-            let (point, emitted) = (*points.next().expect("every instruction has a point"), mover.insts.len());
-            while let Some(&Move { to, from, is_wish, .. }) = moves.next_if(|it| it.point == point) {
-                let (Some(first), source) = (place_of(to).filter(|_| !is_wish), place_of(from)) else { continue };
-                for dword in (0..to.dwords()).take_while(|_| source != Some(first)) {
-                    let source = match (source, from.slice(dword, 1)) {
-                        (_, Operand::Const(bits)) => Source::Const(bits),
-                        (place, _) => Source::At(place.expect("a move has a source").plus(dword.into())),
-                    };
-                    mover.add(first.plus(dword.into()), source);
-                }
-            }
-            mover.loc = inst.loc;
-            mover.flush();
-            if mover.insts.len() > emitted {
-                runs.push((kept, mover.insts.len() - emitted));
-            }
-            if is_copy(inst) || inst.kind == Kind::Undef {
-                return false;
-            }
-            for (tied, def) in Constraints::of(inst, function, mover.context.isa).ties {
-                inst.operands[usize::from(tied)] = inst.operands[usize::from(def)];
-            }
-            for operand in &mut inst.operands {
-                if let (Operand::Virtual(part), Some(place)) = (*operand, place_of(*operand)) {
-                    *operand = place.operand(part.dwords.into());
-                }
-            }
-            kept += 1;
-            true
-        });
-        if records {
-            let mut is_new = vec![false; insts.len()];
-            runs.iter().rev().for_each(|&(at, count)| drop(is_new.splice(at..at, vec![true; count])));
-            record.push(is_new);
-        }
-        if !runs.is_empty() {
-            let mut merged = Vec::with_capacity(insts.len() + mover.insts.len());
-            let (mut old, mut new, mut taken) = (insts.into_iter(), mover.insts.drain(..), 0);
-            for (at, count) in runs {
-                merged.extend(old.by_ref().take(at - taken));
-                merged.extend(new.by_ref().take(count));
-                taken = at;
-            }
-            merged.extend(old);
-            insts = merged;
-        }
-        function.blocks[index].insts = insts;
+    let source = place_of(from);
+    let Some(first) = place_of(to).filter(|&first| !is_wish && source != Some(first)) else { return };
+    for dword in 0..to.dwords() {
+        let source = match from.slice(dword, 1) {
+            Operand::Const(bits) => Source::Const(bits),
+            _ => Source::At(source.expect("a move has a source").plus(dword.into())),
+        };
+        mover.add(first.plus(dword.into()), source);
     }
-    record
+}
+
+/// Moves `new` to the gap from `written` to `read`, which it widens if it has to.
+#[inline(never)]
+fn insert(insts: &mut Vec<Inst>, new: &mut Vec<Inst>, written: &mut usize, read: &mut usize) {
+    if let Some(lacking @ 1..) = (*written + new.len()).checked_sub(*read) {
+        // With room to spare, so that the rest of the block moves only a few times.
+        let (old, added) = (insts.len(), lacking + (insts.len() - *read) / 8);
+        insts.resize_with(old + added, || Inst::new(Kind::Undef, &[], &[], new[0].loc));
+        (*read..old).rev().for_each(|index| insts.swap(index, index + added));
+        *read += added;
+    }
+    for inst in new.drain(..) {
+        insts[*written] = inst;
+        *written += 1;
+    }
 }

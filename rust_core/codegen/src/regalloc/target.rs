@@ -1,8 +1,11 @@
 //! What allocation knows of a processor: the result of `amdgpu_cc.targets.registers.describe`.
 
+use std::sync::OnceLock;
+
 use amdgpu_isa::{Isa, Kinds, Limits, Opcode, RegClass};
 use serde::Deserialize;
 
+use crate::liveness::OpcodeProfile;
 use crate::mir::Budget;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -17,7 +20,9 @@ pub struct RegisterTarget {
     /// Whether a scratch access can have an offset and no address register.
     pub(crate) has_bare_scratch_offset: bool,
     /// Instructions with a shorter encoding for when their result replaces their last source.
-    pub(crate) accumulating: Vec<Opcode>,
+    accumulating: Vec<Opcode>,
+    #[serde(skip)]
+    profiles: OnceLock<Vec<OpcodeProfile>>,
 }
 
 /// The instructions that allocation makes.
@@ -33,7 +38,6 @@ pub(crate) struct Roles {
     pub move_agpr: Option<Opcode>,
     pub read_lane: Opcode,
     pub write_lane: Opcode,
-    pub read_first_lane: Opcode,
     /// Of one to four dwords.
     pub scratch_loads: [Opcode; 4],
     pub scratch_stores: [Opcode; 4],
@@ -127,6 +131,13 @@ pub(crate) fn waves_with_vgprs(vgprs: u32, limits: &Limits) -> u32 {
 }
 
 impl RegisterTarget {
+    /// For each opcode.
+    pub(crate) fn profiles(&self, isa: &Isa) -> &[OpcodeProfile] {
+        let accumulates = |index| self.accumulating.iter().any(|opcode| opcode.index() == index);
+        let rows = isa.rows().iter().enumerate();
+        self.profiles.get_or_init(|| rows.map(|(index, info)| OpcodeProfile::new(info, accumulates(index))).collect())
+    }
+
     pub(crate) fn allowance_for_waves(&self, waves: u32, isa: &Isa) -> Allowance {
         let limits = &isa.limits;
         let waves = waves.clamp(1, limits.max_waves.into());
@@ -160,7 +171,8 @@ impl RegisterTarget {
         let attributes = Allowance {
             sgprs: asked(budget.sgprs).saturating_sub(self.extra_sgprs),
             vectors: asked(budget.vgprs).saturating_mul(files),
-            agprs: budget.agprs.and_then(|(least, most)| most.or((least == 0).then_some(0))).unwrap_or(u32::MAX),
+            // A minimum alone is what the function needs, and does not forbid spills to AGPRs.
+            agprs: budget.agprs.and_then(|(_, most)| most).unwrap_or(u32::MAX),
         };
         self.hard_allowance(budget, isa).min(self.allowance_for_waves(budget.min_waves, isa)).min(attributes)
     }

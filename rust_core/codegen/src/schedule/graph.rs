@@ -1,34 +1,16 @@
-//! The dependences between the instructions of each block, and the values that they read and write.
+//! The dependences between the instructions of a block.
 
-use std::ops::Range;
-
-use amdgpu_isa::{Flags, Implicit, Isa, Reg, RegClass, Unit};
+use amdgpu_isa::{Implicit, Isa, Reg};
 
 use super::memory::MemoryOrder;
-use crate::finalize::{Condition, Exit};
-use crate::liveness::{BlockLiveness, Cells, copied_pieces, graph_of, is_copy};
-use crate::mir::{Block, Function, Inst, Kind, Operand};
+use crate::liveness::{Listing, NONE, Node, Traits};
+use crate::mir::{Function, Inst, Kind, Operand};
 
-const NONE: u32 = u32::MAX;
-const SCC: Operand = Operand::Physical(Reg::sgpr(Reg::SCC, 1));
-/// The bit of `llvm.amdgcn.sched.barrier` that lets all arithmetic cross.
-const ARITHMETIC_CROSSES: u32 = 1;
-
-/// Scalar and vector dwords.
-pub(super) type Pressure = [i32; 2];
-
-/// An instruction. Its lists end where those of the next one start.
+/// What the graph adds to a node.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Node {
-    edges: u32,
-    reads: u32,
-    /// The values that it makes.
-    writes: (u32, u32),
+pub(super) struct Vertex {
+    edges: (u32, u32),
     pub successors: u32,
-    pub issue: u16,
-    pub latency: u16,
-    /// Its result comes from memory.
-    pub is_load: bool,
     /// Nothing crosses it.
     pub is_pinned: bool,
 }
@@ -40,94 +22,59 @@ pub(super) struct Edge {
     pub is_data: bool,
 }
 
-/// What one instruction writes to one cell, or what the cell holds when the block starts.
-#[derive(Clone, Copy)]
-pub(super) struct Value {
-    pub graph: u8,
-    pub is_live_out: bool,
-    writer: u32,
-    last_reader: u32,
-}
-
-pub(super) struct Region {
-    pub nodes: Range<u32>,
-    pub values: Range<u32>,
-    pub exit_pressure: Pressure,
-}
-
 #[derive(Default)]
 pub(super) struct Graph {
-    /// All instructions in layout order, and one more that only ends the lists.
-    pub nodes: Vec<Node>,
-    pub values: Vec<Value>,
-    /// For each block.
-    pub regions: Vec<Region>,
+    /// For each node of the blocks that have been added.
+    pub vertices: Vec<Vertex>,
     edges: Vec<Edge>,
-    reads: Vec<u32>,
+    /// While a block is added: its first node, the current one, and the last whose result that waits for.
+    first: u32,
+    node: u32,
+    last_followed: u32,
 }
 
 impl Graph {
-    pub fn new(function: &Function, isa: &Isa) -> Graph {
-        let cells = Cells::new(function);
-        let liveness = BlockLiveness::new(function, &cells);
-        let count = function.blocks.iter().map(|block| block.insts.len()).sum::<usize>() + 1;
-        let graph = Graph {
-            nodes: Vec::with_capacity(count),
-            values: Vec::with_capacity(cells.count() * 5 / 4),
-            regions: Vec::with_capacity(function.blocks.len()),
-            edges: Vec::with_capacity(2 * count),
-            reads: Vec::with_capacity(3 * count),
-        };
-        let states = vec![CellState { value: NONE, readers: NONE, phi: NONE, replaces: NONE }; cells.count()];
-        let (physical, readers, memory, scc, needs_scc) = Default::default();
-        let mut builder = Builder {
-            function,
-            isa,
-            cells,
-            liveness,
-            graph,
-            states,
-            physical,
-            readers,
-            memory,
-            scc,
-            needs_scc,
-            first: (0, 0),
-            exposed: [0; 2],
-        };
-        function.blocks.iter().enumerate().for_each(|(index, block)| builder.add_block(index, block));
-        builder.start_node();
-        builder.graph
-    }
-
     #[inline]
     pub fn edges(&self, node: u32) -> &[Edge] {
-        &self.edges[self.nodes[node as usize].edges as usize..self.nodes[node as usize + 1].edges as usize]
-    }
-
-    /// Each value once.
-    #[inline]
-    pub fn reads(&self, node: u32) -> &[u32] {
-        &self.reads[self.nodes[node as usize].reads as usize..self.nodes[node as usize + 1].reads as usize]
+        let (start, end) = self.vertices[node as usize].edges;
+        &self.edges[start as usize..end as usize]
     }
 
     #[inline]
-    pub fn writes(&self, node: u32) -> Range<usize> {
-        let (start, end) = self.nodes[node as usize].writes;
-        start as usize..end as usize
+    fn precedes(&self, node: u32) -> bool {
+        node.wrapping_sub(self.first) < self.node - self.first
+    }
+
+    /// Makes the current node wait for the result of another, if that is an earlier one of its block.
+    #[inline]
+    fn await_result(&mut self, from: u32) {
+        if self.precedes(from) & (from != self.last_followed) {
+            self.last_followed = from;
+            self.edges.push(Edge { from, is_data: true });
+            self.vertices[from as usize].successors += 1;
+        }
+    }
+
+    #[inline(never)]
+    fn follow(&mut self, from: u32) {
+        if self.precedes(from) {
+            self.edges.push(Edge { from, is_data: false });
+            self.vertices[from as usize].successors += 1;
+        }
     }
 }
 
+/// Nodes in it are stale if they are from another block.
 #[derive(Clone, Copy)]
 struct CellState {
-    /// Stale if it is from before the block.
-    value: u32,
-    /// The list of what read it since it was written. Kept only where a later write has to wait for them.
+    writer: u32,
+    /// The list of what read it since it was written.
     readers: u32,
-    /// For the cell that predecessors write for a phi, that of the phi. For the cell of a phi, itself.
+    /// For the cell that predecessors write for a phi, that of the phi. For a cell that a phi gets next time round its
+    /// loop, that phi.
     phi: u32,
-    /// The phi that gets this cell's value next time round its loop.
-    replaces: u32,
+    /// A write may have to wait for its readers, or its write for those of a phi.
+    is_tracked: bool,
 }
 
 struct PhysicalState {
@@ -137,327 +84,211 @@ struct PhysicalState {
 }
 
 /// Writes that nothing reads may go in any order, between the uses of one live value and the def of the next.
-#[derive(Default)]
 struct SccState {
-    writer: Option<u32>,
-    readers: Vec<u32>,
-    clobberers: Vec<u32>,
+    writer: u32,
+    /// Readers are in a chain, so that a write has only the last to follow.
+    reader: u32,
+    clobberers: u32,
 }
 
-struct Builder<'a> {
+const NO_SCC: SccState = SccState { writer: NONE, reader: NONE, clobberers: NONE };
+
+pub(super) struct GraphBuilder<'a> {
     function: &'a Function,
+    listing: &'a Listing,
     isa: &'a Isa,
-    cells: Cells,
-    liveness: BlockLiveness,
-    graph: Graph,
+    pub graph: Graph,
     states: Vec<CellState>,
     /// The dwords that have been named since the last pinned instruction.
     physical: Vec<PhysicalState>,
     /// Links of lists: a node, and the next link.
-    readers: Vec<(u32, u32)>,
-    memory: MemoryOrder,
+    links: Vec<(u32, u32)>,
+    memory: MemoryOrder<'a>,
     scc: SccState,
-    /// For each instruction of the block, whether SCC is live after it.
-    needs_scc: Vec<bool>,
-    /// The block's first node and first value.
-    first: (u32, u32),
-    /// The values that the block reads and does not make.
-    exposed: Pressure,
 }
 
-impl Graph {
-    /// Makes the last node follow another.
-    #[inline]
-    fn follow(&mut self, from: u32, is_data: bool) {
-        let last = self.nodes.len() - 1;
-        let is_repeat = self.edges.len() > self.nodes[last].edges as usize
-            && self.edges.last().is_some_and(|edge| edge.from == from && edge.is_data >= is_data);
-        if (from as usize) < last && !is_repeat {
-            self.edges.push(Edge { from, is_data });
-            self.nodes[from as usize].successors += 1;
-        }
-    }
-}
-
-impl Builder<'_> {
-    fn start_node(&mut self) -> u32 {
-        let graph = &mut self.graph;
-        graph.nodes.push(Node { edges: graph.edges.len() as u32, reads: graph.reads.len() as u32, ..Node::default() });
-        graph.nodes.len() as u32 - 1
-    }
-
-    /// Whether it reads SCC, and whether it writes it.
-    #[inline]
-    fn touches_scc(&self, inst: &Inst) -> (bool, bool) {
-        match inst.kind {
-            Kind::Real(opcode) => {
-                let info = self.isa.info(opcode);
-                (info.reads.contains(Implicit::SCC) || inst.uses().contains(&SCC), info.writes.contains(Implicit::SCC))
+impl<'a> GraphBuilder<'a> {
+    pub fn new(function: &'a Function, listing: &'a Listing, isa: &'a Isa) -> Self {
+        let count = listing.nodes.len();
+        let graph = Graph {
+            vertices: vec![Vertex::default(); count],
+            edges: Vec::with_capacity(3 * count),
+            ..Graph::default()
+        };
+        let state = |defs: u8| CellState { writer: NONE, readers: NONE, phi: NONE, is_tracked: defs > 1 };
+        let mut states: Vec<_> = listing.facts.iter().map(|it| state(it.defs)).collect();
+        for (index, _) in function.blocks.iter().enumerate().filter(|(_, block)| block.loop_depth > 0) {
+            for node in listing.nodes_of(index).iter().take_while(|node| node.has(Traits::COPY)) {
+                for (to, from) in listing.copied_cells(node).filter(|&(_, from)| listing.has_many_defs(from)) {
+                    (states[from].phi, states[to].is_tracked) = (to as u32, true);
+                }
             }
-            kind => (
-                inst.uses().contains(&SCC),
-                matches!(kind, Kind::Address { .. } | Kind::Assembly(_) | Kind::Call { .. }),
-            ),
         }
+        let (physical, links, memory) = (Vec::new(), Vec::with_capacity(64), MemoryOrder::default());
+        GraphBuilder { function, listing, isa, graph, states, physical, links, memory, scc: NO_SCC }
     }
 
-    fn add_block(&mut self, index: usize, block: &Block) {
-        self.first = (self.graph.nodes.len() as u32, self.graph.values.len() as u32);
-        self.exposed = [0; 2];
+    pub fn add_block(&mut self, index: usize) {
+        let (listing, block) = (self.listing, &self.function.blocks[index]);
+        let (nodes, range) = (listing.nodes_of(index), listing.blocks[index].nodes.clone());
+        let is_shared = |cells: &[u32]| cells.iter().any(|&cell| listing.has_many_defs(cell as usize));
+        self.graph.first = range.start as u32;
         self.forget_order();
-        self.note_phis(block);
-        let mut is_live = matches!(block.exit, Exit::Branch { condition: Condition::Scc0 | Condition::Scc1, .. });
-        self.needs_scc.clear();
-        for inst in block.insts.iter().rev() {
-            self.needs_scc.push(is_live);
-            let (reads, writes) = self.touches_scc(inst);
-            is_live = reads || is_live && !writes;
+        if block.loop_depth > 0 {
+            self.note_next_values(nodes);
         }
         // Copies for phis, arguments and results stay together, as one parallel copy.
-        let mut follows_pinned = true;
-        for inst in &block.insts {
-            let is_movement = is_copy(inst) || inst.kind == Kind::Undef;
-            let arrives = || inst.uses().iter().any(|&it| matches!(it, Operand::Physical(_)) || self.has_many_defs(it));
-            follows_pinned = self.is_boundary(inst) || follows_pinned && is_movement && arrives();
-            self.add_instruction(inst, follows_pinned);
+        let mut is_pinned = true;
+        for ((id, node), inst) in (range.start as u32..).zip(nodes).zip(&block.insts) {
+            let arrives =
+                || node.has(Traits::COPY) && (node.has(Traits::READS_PHYSICAL) || is_shared(listing.reads(node)));
+            is_pinned = node.has(Traits::BOUNDARY) || is_pinned && arrives();
+            self.add_node(id, node, inst, is_pinned);
         }
         let mut precedes_pinned = true;
-        for (position, inst) in block.insts.iter().enumerate().rev() {
-            let def = inst.defs().first().copied().filter(|_| is_copy(inst) || inst.kind == Kind::Undef);
-            let leaves = precedes_pinned && def.is_some_and(|def| def.part().is_none() || self.has_many_defs(def));
-            let node = &mut self.graph.nodes[self.first.0 as usize + position];
-            node.is_pinned |= leaves;
-            precedes_pinned = node.is_pinned;
+        for (node, vertex) in nodes.iter().zip(&mut self.graph.vertices[range]).rev() {
+            if precedes_pinned && node.has(Traits::COPY | Traits::UNDEF) {
+                vertex.is_pinned |= node.has(Traits::WRITES_PHYSICAL) || is_shared(listing.writes(node));
+            }
+            precedes_pinned = vertex.is_pinned;
         }
-
-        let entry = self.liveness.entry_pressure[index];
-        let mut exit_pressure = [0, 1].map(|graph| entry[graph] as i32 - self.exposed[graph]);
-        for &cell in self.liveness.kept.of(index) {
-            let value = &mut self.graph.values[self.states[cell as usize].value as usize];
-            value.is_live_out = true;
-            exit_pressure[usize::from(value.graph)] += 1;
-        }
-        let (nodes, values) =
-            (self.first.0..self.graph.nodes.len() as u32, self.first.1..self.graph.values.len() as u32);
-        self.graph.regions.push(Region { nodes, values, exit_pressure });
-    }
-
-    fn has_many_defs(&self, operand: Operand) -> bool {
-        self.cells.of(operand).next().is_some_and(|cell| self.liveness.def_counts[cell] > 1)
     }
 
     /// A phi and its next value can be one register only if the phi is not read once that value is made.
-    fn note_phis(&mut self, block: &Block) {
-        if block.loop_depth == 0 {
-            return;
-        }
-        let pieces = |inst| copied_pieces(inst).flat_map(|(to, from)| self.cells.of(to).zip(self.cells.of(from)));
-        for (to, from) in block.insts.iter().take_while(|inst| is_copy(inst)).flat_map(pieces) {
-            if self.liveness.def_counts[from] > 1 {
-                (self.states[from].phi, self.states[to].phi) = (to as u32, to as u32);
+    fn note_next_values(&mut self, nodes: &[Node]) {
+        for node in nodes.iter().rev().filter(|node| node.has(Traits::COPY)) {
+            for (to, from) in self.listing.copied_cells(node) {
+                if self.states[to].phi != NONE && self.listing.facts[from].defs == 1 {
+                    (self.states[from].phi, self.states[from].is_tracked) = (self.states[to].phi, true);
+                }
             }
         }
-        for (to, from) in block.insts.iter().rev().filter(|inst| is_copy(inst)).flat_map(pieces) {
-            let state = self.states[to];
-            self.states[from].replaces = if self.liveness.def_counts[to] > 1 { state.phi } else { state.replaces };
-        }
-    }
-
-    fn is_boundary(&self, inst: &Inst) -> bool {
-        let is_global_state = |def: &Operand| matches!(def, Operand::Physical(reg) if reg.is_scalar() && reg.index >= Reg::TTMP0 && reg.index != Reg::M0);
-        inst.defs().iter().any(is_global_state)
-            || match inst.kind {
-                Kind::Real(opcode) => {
-                    let info = self.isa.info(opcode);
-                    info.writes.intersects(Implicit::EXEC | Implicit::MODE)
-                        || !info.unit.is_memory()
-                            && (info.flags.contains(Flags::SIDE_EFFECTS) || info.unit == Unit::Control)
-                }
-                Kind::Assembly(index) => {
-                    let assembly = &self.function.assemblies[index as usize];
-                    assembly.has_effects || !assembly.clobbers.is_empty()
-                }
-                Kind::ScheduleBarrier(mask) => mask & ARITHMETIC_CROSSES == 0,
-                kind => matches!(kind, Kind::Call { .. } | Kind::Inputs | Kind::Results),
-            }
     }
 
     fn forget_order(&mut self) {
         self.physical.clear();
         self.memory.clear();
-        self.scc.writer = None;
-        self.scc.readers.clear();
-        self.scc.clobberers.clear();
+        self.scc = NO_SCC;
     }
 
-    fn add_instruction(&mut self, inst: &Inst, is_pinned: bool) {
-        let node = self.start_node();
-        let needs_scc = self.needs_scc.pop().unwrap_or(false);
-        for &operand in inst.uses() {
-            self.read(operand, node, is_pinned);
+    #[inline]
+    fn add_node(&mut self, id: u32, node: &Node, inst: &Inst, is_pinned: bool) {
+        let first_edge = self.graph.edges.len() as u32;
+        (self.graph.node, self.graph.last_followed) = (id, NONE);
+        for &cell in self.listing.reads(node) {
+            let state = self.states[cell as usize];
+            self.graph.await_result(state.writer);
+            if state.is_tracked {
+                self.states[cell as usize].readers = self.link(state.readers);
+            }
         }
         if is_pinned {
             self.forget_order();
-        } else {
-            self.order_scc(inst, node, needs_scc);
-            self.order_effects(inst, node);
+        } else if node.has(Traits::READS_SCC | Traits::WRITES_SCC | Traits::MEMORY | Traits::FIXED) {
+            self.order_effects(node, inst);
         }
-        let first_write = self.graph.values.len() as u32;
-        for &operand in inst.defs() {
-            self.write(operand, node, is_pinned);
-        }
-        let (issue, latency, is_load) = match inst.kind {
-            Kind::Real(opcode) => {
-                let info = self.isa.info(opcode);
-                let is_load = info.unit.is_memory() && inst.defs().iter().any(|def| def.is_register());
-                // Memory is often slower than its row says, and starting early costs only registers.
-                (info.issue, if is_load { info.latency + info.latency / 2 } else { info.latency }, is_load)
+        for &cell in self.listing.writes(node) {
+            if self.states[cell as usize].is_tracked {
+                self.order_write(cell as usize);
             }
-            Kind::Copy | Kind::Concat | Kind::Undef => (0, 0, false),
-            _ => (1, 1, false),
-        };
-        let (writes, it) = ((first_write, self.graph.values.len() as u32), &mut self.graph.nodes[node as usize]);
-        *it = Node { writes, issue, latency, is_load, is_pinned, ..*it };
+            self.states[cell as usize].writer = id;
+        }
+        let edges = (first_edge, self.graph.edges.len() as u32);
+        self.graph.vertices[id as usize] = Vertex { edges, successors: 0, is_pinned };
     }
 
-    fn order_effects(&mut self, inst: &Inst, node: u32) {
-        let graph = &mut self.graph;
-        match inst.kind {
-            Kind::Real(opcode) => {
-                let info = self.isa.info(opcode);
-                if info.unit.is_memory() {
-                    let place = inst.memory.map(|id| self.function.memory[id]);
-                    self.memory.add_instruction(node, info, place, &mut |from| graph.follow(from, false));
-                }
-                if (info.reads | info.writes).intersects(Implicit::VCC | Implicit::M0) {
-                    for (flag, reg) in [(Implicit::VCC, self.isa.vcc()), (Implicit::M0, Reg::sgpr(Reg::M0, 1))] {
-                        if (info.reads | info.writes).contains(flag) {
-                            self.access_physical(reg, node, info.writes.contains(flag));
-                        }
-                    }
-                }
-            }
-            Kind::Fence { .. }
-            | Kind::Barrier
-            | Kind::AsyncMark
-            | Kind::WaitAsyncMark(_)
-            | Kind::ScheduleBarrier(_) => {
-                self.memory.add_barrier(node, &mut |from| graph.follow(from, false));
-            }
-            _ => {}
+    #[inline(never)]
+    fn order_write(&mut self, cell: usize) {
+        let CellState { writer, readers, phi, .. } = self.states[cell];
+        if self.listing.has_many_defs(cell) {
+            self.graph.follow(writer);
+            self.follow_all(readers);
+            self.states[cell].readers = NONE;
+        } else if let Some(phi) = self.states.get(phi as usize) {
+            self.follow_all(phi.readers);
         }
     }
 
-    fn order_scc(&mut self, inst: &Inst, node: u32, is_needed: bool) {
-        let (reads, writes) = self.touches_scc(inst);
-        let (scc, graph) = (&mut self.scc, &mut self.graph);
-        if reads {
-            scc.writer.into_iter().for_each(|writer| graph.follow(writer, true));
-            // In a chain, so that a write has only the last to follow.
-            scc.readers.drain(..).for_each(|reader| graph.follow(reader, false));
-            scc.readers.push(node);
+    #[inline(never)]
+    fn order_effects(&mut self, node: &Node, inst: &Inst) {
+        let id = self.graph.node;
+        if node.has(Traits::READS_SCC) {
+            self.graph.await_result(self.scc.writer);
+            self.graph.follow(std::mem::replace(&mut self.scc.reader, id));
         }
-        if writes {
-            scc.readers.iter().for_each(|&reader| graph.follow(reader, false));
-            if is_needed {
-                scc.clobberers.drain(..).for_each(|clobberer| graph.follow(clobberer, false));
-                scc.readers.clear();
-                scc.writer = Some(node);
+        if node.has(Traits::WRITES_SCC) {
+            self.graph.follow(self.scc.reader);
+            if node.has(Traits::FEEDS_SCC) {
+                self.graph.follow(self.scc.writer);
+                self.follow_all(self.scc.clobberers);
+                self.scc = SccState { writer: id, ..NO_SCC };
             } else {
-                scc.clobberers.push(node);
+                self.scc.clobberers = self.link(self.scc.clobberers);
+            }
+        }
+        if node.has(Traits::MEMORY) {
+            let follow = &mut |from| self.graph.follow(from);
+            match inst.kind {
+                Kind::Real(opcode) => {
+                    let place = inst.memory.expand().map(|id| &self.function.memory[id]);
+                    self.memory.add_instruction(id, self.isa.info(opcode), place, follow);
+                }
+                _ => self.memory.add_barrier(id, follow),
+            }
+        }
+        if node.has(Traits::FIXED) {
+            self.order_physical(inst);
+        }
+    }
+
+    #[inline(never)]
+    fn order_physical(&mut self, inst: &Inst) {
+        let info = inst.opcode().map(|opcode| self.isa.info(opcode));
+        let implicit = info.map_or([Implicit::empty(); 2], |info| [info.reads, info.writes]);
+        for (writes, operands, implicit) in [(false, inst.uses(), implicit[0]), (true, inst.defs(), implicit[1])] {
+            for &operand in operands {
+                if let Operand::Physical(reg) = operand {
+                    self.access_physical(reg, writes);
+                }
+            }
+            for (flag, reg) in [(Implicit::VCC, self.isa.vcc()), (Implicit::M0, Reg::sgpr(Reg::M0, 1))] {
+                if implicit.contains(flag) {
+                    self.access_physical(reg, writes);
+                }
             }
         }
     }
 
-    fn link(&mut self, node: u32, next: u32) -> u32 {
-        self.readers.push((node, next));
-        self.readers.len() as u32 - 1
+    /// Puts the current node in front of a list.
+    fn link(&mut self, next: u32) -> u32 {
+        self.links.push((self.graph.node, next));
+        self.links.len() as u32 - 1
     }
 
-    fn follow_readers(&mut self, mut link: u32) {
-        while let Some(&(reader, next)) = self.readers.get(link as usize).filter(|it| it.0 >= self.first.0) {
-            self.graph.follow(reader, false);
+    fn follow_all(&mut self, mut link: u32) {
+        let block = self.graph.first..=self.graph.node;
+        while let Some(&(node, next)) = self.links.get(link as usize).filter(|it| block.contains(&it.0)) {
+            self.graph.follow(node);
             link = next;
         }
     }
 
-    fn access_physical(&mut self, whole: Reg, node: u32, writes: bool) {
+    #[inline(never)]
+    fn access_physical(&mut self, whole: Reg, writes: bool) {
         for reg in (0..whole.dwords).map(|dword| whole.part(dword, 1)) {
             let index = self.physical.iter().position(|it| it.reg == reg).unwrap_or_else(|| {
                 self.physical.push(PhysicalState { reg, writer: NONE, readers: NONE });
                 self.physical.len() - 1
             });
             let PhysicalState { writer, readers, .. } = self.physical[index];
-            self.graph.follow(writer, !writes);
             if writes {
-                self.follow_readers(readers);
-                self.physical[index] = PhysicalState { reg, writer: node, readers: NONE };
+                self.graph.follow(writer);
+                self.follow_all(readers);
+                self.physical[index] = PhysicalState { reg, writer: self.graph.node, readers: NONE };
             } else {
-                self.physical[index].readers = self.link(node, readers);
+                self.graph.await_result(writer);
+                self.physical[index].readers = self.link(readers);
             }
-        }
-    }
-
-    #[inline]
-    fn value_of(&self, cell: usize) -> Option<u32> {
-        Some(self.states[cell].value).filter(|&value| value != NONE && value >= self.first.1)
-    }
-
-    #[inline]
-    fn add_value(&mut self, cell: usize, class: RegClass, writer: u32) -> u32 {
-        self.states[cell].value = self.graph.values.len() as u32;
-        self.graph.values.push(Value { graph: graph_of(class) as u8, is_live_out: false, writer, last_reader: NONE });
-        self.states[cell].value
-    }
-
-    #[inline]
-    fn read(&mut self, operand: Operand, node: u32, is_pinned: bool) {
-        let part = match operand {
-            Operand::Virtual(part) => part,
-            Operand::Physical(reg) if !is_pinned => return self.access_physical(reg, node, false),
-            _ => return,
-        };
-        for cell in self.cells.of_part(part) {
-            let defs = self.liveness.def_counts[cell];
-            if defs == 0 {
-                continue;
-            }
-            let index = self.value_of(cell).unwrap_or_else(|| {
-                let class = self.function.registers[part.reg].class;
-                self.exposed[graph_of(class)] += 1;
-                self.add_value(cell, class, NONE)
-            });
-            let value = &mut self.graph.values[index as usize];
-            if std::mem::replace(&mut value.last_reader, node) != node {
-                let writer = value.writer;
-                self.graph.reads.push(index);
-                self.graph.follow(writer, true);
-                if defs > 1 || self.states[cell].phi != NONE {
-                    self.states[cell].readers = self.link(node, self.states[cell].readers);
-                }
-            }
-        }
-    }
-
-    #[inline]
-    fn write(&mut self, operand: Operand, node: u32, is_pinned: bool) {
-        let part = match operand {
-            Operand::Virtual(part) => part,
-            Operand::Physical(reg) if !is_pinned => return self.access_physical(reg, node, true),
-            _ => return,
-        };
-        for cell in self.cells.of_part(part) {
-            if self.liveness.def_counts[cell] > 1 {
-                if let Some(value) = self.value_of(cell) {
-                    self.graph.follow(self.graph.values[value as usize].writer, false);
-                }
-                let readers = std::mem::replace(&mut self.states[cell].readers, NONE);
-                self.follow_readers(readers);
-            }
-            if let Some(phi) = self.states.get(self.states[cell].replaces as usize) {
-                self.follow_readers(phi.readers);
-            }
-            self.add_value(cell, self.function.registers[part.reg].class, node);
         }
     }
 }

@@ -3,26 +3,48 @@
 //! In that direction a load always lowers the pressure, so waiting loads are there to fall back on when registers run
 //! out.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::VecDeque;
+use std::ops::Range;
 
-use super::graph::{Graph, Pressure, Region};
+use amdgpu_isa::Isa;
+
+use super::graph::GraphBuilder;
+use super::pressure::{Gauge, Packed, Pressure, highest};
+use super::ready::{REACH, Ready};
+use crate::liveness::{Listing, Node, Traits};
+use crate::mir::Function;
 
 /// How many ready instructions are weighed at each step, for pressure and for latency.
 const PRESSURE_CHOICES: usize = 24;
 const LATENCY_CHOICES: usize = 10;
-/// How far from its place an instruction may move down to fill a stall.
-const REACH: usize = 384;
 
-/// The instructions of a block, with the pressure after each.
-#[derive(Clone, Default)]
-pub(super) struct Order {
-    pub nodes: Vec<u32>,
-    pub pressures: Vec<Pressure>,
+/// A way to lower the pressure. None is best for all code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Tactic {
+    /// Always adds as little as it can, and finishes one expression before it starts the next.
+    Cheapest,
+    /// Keeps the order, but moves defs down to their uses.
+    Sinking,
+    /// Advances all chains in step. It suits a tile of products that is given one sum after another.
+    Levels,
+}
+
+/// How good an order of a block is.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Outcome {
     pub peak: Pressure,
+    /// The vector pressure at the fuller end of the block.
+    pub floor: i32,
     /// Estimates: the whole, and what is spent waiting for loads that more registers would have let start earlier.
     pub cycles: u32,
     pub forced_stalls: u32,
+}
+
+/// A position in an order: the node there, and the pressure after it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Slot {
+    pub node: u32,
+    pressure: Packed,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -31,272 +53,266 @@ struct NodeState {
     waiting: u32,
     /// The clock from which it can be placed without making one of them stall.
     due: u32,
-    /// In the order that is being improved.
+    /// In `base`.
     position: u32,
 }
 
 pub(super) struct Scheduler<'a> {
-    graph: &'a Graph,
-    is_live: Vec<bool>,
+    listing: &'a Listing,
+    nodes: &'a [Node],
+    builder: GraphBuilder<'a>,
+    /// For each block.
+    has_graph: Vec<bool>,
+    gauge: Gauge<'a>,
     states: Vec<NodeState>,
-    pressure: Pressure,
+    ready: Ready,
+    /// The order that latency scheduling follows, and the last that was made. A block's slots have the indexes of its nodes.
+    pub base: Vec<Slot>,
+    pub trial: Vec<Slot>,
+    /// The slot of `trial` that was filled last.
+    filled: usize,
     /// Cycles from the end of the block.
     clock: u32,
-    /// It grows backwards.
-    order: Order,
-}
-
-fn highest(a: Pressure, b: Pressure) -> Pressure {
-    [a[0].max(b[0]), a[1].max(b[1])]
+    forced_stalls: u32,
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(graph: &'a Graph) -> Self {
-        let (is_live, states) = (vec![false; graph.values.len()], vec![NodeState::default(); graph.nodes.len()]);
-        Scheduler { graph, is_live, states, pressure: [0; 2], clock: 0, order: Order::default() }
-    }
-
-    fn start(&mut self, region: &Region) {
-        for value in region.values.clone().map(|value| value as usize) {
-            self.is_live[value] = self.graph.values[value].is_live_out;
-        }
-        let count = region.nodes.len();
-        self.order = Order {
-            nodes: Vec::with_capacity(count),
-            pressures: Vec::with_capacity(count),
-            peak: region.exit_pressure,
-            ..Order::default()
-        };
-        (self.pressure, self.clock) = (region.exit_pressure, 0);
-    }
-
-    fn start_reordering(&mut self, region: &Region) {
-        self.start(region);
-        for node in region.nodes.clone() {
-            let it = &self.graph.nodes[node as usize];
-            let is_awaited = it.is_load && self.is_live[self.graph.writes(node)].contains(&true);
-            let due = if is_awaited { it.latency.into() } else { 0 };
-            self.states[node as usize] = NodeState { waiting: it.successors, due, position: 0 };
+    pub fn new(function: &'a Function, listing: &'a Listing, isa: &'a Isa) -> Self {
+        let count = listing.nodes.len();
+        Scheduler {
+            listing,
+            nodes: &listing.nodes,
+            builder: GraphBuilder::new(function, listing, isa),
+            has_graph: vec![false; listing.blocks.len()],
+            gauge: Gauge::new(listing),
+            states: vec![NodeState::default(); count],
+            ready: Ready::new(count),
+            base: vec![Slot::default(); count],
+            trial: vec![Slot::default(); count],
+            filled: 0,
+            clock: 0,
+            forced_stalls: 0,
         }
     }
 
-    fn finish(&mut self) -> Order {
-        let mut order = std::mem::take(&mut self.order);
-        order.cycles = self.clock;
-        order.nodes.reverse();
-        order.pressures.reverse();
-        order
+    /// Makes the given order the base. Its cycles leave out stalls.
+    pub fn as_given(&mut self, block: usize) -> Outcome {
+        let (range, mut cycles) = (self.listing.blocks[block].nodes.clone(), 0);
+        self.gauge.start(block);
+        for ((id, node), slot) in range.clone().zip(&self.nodes[range.clone()]).zip(&mut self.base[range]).rev() {
+            *slot = Slot { node: id as u32, pressure: self.gauge.now };
+            self.gauge.pass(node);
+            cycles += u32::from(node.profile.issue);
+        }
+        Outcome { cycles, forced_stalls: 0, ..self.outcome() }
     }
 
-    /// How the pressure changes if the node is placed next.
-    #[inline]
-    fn change(&self, node: u32) -> Pressure {
-        let mut change = [0; 2];
-        for value in self.graph.writes(node) {
-            change[usize::from(self.graph.values[value].graph & 1)] -= i32::from(self.is_live[value]);
+    fn start(&mut self, block: usize) -> Range<usize> {
+        if !std::mem::replace(&mut self.has_graph[block], true) {
+            self.builder.add_block(block);
         }
-        for value in self.graph.reads(node).iter().map(|&value| value as usize) {
-            change[usize::from(self.graph.values[value].graph & 1)] += i32::from(!self.is_live[value]);
+        let range = self.listing.blocks[block].nodes.clone();
+        self.gauge.start(block);
+        (self.filled, self.clock, self.forced_stalls) = (range.end, 0, 0);
+        for position in range.clone() {
+            let id = self.base[position].node as usize;
+            let node = &self.nodes[id];
+            let is_awaited = node.has(Traits::LOAD) && self.gauge.has_live_result(node);
+            let due = if is_awaited { node.profile.latency.into() } else { 0 };
+            let waiting = self.builder.graph.vertices[id].successors;
+            self.states[id] = NodeState { waiting, due, position: position as u32 };
         }
-        change
+        range
     }
 
-    #[inline]
-    fn record(&mut self, node: u32) {
-        self.order.nodes.push(node);
-        self.order.pressures.push(self.pressure);
-        for value in self.graph.writes(node) {
-            self.pressure[usize::from(self.graph.values[value].graph & 1)] -= i32::from(self.is_live[value]);
+    fn outcome(&self) -> Outcome {
+        Outcome {
+            peak: self.gauge.peak(),
+            floor: self.gauge.at_ends(),
+            cycles: self.clock,
+            forced_stalls: self.forced_stalls,
         }
-        for value in self.graph.reads(node).iter().map(|&value| value as usize) {
-            let was_live = std::mem::replace(&mut self.is_live[value], true);
-            self.pressure[usize::from(self.graph.values[value].graph & 1)] += i32::from(!was_live);
-        }
-        self.order.peak = highest(self.order.peak, self.pressure);
     }
 
     /// Places a node, and hands over each from `floor` on that it was the last to wait for.
-    #[inline]
-    fn place(&mut self, node: u32, floor: u32, mut release: impl FnMut(u32, NodeState)) {
-        self.record(node);
-        let (it, due) = (&self.graph.nodes[node as usize], self.states[node as usize].due);
-        self.clock = due.max(self.clock + u32::from(it.issue));
+    #[inline(always)]
+    fn place(&mut self, id: u32, floor: usize, mut release: impl FnMut(u32, &Node, NodeState)) {
+        let (node, due) = (&self.nodes[id as usize], self.states[id as usize].due);
+        self.filled -= 1;
+        self.trial[self.filled] = Slot { node: id, pressure: self.gauge.now };
+        self.gauge.pass(node);
+        self.clock = due.max(self.clock + u32::from(node.profile.issue));
         // A copy will be gone, and its readers will wait for what it copies.
-        let reading = if it.issue == 0 { due } else { self.clock };
-        for edge in self.graph.edges(node) {
-            let state = &mut self.states[edge.from as usize];
-            if edge.is_data {
-                state.due = state.due.max(reading + u32::from(self.graph.nodes[edge.from as usize].latency));
-            }
+        let reading = if node.profile.issue == 0 { due } else { self.clock };
+        for edge in self.builder.graph.edges(id) {
+            let (state, from) = (&mut self.states[edge.from as usize], &self.nodes[edge.from as usize]);
+            state.due = state.due.max((reading + u32::from(from.profile.latency)) * u32::from(edge.is_data));
             state.waiting -= 1;
-            if state.waiting == 0 && edge.from >= floor {
-                release(edge.from, *state);
+            if (state.waiting == 0) & (edge.from as usize >= floor) {
+                release(edge.from, from, *state);
             }
         }
     }
 
-    /// The runs of nodes that can be reordered, last first. A pinned node is a run of its own.
-    fn runs(&self, region: &Region) -> impl Iterator<Item = std::ops::Range<u32>> + use<'a> {
-        let (nodes, first, mut end) = (&self.graph.nodes, region.nodes.start, region.nodes.end);
-        std::iter::from_fn(move || {
-            let free = (first..end).rev().take_while(|&node| !nodes[node as usize].is_pinned).count() as u32;
-            let run = end.checked_sub(free.max(1)).filter(|&start| start >= first)?..end;
-            end = run.start;
-            Some(run)
-        })
-    }
-
-    pub fn as_given(&mut self, region: &Region) -> Order {
-        self.start(region);
-        region.nodes.clone().rev().for_each(|node| self.record(node));
-        self.finish()
-    }
-
-    /// Takes what adds least to the pressure, and of equals what became ready last, which finishes one expression
-    /// before it starts the next.
-    pub fn for_pressure(&mut self, region: &Region, scalar_budget: i32) -> Order {
-        self.start_reordering(region);
-        let mut ready: Vec<u32> = Vec::new();
-        for run in self.runs(region) {
-            ready.extend(run.clone().filter(|&node| self.states[node as usize].waiting == 0));
-            while !ready.is_empty() {
-                let scalar_weight = if self.pressure[0] >= scalar_budget { 16 } else { 1 };
-                let mut best = (i32::MAX, 0);
-                for (index, &node) in ready.iter().enumerate().rev().take(PRESSURE_CHOICES) {
-                    let [scalars, vectors] = self.change(node);
-                    let cost = scalar_weight * scalars + 16 * vectors;
-                    if cost < best.0 {
-                        best = (cost, index);
-                    }
-                    if cost <= 0 {
-                        break;
-                    }
-                }
-                let (node, old) = (ready.remove(best.1), ready.len());
-                self.place(node, run.start, |node, _| ready.push(node));
-                ready[old..].sort_unstable();
+    /// Finds the last run of unplaced nodes that can be reordered, and hands over those that wait for nothing, last
+    /// first. A pinned node is a run of its own. Returns where it starts.
+    #[inline(always)]
+    fn open_run(&self, first: usize, mut release: impl FnMut(u32, &Node, NodeState)) -> usize {
+        let (vertices, mut start) = (&self.builder.graph.vertices, self.filled);
+        loop {
+            start -= 1;
+            if self.states[start].waiting == 0 {
+                release(start as u32, &self.nodes[start], self.states[start]);
+            }
+            if start == first || vertices[start].is_pinned | vertices[start - 1].is_pinned {
+                return start;
             }
         }
-        self.finish()
+    }
+
+    /// What placing a node next adds to the pressure. Scalars count for little while there is room for them.
+    fn cost(&self, id: u32, scalar_budget: i32) -> i32 {
+        let [scalars, vectors] = self.gauge.change(&self.nodes[id as usize]);
+        16 * vectors + if self.gauge.now.get()[0] >= scalar_budget { 16 * scalars } else { scalars }
+    }
+
+    pub fn for_pressure(&mut self, block: usize, tactic: Tactic, scalar_budget: i32) -> Outcome {
+        let (first, mut kept) = (self.start(block).start, std::mem::take(&mut self.ready));
+        let (mut fresh, mut queue) = (Vec::with_capacity(64), VecDeque::new());
+        while self.filled > first {
+            let floor = self.open_run(first, |id, _, _| fresh.push(id));
+            // What reads nothing, such as a barrier, costs nothing and holds up much.
+            fresh.reverse();
+            let barriers: Vec<u32> =
+                fresh.extract_if(.., |id| self.listing.reads(&self.nodes[*id as usize]).is_empty()).collect();
+            fresh.extend(barriers);
+            while self.filled > floor {
+                let id = match tactic {
+                    Tactic::Cheapest => self.cheapest(&mut fresh, scalar_budget),
+                    Tactic::Sinking => {
+                        let keep = |id| kept.add(self.states[id as usize].position as usize);
+                        self.first_free(&mut fresh, scalar_budget, keep).unwrap_or_else(|| {
+                            let last = kept.last().expect("some node of the run is ready");
+                            self.base[kept.take(last)].node
+                        })
+                    }
+                    Tactic::Levels => {
+                        let free = self.first_free(&mut fresh, scalar_budget, |id| queue.push_back(id));
+                        free.or_else(|| queue.pop_front()).expect("some node of the run is ready")
+                    }
+                };
+                let old = fresh.len();
+                self.place(id, floor, |id, _, _| fresh.push(id));
+                fresh[old..].sort_unstable();
+            }
+        }
+        self.ready = kept;
+        self.outcome()
+    }
+
+    /// Of the last few to become ready, takes what costs least, and of equals the last.
+    fn cheapest(&self, ready: &mut Vec<u32>, scalar_budget: i32) -> u32 {
+        let mut best = (i32::MAX, 0);
+        for index in (ready.len().saturating_sub(PRESSURE_CHOICES)..ready.len()).rev() {
+            let cost = self.cost(ready[index], scalar_budget);
+            best = if cost < best.0 { (cost, index) } else { best };
+            if cost <= 0 {
+                break;
+            }
+        }
+        ready.remove(best.1)
+    }
+
+    /// Takes from `fresh` until one costs nothing, and hands over those that do.
+    #[inline]
+    fn first_free(&self, fresh: &mut Vec<u32>, scalar_budget: i32, mut keep: impl FnMut(u32)) -> Option<u32> {
+        loop {
+            match fresh.pop()? {
+                id if self.cost(id, scalar_budget) <= 0 => return Some(id),
+                id => keep(id),
+            }
+        }
     }
 
     /// Follows `base`, but moves loads up and fills stalls while the pressure stays within `budget`.
-    pub fn for_latency(&mut self, region: &Region, base: &Order, budget: Pressure) -> Order {
-        self.start_reordering(region);
-        (0..).zip(&base.nodes).for_each(|(position, &node)| self.states[node as usize].position = position);
-        let (graph, mut ready) = (self.graph, Ready::new(base.nodes.len()));
-        for run in self.runs(region) {
-            for node in run.clone().filter(|&node| self.states[node as usize].waiting == 0) {
-                ready.add(node, self.states[node as usize], graph);
-            }
-            while let Some(node) = self.choose(&mut ready, base, budget) {
-                self.place(node, run.start, |node, state| ready.add(node, state, graph));
+    pub fn for_latency(&mut self, block: usize, budget: Pressure) -> Outcome {
+        let (first, mut ready) = (self.start(block).start, std::mem::take(&mut self.ready));
+        let release = |ready: &mut Ready, node: &Node, state: NodeState| match node.has(Traits::LOAD) {
+            true => ready.add_load(state.position as usize, state.due),
+            false => ready.add(state.position as usize),
+        };
+        while self.filled > first {
+            let floor = self.open_run(first, |_, node, state| release(&mut ready, node, state));
+            while let Some(position) = self.choose(&mut ready, budget) {
+                self.place(self.base[position].node, floor, |_, node, state| release(&mut ready, node, state));
             }
         }
-        self.finish()
+        self.ready = ready;
+        self.outcome()
     }
 
     #[inline]
-    fn stall(&self, node: u32) -> u32 {
-        self.states[node as usize].due.saturating_sub(self.clock + u32::from(self.graph.nodes[node as usize].issue))
+    fn stall(&self, position: usize) -> u32 {
+        let id = self.base[position].node as usize;
+        self.states[id].due.saturating_sub(self.clock + u32::from(self.nodes[id].profile.issue))
     }
 
-    fn choose(&mut self, ready: &mut Ready, base: &Order, budget: Pressure) -> Option<u32> {
-        let load = ready.loads.peek().map(|&(_, _, node)| node);
+    fn change(&self, position: usize) -> Pressure {
+        self.gauge.change(&self.nodes[self.base[position].node as usize])
+    }
+
+    /// For each graph, whether placing a node takes it over the budget, with `coming` more dwords live.
+    #[inline]
+    fn exceeds(&self, position: usize, coming: Pressure, budget: Pressure) -> [bool; 2] {
+        let room = [0, 1].map(|graph| budget[graph] - self.gauge.now.get()[graph] - coming[graph]);
+        if self.listing.reads(&self.nodes[self.base[position].node as usize]).len() as i32 <= room[0].min(room[1]) {
+            return [false; 2];
+        }
+        let change = self.change(position);
+        [0, 1].map(|graph| change[graph] > room[graph].max(0))
+    }
+
+    #[inline(always)]
+    fn choose(&mut self, ready: &mut Ready, budget: Pressure) -> Option<usize> {
+        let load = ready.first_load();
         let Some(head) = ready.last().filter(|_| load.is_none_or(|load| self.stall(load) > 0)) else {
-            return ready.loads.pop().map(|(_, _, node)| node);
+            return load.map(|load| ready.take_load(load));
         };
-        let excess = |change: Pressure, coming: Pressure| {
-            [0, 1]
-                .map(|graph| change[graph] > 0 && self.pressure[graph] + change[graph] + coming[graph] > budget[graph])
-        };
-        if let Some(load) = load {
-            let [scalars, vectors] = excess(self.change(base.nodes[head]), [0; 2]);
-            if scalars || vectors {
-                let relieves = |&(_, _, load): &(_, _, u32)| self.change(load)[usize::from(vectors)] < 0;
-                let load =
-                    ready.loads.iter().take(PRESSURE_CHOICES).copied().filter(relieves).max().map_or(load, |it| it.2);
-                let is_blocking = self.states[load as usize].position as usize > head;
-                if is_blocking || self.change(load)[usize::from(vectors)] < 0 {
-                    self.order.forced_stalls += self.stall(load);
-                    return Some(ready.take_load(load));
-                }
+        if let Some(load) = load
+            && let [scalars, vectors] = self.exceeds(head, [0; 2], budget)
+            && (scalars || vectors)
+        {
+            let relieves = |load| self.change(load)[usize::from(vectors)] < 0;
+            if let Some(load) = ready.first_load_that(PRESSURE_CHOICES, relieves).or((load > head).then_some(load)) {
+                self.forced_stalls += self.stall(load);
+                return Some(ready.take_load(load));
             }
         }
-        let mut best = (self.stall(base.nodes[head]), head);
-        let (mut coming, mut scanned, mut position) = (base.pressures[head], head, head);
+        let stall = self.stall(head);
+        let best = if stall > 0 && ready.has_choice() { self.fill_stall(ready, head, stall, budget) } else { head };
+        Some(ready.take(best))
+    }
+
+    /// What stalls least, of `head` and those a little before it that fit the budget.
+    fn fill_stall(&self, ready: &Ready, head: usize, stall: u32, budget: Pressure) -> usize {
+        let (mut best, at_head) = ((stall, head), self.base[head].pressure.get());
+        let (mut coming, mut scanned, mut position) = (at_head, head, head);
         for _ in 1..LATENCY_CHOICES {
-            let Some(next) = ready.before(position).filter(|next| best.0 > 0 && head - next <= REACH) else { break };
+            let Some(next) = ready.before(position).filter(|next| head - next <= REACH) else { break };
             position = next;
-            let (node, stall) = (base.nodes[position], self.stall(base.nodes[position]));
+            let stall = self.stall(position);
             if stall < best.0 {
                 // What it makes live stays so over all that it is moved across.
-                coming = base.pressures[position..scanned].iter().fold(coming, |peak, &it| highest(peak, it));
+                coming = self.base[position..scanned].iter().fold(coming, |peak, it| highest(peak, it.pressure.get()));
                 scanned = position;
-                if excess(self.change(node), [0, 1].map(|graph| coming[graph] - base.pressures[head][graph]))
-                    == [false; 2]
-                {
+                if self.exceeds(position, [coming[0] - at_head[0], coming[1] - at_head[1]], budget) == [false; 2] {
                     best = (stall, position);
+                    if stall == 0 {
+                        break;
+                    }
                 }
             }
         }
-        ready.remove(best.1);
-        Some(base.nodes[best.1])
-    }
-}
-
-/// The nodes whose successors are all placed.
-struct Ready {
-    /// A bit for each position in the base order.
-    words: Vec<u64>,
-    /// No word from here on has a bit set.
-    end: usize,
-    count: usize,
-    /// The one that is due first is on top, and of equals the last.
-    loads: BinaryHeap<(Reverse<u32>, u32, u32)>,
-}
-
-impl Ready {
-    fn new(count: usize) -> Ready {
-        Ready { words: vec![0; count.div_ceil(64)], end: 0, count: 0, loads: BinaryHeap::new() }
-    }
-
-    #[inline]
-    fn add(&mut self, node: u32, NodeState { due, position, .. }: NodeState, graph: &Graph) {
-        if graph.nodes[node as usize].is_load {
-            return self.loads.push((Reverse(due), position, node));
-        }
-        self.words[position as usize / 64] |= 1 << (position % 64);
-        self.end = self.end.max(position as usize / 64 + 1);
-        self.count += 1;
-    }
-
-    #[inline]
-    fn remove(&mut self, position: usize) {
-        self.words[position / 64] &= !(1 << (position % 64));
-        self.count -= 1;
-    }
-
-    fn take_load(&mut self, node: u32) -> u32 {
-        match self.loads.peek() {
-            Some(top) if top.2 == node => drop(self.loads.pop()),
-            _ => self.loads.retain(|it| it.2 != node),
-        }
-        node
-    }
-
-    #[inline]
-    fn last(&mut self) -> Option<usize> {
-        self.end = if self.count == 0 { 0 } else { self.words[..self.end].iter().rposition(|&word| word != 0)? + 1 };
-        Some(64 * self.end.checked_sub(1)? + self.words[self.end - 1].ilog2() as usize)
-    }
-
-    /// Looks no further than [`REACH`].
-    #[inline]
-    fn before(&self, position: usize) -> Option<usize> {
-        let (index, below) = (position / 64, self.words[position / 64] & ((1 << (position % 64)) - 1));
-        let earlier = (index.saturating_sub(REACH / 64)..index).rev().map(|index| (index, self.words[index]));
-        let (index, word) = std::iter::once((index, below)).chain(earlier).find(|&(_, word)| word != 0)?;
-        Some(64 * index + word.ilog2() as usize)
+        best.1
     }
 }

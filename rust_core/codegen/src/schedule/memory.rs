@@ -18,31 +18,31 @@ const PRIVATE: u8 = 4;
 const ALL: u8 = GLOBAL | LOCAL | PRIVATE;
 
 #[derive(Clone, Copy)]
-struct Entry {
+struct Entry<'a> {
     node: u32,
-    place: Option<Memory>,
+    place: Option<&'a Memory>,
 }
 
 #[derive(Default)]
-struct Accesses {
-    stores: Vec<Entry>,
+struct Accesses<'a> {
+    stores: Vec<Entry<'a>>,
     /// Those that no store follows yet.
-    loads: Vec<Entry>,
+    loads: Vec<Entry<'a>>,
 }
 
 #[derive(Default)]
-pub(super) struct MemoryOrder {
-    memories: [Accesses; 3],
+pub(super) struct MemoryOrder<'a> {
+    memories: [Accesses<'a>; 3],
 }
 
-fn may_overlap(a: &Option<Memory>, b: &Option<Memory>) -> bool {
+fn may_overlap(a: Option<&Memory>, b: Option<&Memory>) -> bool {
     let (Some(a), Some(b)) = (a, b) else { return true };
     let ends_before = |a: &Memory, b: &Memory| a.bytes > 0 && a.offset.saturating_add(a.bytes.into()) <= b.offset;
     let are_other_objects = a.object != 0 && b.object != 0 && a.object != b.object;
     !(are_other_objects || a.base != 0 && a.base == b.base && (ends_before(a, b) || ends_before(b, a)))
 }
 
-impl MemoryOrder {
+impl<'a> MemoryOrder<'a> {
     pub fn clear(&mut self) {
         for accesses in &mut self.memories {
             accesses.stores.clear();
@@ -55,7 +55,13 @@ impl MemoryOrder {
         self.add(ALL, Entry { node, place: None }, true, follow);
     }
 
-    pub fn add_instruction(&mut self, node: u32, info: &OpInfo, place: Option<Memory>, follow: &mut impl FnMut(u32)) {
+    pub fn add_instruction(
+        &mut self,
+        node: u32,
+        info: &OpInfo,
+        place: Option<&'a Memory>,
+        follow: &mut impl FnMut(u32),
+    ) {
         let is_ordered =
             |access: Access| access.volatile || !matches!(access.ordering, Ordering::None | Ordering::Monotonic);
         if info.flags.contains(Flags::SIDE_EFFECTS) || place.is_some_and(|it| is_ordered(it.access)) {
@@ -78,13 +84,13 @@ impl MemoryOrder {
         self.add(memories, Entry { node, place }, stores, follow);
     }
 
-    fn add(&mut self, memories: u8, entry: Entry, stores: bool, follow: &mut impl FnMut(u32)) {
+    fn add(&mut self, memories: u8, entry: Entry<'a>, stores: bool, follow: &mut impl FnMut(u32)) {
         for (_, accesses) in (0..).zip(&mut self.memories).filter(|(index, _)| memories >> index & 1 != 0) {
             if stores {
                 accesses.stores.last().into_iter().for_each(|last| follow(last.node));
                 let mut unexamined = accesses.loads.len().saturating_sub(REACH);
                 accesses.loads.retain(|load| {
-                    let precedes = unexamined > 0 || may_overlap(&load.place, &entry.place);
+                    let precedes = unexamined > 0 || may_overlap(load.place, entry.place);
                     unexamined = unexamined.saturating_sub(1);
                     if precedes {
                         follow(load.node);
@@ -96,7 +102,7 @@ impl MemoryOrder {
                 let is_unclobbered = entry.place.is_some_and(|it| it.is_unclobbered);
                 let clobbers = |store: &Entry| match store.place {
                     Some(place) if is_unclobbered && place.access.ordering == Ordering::None => false,
-                    _ => may_overlap(&store.place, &entry.place),
+                    _ => may_overlap(store.place, entry.place),
                 };
                 let mut earlier = accesses.stores.iter().rev().enumerate();
                 if let Some((_, store)) = earlier.find(|&(distance, store)| distance >= REACH || clobbers(store)) {

@@ -1,0 +1,179 @@
+//! Where each cell is live, as lists of segments in one pool.
+
+use std::ops::Range;
+
+/// The gap after an instruction, or at the start of a block. Neighbouring copies that do not depend on each other
+/// share a point, and happen at once.
+pub type Point = u32;
+
+/// The value of a cell that holds nothing.
+pub(super) const UNDEFINED: u32 = u32::MAX;
+
+/// A value that is made at point `start` and last read by the instruction at point `end`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Segment {
+    pub start: Point,
+    pub end: Point,
+    /// Segments with the same value hold the same bits where they overlap, so they can share a register.
+    pub value: u32,
+}
+
+impl Segment {
+    const EMPTY: Segment = Segment { start: 0, end: 0, value: UNDEFINED };
+
+    #[inline]
+    pub(super) fn holds_something(&self) -> bool {
+        (self.value != UNDEFINED) & (self.start < self.end)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct List {
+    start: u32,
+    len: u32,
+    capacity: u32,
+}
+
+impl List {
+    #[inline]
+    fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.len as usize
+    }
+}
+
+/// The segments of a cell are in order, and apart from each other.
+#[derive(Clone, Debug)]
+pub struct Segments {
+    lists: Vec<List>,
+    /// It starts with a place for each cell, which is all that most need.
+    pool: Vec<Segment>,
+}
+
+impl Segments {
+    pub(super) fn new(cells: usize) -> Segments {
+        let mut pool = Vec::with_capacity(3 * cells);
+        pool.resize(cells, Segment::EMPTY);
+        Segments { lists: vec![List::default(); cells], pool }
+    }
+
+    /// The segment that is still growing, until [`Segments::finish`].
+    #[inline]
+    pub(super) fn current(&mut self, cell: usize) -> &mut Segment {
+        &mut self.pool[cell]
+    }
+
+    #[inline]
+    pub(super) fn begin(&mut self, cell: usize, segment: Segment) {
+        let old = std::mem::replace(&mut self.pool[cell], segment);
+        if old.holds_something() {
+            self.push(cell, old);
+        }
+    }
+
+    /// Cuts the last one short if they overlap.
+    #[inline(never)]
+    pub(super) fn push(&mut self, cell: usize, segment: Segment) {
+        if let Some(last) = self.pool[self.lists[cell].range()].last_mut() {
+            last.end = last.end.min(segment.start);
+            self.lists[cell].len -= u32::from(last.start >= last.end);
+        }
+        let list = self.lengthen(cell, 1);
+        self.pool[list.range().end - 1] = segment;
+    }
+
+    pub(super) fn finish(&mut self) {
+        for cell in 0..self.lists.len() {
+            let last = self.pool[cell];
+            if self.lists[cell].len == 0 {
+                self.lists[cell] = List { start: cell as u32, len: last.holds_something().into(), capacity: 1 };
+            } else if last.holds_something() {
+                self.push(cell, last);
+            }
+        }
+    }
+
+    #[inline]
+    fn lengthen(&mut self, cell: usize, by: u32) -> List {
+        let list = &mut self.lists[cell];
+        if list.len + by > list.capacity {
+            let (old, start) = (list.range(), self.pool.len());
+            (list.start, list.capacity) = (start as u32, 2 * (list.len + by).max(2));
+            self.pool.resize(start + list.capacity as usize, Segment::EMPTY);
+            self.pool.copy_within(old, start);
+        }
+        list.len += by;
+        *list
+    }
+
+    #[inline]
+    pub fn of(&self, cell: usize) -> &[Segment] {
+        &self.pool[self.lists[cell].range()]
+    }
+
+    #[inline]
+    pub(super) fn is_live(&self, cell: usize, point: Point) -> bool {
+        let segments = self.of(cell);
+        if let [only] = segments {
+            return (only.start <= point) & (point < only.end);
+        }
+        segments.get(segments.partition_point(|it| it.end <= point)).is_some_and(|it| it.start <= point)
+    }
+
+    /// Whether two cells hold different values at some point.
+    #[inline]
+    pub fn interfere(&self, a: usize, b: usize) -> bool {
+        let (a, b) = (self.of(a), self.of(b));
+        if let ([a], [b]) = (a, b) {
+            return (a.value != b.value) & (a.start < b.end) & (b.start < a.end);
+        }
+        let (few, mut many) = if a.len() < b.len() { (a, b) } else { (b, a) };
+        few.iter().any(|segment| {
+            many = &many[many.partition_point(|other| other.end <= segment.start)..];
+            many.iter().take_while(|other| other.start < segment.end).any(|other| other.value != segment.value)
+        })
+    }
+
+    /// Moves the segments of one cell to another that it does not interfere with. Those that overlap become one.
+    pub fn unite(&mut self, into: usize, from: usize) {
+        if self.lists[from].len > self.lists[into].len {
+            self.lists.swap(into, from);
+        }
+        let (added, old) = (std::mem::take(&mut self.lists[from]), self.lists[into]);
+        if added.len == 1 {
+            // Most copies carry on a value where its source ends.
+            let (segment, last) = (self.pool[added.start as usize], &mut self.pool[old.range().end - 1]);
+            let touches = segment.value == last.value && segment.start <= last.end && last.start <= segment.end;
+            if touches && (old.len == 1 || segment.start >= last.start) {
+                (last.start, last.end) = (last.start.min(segment.start), last.end.max(segment.end));
+                return;
+            }
+        }
+        // They are merged from the end: what is before `unread` is old, and what is from `written` on is done.
+        let Range { start, end } = self.lengthen(into, added.len).range();
+        let (pool, mut unread, mut written) = (&mut self.pool[..], start + old.len as usize, end);
+        for index in added.range().rev() {
+            let mut segment = pool[index];
+            if unread > start && pool[unread - 1].start >= segment.end {
+                let later = start + pool[start..unread].partition_point(|it| it.start < segment.end);
+                written -= unread - later;
+                pool.copy_within(later..unread, written);
+                unread = later;
+            }
+            while unread > start && pool[unread - 1].end > segment.start {
+                unread -= 1;
+                (segment.start, segment.end) =
+                    (segment.start.min(pool[unread].start), segment.end.max(pool[unread].end));
+            }
+            if written < end && pool[written].start < segment.end {
+                pool[written].start = pool[written].start.min(segment.start);
+            } else {
+                written -= 1;
+                pool[written] = segment;
+            }
+        }
+        if written > unread {
+            pool.copy_within(written..end, unread);
+            self.lists[into].len -= (written - unread) as u32;
+        }
+    }
+}
