@@ -95,6 +95,13 @@ def test_spills_past_the_reach_of_an_offset(cpu):
     assert code.kernels["k"].scratch_bytes > 12000
 
 
+def test_reloads_start_ahead_of_their_uses():
+    assembly = amdgpu_cc.compile(with_attributes(ring(300), SMALL_GROUPS), "gfx1100").assembly
+    after_loop = assembly.rpartition("s_cbranch")[2]
+    assert after_loop.count("scratch_load") > 40
+    assert after_loop.count("vmcnt(0)") < 10
+
+
 def test_a_whole_workgroup_fits():
     text = with_attributes(ring(200), '"amdgpu-flat-work-group-size"="1,1024"')
     assert amdgpu_cc.compile(text, "gfx942").kernels["k"].vgprs <= 128
@@ -174,6 +181,14 @@ def test_values_survive_calls(cpu, options, callee, mix):
     if callee == LEAF and not options:
         assert code.kernels["k"].scratch_bytes == 0
         assert code.kernels["k"].vgprs < 40
+
+
+def test_a_callee_saves_scalars_in_lanes():
+    text = ring(4, prelude=RECURSIVE, mix="call i32 @mix(i32 {}, i32 {})")
+    callee = amdgpu_cc.compile(text, "gfx942").assembly.partition("mix:")[2].partition("s_setpc")[0]
+    saved = re.findall(r"v_writelane_b32 v\d+, (s\d+)", callee)
+    assert saved
+    assert saved == re.findall(r"v_readlane_b32 (s\d+)", callee)
 
 
 @pytest.mark.parametrize(("cpu", "uniform"), [("gfx942", False), ("gfx1100", False), ("gfx942", True)])

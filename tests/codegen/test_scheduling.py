@@ -1,5 +1,6 @@
 """The scheduler: what it moves, and what it has to leave in order."""
 
+import itertools
 import re
 
 import numpy as np
@@ -89,3 +90,17 @@ def test_independent_chains_fill_each_others_stalls():
         return launch(binary, "k", grid=(1, 1, 1), block=(32, 1, 1), args=list(data)).cycles
 
     assert cycles() < 0.6 * cycles(disable=["schedule"])
+
+
+def test_a_tile_written_one_sum_after_another_is_not_all_loaded_at_once():
+    side, depth = range(4), range(24)
+    steps = [load(row) for row in range(2 * len(side) * len(depth))]
+    for i, j in itertools.product(side, side):
+        total = "%tid"
+        for k in depth:
+            steps += [f"%p{i}.{j}.{k} = and i32 %x{8 * k + i}, %x{8 * k + 4 + j}"]
+            steps += [f"%s{i}.{j}.{k} = sub i32 %p{i}.{j}.{k}, {total}"]
+            total = f"%s{i}.{j}.{k}"
+        steps += [store(4 * i + j, total)]
+    assert amdgpu_cc.compile(kernel(steps), "gfx942", disable=["schedule"]).kernels["k"].vgprs > 190
+    assert amdgpu_cc.compile(kernel(steps), "gfx942").kernels["k"].vgprs <= 128
