@@ -17,7 +17,9 @@ def swapped(x, index):
     return pack(*x[:index], x[index ^ 5], *x[index + 1 :])
 
 
-@pytest.mark.parametrize(("cpu", "instruction"), [("gfx942", "s_set_gpr_idx_on"), ("gfx1100", "v_movreld_b32")])
+@pytest.mark.parametrize(
+    ("cpu", "instruction"), [("gfx942", "s_set_gpr_idx_on"), ("gfx1100", "v_movreld_b32"), ("gfx1250", "v_movreld_b32")]
+)
 @pytest.mark.parametrize("index", [0, 9, 15])
 def test_uniform_index_uses_register_indexing(index, cpu, instruction):
     body = VECTOR + SWAP.format("%u") + KEEP_OLD

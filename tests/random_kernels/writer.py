@@ -159,7 +159,9 @@ class Writer:
     def promises(self, expression, flags):
         """Code that never ran makes none, as poison there could fold to such an address too."""
         return "".join(
-            f" {flag}" for flag in flags if flag not in self.notes.get(expression, flags) and self.coin(expression, flag)
+            f" {flag}"
+            for flag in flags
+            if flag not in self.notes.get(expression, flags) and self.coin(expression, flag)
         )
 
     def declare(self, variable):

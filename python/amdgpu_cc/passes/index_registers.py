@@ -33,13 +33,13 @@ _RELATIVE_MOVES = Indexing("v_movrels_b32 $0, ${1:first}", "v_movreld_b32 ${0:fi
 def _gains(access: Instruction) -> bool:
     vector, *element, index = access.operands
     # A vector that is the same in all lanes may stay in SGPRs.
-    is_scalar = all(value.is_uniform_at(access) for value in (vector, *element))
-    return index.is_uniform_at(access) and not is_scalar
+    is_scalar = vector.is_uniform_at(access) and (not element or element[0].is_uniform_at(access))
+    return not is_scalar and index.is_uniform_at(access)
 
 
 def index_registers(function: Function, matches: Sequence[Match]) -> None:
-    indexing = function.target.processor.pick(gfx9=_INDEX_MODE, gfx10=_RELATIVE_MOVES, gfx125=None)
-    accesses = [match.instruction for match in matches if indexing and _gains(match.instruction)]
+    indexing = function.target.processor.pick(gfx9=_INDEX_MODE, gfx10=_RELATIVE_MOVES)
+    accesses = [match.instruction for match in matches if _gains(match.instruction)]
     for access in accesses:
         builder = Builder(access)
         vector, *element, index = access.operands

@@ -7,11 +7,12 @@ access to a row of four floats then chooses among the rows, and not among all th
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from math import gcd
 from typing import NamedTuple
 
 from ..ir import I8, I32, Builder, Function, Instruction, Match, Type, Value
-from ..targets.processors import limits
+from ..targets.processors import PROCESSORS, limits
 from . import private_objects as objects
 from .optimizations import LIMIT, MAX_REGS, VGPR_RATIO
 from .register_array import Place, RegisterArray
@@ -222,19 +223,25 @@ def _setting(function: Function, name: str) -> int:
     return int(text) if text.isdecimal() else int(function.option(name))
 
 
+@cache
+def _register_file(processor: str, wave_size: int) -> tuple[int, int, int]:
+    """Its size, its granule, and the most that one wave can name."""
+    limit = limits(PROCESSORS[processor], wave_size)
+    return limit["vgpr_file"], limit["vgpr_granule"], limit["vgprs"] + limit["agprs"]
+
+
 def _available_vgprs(function: Function) -> int:
     """What a wave may have if the largest workgroup is to fit, with the fewest waves that the function asks for."""
     if not function.is_kernel:
         return _CALLEE_VGPRS
     target = function.target
-    limit = limits(target.processor, target.wave_size)
+    size, granule, most = _register_file(target.processor.name, target.wave_size)
     simds = 2 if target.cumode and target.processor.has("cumode") else 4
     asked = (function.attribute("amdgpu-waves-per-eu") or "").partition(",")[0]
     waves = max(
         -(-function.max_workgroup_size // (target.wave_size * simds)), int(asked) if asked.isdecimal() else 1, 1
     )
-    granule = limit["vgpr_granule"]
-    return int(min(limit["vgpr_file"] // waves // granule * granule, limit["vgprs"] + limit["agprs"]))
+    return int(min(size // waves // granule * granule, most))
 
 
 def _budget(function: Function) -> int:

@@ -112,13 +112,12 @@ class RegisterArray:
 
     def load(self, builder: Builder, place: Place, type: Type) -> Value:
         def load_part(part: Type, start: int) -> Value:
-            slots = [
-                (self._slot(builder, place, byte), byte, length) for byte, length in self._pieces(start, part.size)
-            ]
             if start % 4 == 0 and part.bits % 32 == 0:
-                return objects.from_dwords(builder, [self._read(builder, slot.dword) for slot, _, _ in slots], part)
+                slots = [self._slot(builder, place, byte) for byte in range(start, start + part.size, 4)]
+                return objects.from_dwords(builder, [self._read(builder, slot.dword) for slot in slots], part)
             integer, pieces = Type.integer(8 * part.size), []
-            for slot, byte, length in slots:
+            for byte, length in self._pieces(start, part.size):
+                slot = self._slot(builder, place, byte)
                 piece = builder.resize(
                     builder.lshr(self._read(builder, slot.dword), slot.shift), Type.integer(8 * length)
                 )

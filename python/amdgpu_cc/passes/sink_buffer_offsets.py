@@ -58,8 +58,7 @@ def _bits(value: Value) -> int:
 
 def _only_makes_offsets(add: Instruction) -> bool:
     """Whether an add may go once the offsets no longer need it. A comparison, or a sum of its own, would keep it."""
-    users = add.users
-    return len(users) == 1 or all(user.opcode == "shl" for user in users)
+    return add.use_count == 1 or all(user.opcode == "shl" for user in add.users)
 
 
 class Planner:
@@ -156,19 +155,21 @@ class Planner:
         if index < 1 or operands[index].type != I32 or operands[index + 1].type != I32:
             return None  # Lowering refuses it.
         resource, voffset, soffset, cache_bits = operands[-4:]
+        mask, reason, is_uniform = None, None, voffset.is_uniform_at(access)
+        if is_uniform:
+            sums = [self._split_uniform(voffset)]
+        else:
+            mask = _find_mask(voffset)
+            sums, reason = self._split(mask.select.operand(mask.live) if mask else voffset, access, mask is not None)
+            if not sums:
+                return reason
         descriptor = self.descriptors.get(resource) or self.descriptors.setdefault(
             resource, describe(resource, self.processor)
         )
         if descriptor.is_swizzled or (cache_bits.constant or 0) & self.swizzle_bit:
             return "the buffer is swizzled"
-        mask, reason = None, None
-        if not voffset.is_uniform_at(access):
-            mask = _find_mask(voffset)
-            sums, reason = self._split(mask.select.operand(mask.live) if mask else voffset, access, mask is not None)
-        elif self._can_load_as_scalar(access, operands, descriptor):
+        if is_uniform and self._can_load_as_scalar(access, operands, descriptor):
             return Plan(access, index, Sum(None, [], 0), is_scalar_load=True)
-        else:
-            sums = [self._split_uniform(voffset)]
         for terms in reversed(sums):
             needs_soffset = terms.uniform or terms.constant > self.max_immediate
             if not (needs_soffset or mask or (terms.divergent and terms.divergent[1])):

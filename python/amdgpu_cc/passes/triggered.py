@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 from .. import _core
@@ -43,23 +42,28 @@ Body: TypeAlias = Callable[[_core.Function, Sequence[Match]], None]
 MachineBody: TypeAlias = "Callable[[MachineFunction, Sequence[MachineInstruction]], None]"
 
 
-@contextmanager
-def running(name: str, module: _core.Module, context: PassContext, is_built_in: bool = False) -> Iterator[None]:
+class running:
     """The span of a pass in Python: its edits are verified at the end, and whatever goes wrong names it.
 
     Like a native pass, a built-in one is verified only with ``verify=True``.
     """
-    _core.enter_pass(module, name, context)
-    try:
-        yield
-    except CompileError:
-        raise
-    except Exception as error:
-        raise PassError(f"the pass '{name}' failed: {type(error).__name__}: {error}") from error
-    try:
-        _core.leave_pass(module, is_built_in)
-    except CompileError as error:
-        raise PassError(f"the pass '{name}' left invalid IR: {error.message}", *error.args[1:]) from None
+
+    __slots__ = ("_context", "_is_built_in", "_module", "_name")
+
+    def __init__(self, name: str, module: _core.Module, context: PassContext, is_built_in: bool = False) -> None:
+        self._name, self._module, self._context, self._is_built_in = name, module, context, is_built_in
+
+    def __enter__(self) -> None:
+        _core.enter_pass(self._module, self._name, self._context)
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is None:
+            try:
+                _core.leave_pass(self._module, self._is_built_in)
+            except CompileError as fault:
+                raise PassError(f"the pass '{self._name}' left invalid IR: {fault.message}", *fault.args[1:]) from None
+        elif isinstance(error, Exception) and not isinstance(error, CompileError):
+            raise PassError(f"the pass '{self._name}' failed: {type(error).__name__}: {error}") from error
 
 
 class TriggeredPass(Pass):
@@ -77,7 +81,7 @@ class TriggeredPass(Pass):
 
     def enter(self, module: _core.Module, context: PassContext) -> None:
         with running(self.name, module, context):
-            for function, found in _core.take_matches(module):
+            for function, found in _core.take_matches(module, True):
                 self.body(function, [Match(values, self._rules[number]) for number, values in found])
 
 
@@ -119,7 +123,7 @@ class BuiltInPass(Pass):
     def enter(self, module: _core.Module, context: PassContext) -> None:
         body: Body = _load(self._body)
         with running(self.name, module, context, is_built_in=True):
-            for function, found in _core.take_matches(module):
+            for function, found in _core.take_matches(module, False):
                 body(function, [Match(values, None) for _, values in found])
 
 

@@ -27,15 +27,15 @@ def _copies_through_selects() -> list[Node]:
 
 
 def _offsets_to_sink() -> Iterator[tuple[Node, list[Expr]]]:
-    """Any plain sum gets a remark. Nearly all of Triton's offsets are shifted sums that may wrap, so a shifted one
-    must show here that it is worth a look."""
+    """An ``add``, and any sum with a uniform side, gets a remark. Nearly all of Triton's offsets are shifted sums that may wrap, so a
+    shifted one must show here that it is worth a look."""
     left, right, whole = variables("left right whole")
     number, count = constants("number count")
     has_uniform_side = either(is_uniform(left), is_uniform(right))
     fits = (maximum_of(left) + maximum_of(right)) << count < 1 << 32
     for offset, guards in (
-        (add(left, right), []),
-        (or_(left, right), []),
+        (add(left, right, commutes=False), [has_uniform_side]),
+        (or_(left, right, commutes=False), [has_uniform_side]),
         (shl(or_(left, number), count), []),
         (shl(or_(left, right, one_use=True, commutes=False), count), [has_uniform_side]),
         (shl(add(left, right, flags=Flag.NUW, commutes=False), count), [has_uniform_side]),
@@ -43,8 +43,9 @@ def _offsets_to_sink() -> Iterator[tuple[Node, list[Expr]]]:
     ):
         yield offset, guards
         yield select(any_value, offset, any_value), guards
-        if not guards and offset.op != "shl":
+        if offset.op != "shl":
             yield select(any_value, any_value, offset), guards
+    yield add(left, right), []
     yield whole, [is_uniform(whole)]
 
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::Loc;
 
 /// Zero bytes after each text, so that the parser can look ahead with no test for the end.
-pub(crate) const PADDING: usize = 32;
+pub(crate) const PADDING: usize = 320;
 
 #[derive(Debug)]
 pub struct Source {

@@ -1,6 +1,7 @@
 //! Interned types, laid out as the AMDGPU data layout says.
 
 use std::fmt::Write;
+use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
@@ -84,16 +85,26 @@ pub struct Types {
 
 impl Default for Types {
     fn default() -> Types {
-        let mut types =
-            Types { entries: Vec::with_capacity(48), index: FxHashMap::default(), recent_vectors: [Type::VOID; 32] };
+        static COMMON: LazyLock<Types> = LazyLock::new(Types::common);
+        let mut entries = Vec::with_capacity(48);
+        entries.extend_from_slice(&COMMON.entries);
+        Types { entries, ..Types::empty() }
+    }
+}
+
+impl Types {
+    fn empty() -> Types {
+        Types { entries: Vec::new(), index: FxHashMap::default(), recent_vectors: [Type::VOID; 32] }
+    }
+
+    fn common() -> Types {
+        let mut types = Types::empty();
         for data in common_types() {
             types.entries.push(types.lay_out(data));
         }
         types
     }
-}
 
-impl Types {
     pub fn intern(&mut self, data: TypeData) -> Type {
         let searched = self.entries.iter().take(SEARCHED_TYPES).position(|entry| entry.data == data);
         if let Some(ty) = searched.map(|index| Type(index as u32)).or_else(|| self.index.get(&data).copied()) {

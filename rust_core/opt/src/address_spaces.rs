@@ -18,6 +18,17 @@ pub fn infer_address_spaces(function: &mut Function, context: &mut Context) {
     if flat.iter().all(|&value| origin(function, context, value) == Some(FLAT)) {
         return;
     }
+    // Optimised IR has its casts already.
+    let is_cast_argument = |&cast: &Value| {
+        let source = &function[function.arg(cast, 0)];
+        function[cast].ty == Type::GLOBAL_PTR && source.op == Op::Param && source.ty == FLAT
+    };
+    let uses: u32 = flat.iter().map(|&value| function.use_count(value)).sum();
+    if flat.iter().all(|&value| function[value].op == Op::Param)
+        && function.values_with(Op::AddrSpaceCast).filter(is_cast_argument).count() == uses as usize
+    {
+        return;
+    }
     let users = Users::new(function);
     let mut inferred: Vec<Inferred> = vec![None; function.value_count()];
     flat.iter().for_each(|&value| inferred[value.index()] = origin(function, context, value));

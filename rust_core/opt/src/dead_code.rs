@@ -4,20 +4,17 @@ use amdgpu_ir::{Context, EntityRef, Function, Linkage, Module, Op, SymbolId, Sym
 
 /// Removes the instructions that have no use and no effect, and then those that only they used.
 pub fn remove_unused(function: &mut Function, context: &Context) {
-    let is_unused = |function: &Function, value: Value| {
-        (function.use_count(value) == 0) & function.block_of(value).is_some()
-            && !function.has_side_effects(context, value)
-    };
     // Newest first, most operands are still to come.
-    let mut passed = Vec::new();
-    for value in (0..function.value_count()).rev().map(Value::new) {
-        let mut next = Some(value);
-        while let Some(inst) = next {
-            if is_unused(function, inst) {
-                passed.extend(function.args(inst).filter(|&arg| arg > value));
-                function.erase(inst);
+    let (mut count, mut passed) = (function.value_count(), Vec::new());
+    while let Some(inst) = passed.pop().or_else(|| function.last_unused(count).inspect(|next| count = next.index())) {
+        if !function.has_side_effects(context, inst)
+            && function.use_count(inst) == 0
+            && function.block_of(inst).is_some()
+        {
+            for arg in function.args(inst).filter(|arg| arg.index() > count) {
+                passed.push(arg);
             }
-            next = passed.pop();
+            function.erase(inst);
         }
     }
 }

@@ -122,14 +122,17 @@ impl Triggers {
 
 type Matches = Vec<(u32, Vec<Py<PyAny>>)>;
 
-/// What the last scan found, function by function.
+/// What the last scan found, function by function: all the parts of each match, or only its instruction.
 #[pyfunction]
-pub fn take_matches(module: &Bound<Module>) -> PyResult<Vec<(Py<function::Function>, Matches)>> {
+pub fn take_matches(module: &Bound<Module>, with_parts: bool) -> PyResult<Vec<(Py<function::Function>, Matches)>> {
     let all = std::mem::take(&mut module.try_borrow_mut()?.unit.views.matches);
+    let count = if with_parts { usize::MAX } else { 1 };
     let view = |Found { function, matches }| {
         let function = function::view(module, function)?;
         let matches = with_function(module.py(), &function, |scope| {
-            let view = |(pattern, values): (u32, ValueList)| Ok((pattern, scope.wrap_all(&mut values.into_iter())?));
+            let view = |(pattern, values): (u32, ValueList)| {
+                Ok((pattern, scope.wrap_all(&mut values.into_iter().take(count))?))
+            };
             matches.into_iter().map(view).collect()
         })?;
         Ok((function, matches))

@@ -2,6 +2,8 @@
 
 use amdgpu_ir::{self as ir, EntityRef, Op, OpKind};
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyString;
 
 use super::function::Function;
 use super::instruction::Instruction;
@@ -73,8 +75,11 @@ impl Value {
 #[pymethods]
 impl Value {
     #[getter]
-    fn opcode(&self, py: Python) -> PyResult<&'static str> {
-        self.with(py, |scope, id| Ok(scope.function[id].op.name()))
+    fn opcode(&self, py: Python) -> PyResult<&'static Py<PyString>> {
+        static NAMES: PyOnceLock<Vec<Py<PyString>>> = PyOnceLock::new();
+        let names =
+            NAMES.get_or_init(py, || Op::ALL.iter().map(|op| PyString::intern(py, op.name()).unbind()).collect());
+        self.with(py, |scope, id| Ok(&names[scope.function[id].op as usize]))
     }
 
     #[getter]
@@ -97,6 +102,11 @@ impl Value {
             let users = scope.users(id);
             scope.wrap_all(&mut users.into_iter())
         })
+    }
+
+    #[getter]
+    fn use_count(&self, py: Python) -> PyResult<u32> {
+        self.with(py, |scope, id| Ok(scope.function.use_count(id)))
     }
 
     #[getter]

@@ -30,9 +30,12 @@ impl Builder<'_> {
     }
 
     /// The element of two vectors end to end that a shuffle's mask picks, unless that is undefined.
-    pub fn mask_element(&mut self, mask: Value, index: u64) -> Option<u64> {
-        let member = self.function.constant_member(&self.context.types, mask, index)?;
-        self.function.as_constant(member)
+    pub fn mask_element(&self, mask: Value, index: u64) -> Option<u64> {
+        match self.function[mask].op {
+            Op::Const => Some(if index < 2 { self.function[mask].imm >> (32 * index) & 0xffff_ffff } else { 0 }),
+            Op::ConstAggregate => self.function.as_constant(self.function.arg(mask, index as usize)),
+            _ => None,
+        }
     }
 
     fn find_member(&mut self, ty: Type, mut whole: Value, mut index: u64) -> Option<Value> {

@@ -15,6 +15,19 @@ pub use integer::{compare_integers, evaluate_integer, low_mask, sign_extend};
 use crate::{Builder, Flags, FloatPredicate, Function, IntPredicate, Op, OpKind, Type, Types, Value, ValueList};
 
 impl Function {
+    /// A quick test for most of the arithmetic that has no fold.
+    #[inline]
+    pub fn defies_folding(&self, op: Op, args: &[Value]) -> bool {
+        let [left, right] = *args else { return false };
+        let (first, second) = (&self[left], &self[right]);
+        let is_plain = (op.kind() == OpKind::Binary) | (op == Op::PtrAdd) | (op == Op::ICmp) | (op == Op::FCmp);
+        let is_word = (second.ty == Type::I32) | (second.ty == Type::I64);
+        // Neither 0, 1 nor all ones.
+        let is_ordinary =
+            (second.op == Op::Const) & is_word & ((second.imm as u32).wrapping_add(1) > 2) & (first.op != op);
+        is_plain & !first.op.is_constant() & (left != right) & (is_ordinary | !second.op.is_constant())
+    }
+
     /// The bits of a scalar constant, or of every element of a vector that has one value. At most 64 bits wide.
     #[inline]
     pub fn as_splat(&self, types: &Types, value: Value) -> Option<u64> {
@@ -55,6 +68,10 @@ impl Builder<'_> {
     /// A simpler value that equals this operation, whose constant operand stands second if it may.
     #[inline]
     pub fn fold(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, flags: Flags) -> Option<Value> {
+        if self.function.defies_folding(op, args) { None } else { self.try_folds(op, ty, args, imm, flags) }
+    }
+
+    fn try_folds(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, flags: Flags) -> Option<Value> {
         use Op::*;
         match op {
             ExtractElement | InsertElement | Shuffle | ExtractValue | InsertValue | Build => {

@@ -2,10 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use cranelift_entity::EntityRef;
-
-use super::Marks;
-use crate::{Block, Dominators, Function, KnownBits, Loop, Loops, Op, Value};
+use super::{Marks, Value};
+use crate::{Block, Dominators, Function, KnownBits, Loop, Loops, Op};
 
 pub struct ControlFlow {
     pub dominators: Dominators,
@@ -102,18 +100,26 @@ impl Function {
         self.values[inst].marks.remove(Marks::EDITED);
     }
 
+    #[inline]
+    pub(crate) fn is_edited(&self, inst: Value) -> bool {
+        self[inst].marks.contains(Marks::EDITED)
+    }
+
     /// Points an instruction's operands past replaced values. Returns the newest operand, or else value 0, and whether
     /// the instruction or an operand has been made or changed since the function was settled.
     #[inline]
     pub fn refresh(&mut self, inst: Value) -> (Value, bool) {
-        let mut newest = Value::new(0);
-        for place in self.arg_range(inst) {
-            if self[self.arg_pool[place]].op == Op::Forward {
-                self.arg_pool[place] = self.resolve(self.arg_pool[place]);
-                self.values[inst].marks |= Marks::EDITED;
+        let (range, values) = (self.arg_range(inst), &self.values);
+        let (mut newest, mut is_edited) = (0, self.is_edited(inst));
+        for arg in &mut self.arg_pool[range] {
+            while values[*arg].op == Op::Forward {
+                (*arg, is_edited) = (Value(values[*arg].imm as u32), true);
             }
-            newest = newest.max(self.arg_pool[place]);
+            newest = newest.max(arg.0);
         }
-        (newest, (newest.max(inst).0 >= self.knowledge.settled) | self[inst].marks.contains(Marks::EDITED))
+        if is_edited {
+            self.values[inst].marks |= Marks::EDITED;
+        }
+        (Value(newest), is_edited | (newest.max(inst.0) >= self.knowledge.settled))
     }
 }

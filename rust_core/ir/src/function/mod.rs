@@ -226,6 +226,13 @@ impl Function {
         self[value].use_count
     }
 
+    /// The newest instruction among the first `count` values that has no use.
+    #[inline]
+    pub fn last_unused(&self, count: usize) -> Option<Value> {
+        let values = &self.values.as_values_slice()[..count];
+        values.iter().rposition(|data| (data.use_count == 0) & data.block.is_some()).map(Value::new)
+    }
+
     /// The values that were made with this operation and still have it, newest first.
     #[inline]
     pub fn values_with(&self, op: Op) -> impl Iterator<Item = Value> + '_ {
@@ -358,7 +365,7 @@ impl Function {
         match raw.len().checked_sub(1) {
             // Repeating the last operand spares a branch on their number.
             Some(last @ ..3) => {
-                let [a, b, c] = [0, last.min(1), last].map(|index| self.resolve(raw[index]));
+                let (a, b, c) = (self.resolve(raw[0]), self.resolve(raw[last.min(1)]), self.resolve(raw[last]));
                 ValueList::from_buf_and_len([a, b, c, c], raw.len())
             }
             _ => self.args(value).collect(),

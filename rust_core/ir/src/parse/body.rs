@@ -56,6 +56,12 @@ impl<'a, T: Copy> Names<'a, T> {
         short_key(name).map_or_else(|| self.named.get(&name), |key| self.short.get(&key)).copied()
     }
 
+    /// `key` is the bytes of a name.
+    #[inline(always)]
+    pub fn get_short(&self, key: u64) -> Option<T> {
+        self.short.get(&key).copied()
+    }
+
     #[inline]
     fn insert_by_hash(&mut self, name: Name<'a>, meaning: T) -> Option<T> {
         let Some(key) = short_key(name) else { return self.named.insert(name, meaning) };
@@ -103,7 +109,7 @@ pub(super) struct Body<'a> {
     /// While set, instructions go to the top of the entry block, as those for a phi's constants must.
     pub is_hoisting: bool,
     last_hoisted: Option<Value>,
-    values: Names<'a, Value>,
+    pub values: Names<'a, Value>,
     labels: Names<'a, Block>,
     next_number: u32,
     /// Values that were used before their definition. Each stands in no block, and is replaced at that.
@@ -154,7 +160,6 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    #[inline]
     pub(super) fn local(&mut self, ty: Type) -> Parsed<Value> {
         let loc = self.text.loc();
         let name = self.text.name()?;
@@ -193,7 +198,7 @@ impl<'a> Parser<'a> {
         name
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn define(&mut self, name: Option<Name<'a>>, value: Value) -> Parsed<()> {
         let name = self.name_or_number(name);
         match self.body.values.insert(name, value) {
@@ -265,7 +270,7 @@ impl<'a> Parser<'a> {
             return Err(self.fail(format!("the label '{name}' is defined twice")));
         }
         self.body.block = Some(block);
-        while !self.statement()? {}
+        while !self.usual_statement()? {}
         self.check_value_count()
     }
 

@@ -1,13 +1,14 @@
 //! Instructions other than calls and memory accesses.
 
+use super::cursor::Name;
 use super::keywords::Keyword;
 use super::operands::Members;
 use super::{Parsed, Parser};
 use crate::{Flags, FloatPredicate, IntPredicate, Op, OpKind, Type, Value};
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     /// Reads one instruction with its name and metadata. Returns whether it ends the block.
-    #[inline]
+    #[inline(never)]
     pub(super) fn statement(&mut self) -> Parsed<bool> {
         while self.text.peek() == b'#' {
             self.text.name()?;
@@ -18,25 +19,36 @@ impl Parser<'_> {
         if name.is_some() {
             self.text.expect(b'=')?;
         }
-        let first_new = self.function.value_count();
-        let value = self.instruction()?;
+        let (first_new, (keyword, length)) = (self.function.value_count(), self.text.peek_keyword());
+        let value = self.instruction(keyword, length)?;
+        self.finish_statement(name, value, first_new)
+    }
+
+    /// Returns whether it ends the block.
+    pub(super) fn finish_statement(&mut self, name: Option<Name<'a>>, value: Value, first_new: usize) -> Parsed<bool> {
         if self.type_of(value) != Type::VOID {
             self.define(name, value)?;
         } else if let Some(name) = name {
             return Err(self.fail(format!("'%{name}' names an instruction that has no result")));
         }
+        self.attachments(value, first_new)?;
+        Ok(self.function[value].op.is_terminator())
+    }
+
+    #[inline]
+    pub(super) fn attachments(&mut self, value: Value, first_new: usize) -> Parsed<()> {
         while self.text.peek() == b',' {
             if !self.text.skip_frequent_attachment() {
                 self.text.advance(1);
                 self.instruction_attachment(value, first_new)?;
             }
         }
-        Ok(self.function[value].op.is_terminator())
+        Ok(())
     }
 
-    #[inline]
-    fn instruction(&mut self) -> Parsed<Value> {
-        let (keyword, length) = match self.text.peek_keyword() {
+    /// The cursor stands at a word with this meaning and length.
+    pub(super) fn instruction(&mut self, keyword: Keyword, length: usize) -> Parsed<Value> {
+        let (keyword, length) = match (keyword, length) {
             (Keyword::Other | Keyword::Flag(_) | Keyword::Type(_) | Keyword::Predicate(..), _) => {
                 if self.text.eat_word("va_arg") {
                     return self.next_argument();

@@ -55,22 +55,33 @@ const KEYWORDS: &[(&str, Keyword)] = {
     ]
 };
 
+#[derive(Clone, Copy)]
+struct Entry {
+    /// The first eight bytes and the rest, with zeros after the word's end.
+    first: u64,
+    rest: u64,
+    rest_mask: u64,
+    meaning: Keyword,
+    length: u8,
+}
+
 struct Table {
-    /// By hash, with open addressing: the number of a keyword, or zero.
+    /// By the hash of the first eight bytes, with open addressing: the number of an entry, or zero.
     numbers: [u8; 256],
-    spellings: [u128; KEYWORDS.len()],
-    meanings: [Keyword; KEYWORDS.len()],
+    entries: [Entry; KEYWORDS.len()],
 }
 
 static TABLE: Table = {
-    let mut table =
-        Table { numbers: [0; 256], spellings: [0; KEYWORDS.len()], meanings: [Keyword::Other; KEYWORDS.len()] };
+    let none = Entry { first: 0, rest: 0, rest_mask: 0, meaning: Keyword::Other, length: 0 };
+    let mut table = Table { numbers: [0; 256], entries: [none; KEYWORDS.len()] };
     let mut number = 1;
     while number < KEYWORDS.len() {
-        let (word, mut bytes) = (KEYWORDS[number].0.as_bytes(), [0; 16]);
-        bytes.split_at_mut(word.len()).0.copy_from_slice(word);
-        (table.spellings[number], table.meanings[number]) = (u128::from_le_bytes(bytes), KEYWORDS[number].1);
-        let mut place = scan::hash(table.spellings[number]);
+        let ((word, meaning), mut bytes) = (KEYWORDS[number], [0; 16]);
+        bytes.split_at_mut(word.len()).0.copy_from_slice(word.as_bytes());
+        let (spelling, mask) = (u128::from_le_bytes(bytes), (1u128 << (8 * word.len())) - 1);
+        let (first, rest, rest_mask) = (spelling as u64, (spelling >> 64) as u64, (mask >> 64) as u64);
+        table.entries[number] = Entry { first, rest, rest_mask, meaning, length: word.len() as u8 };
+        let mut place = scan::hash(first);
         while table.numbers[place as usize] != 0 {
             place = place.wrapping_add(1);
         }
@@ -80,22 +91,32 @@ static TABLE: Table = {
     table
 };
 
+/// The keyword that a word starts with, and its length. `first` is cut at the word's end, and `rest` need not be.
+#[inline(always)]
+pub(super) fn find(first: u64, rest: u64) -> (Keyword, usize) {
+    let mut place = scan::hash(first);
+    loop {
+        let entry = &TABLE.entries[usize::from(TABLE.numbers[usize::from(place)])];
+        if entry.first == first && entry.rest == rest & entry.rest_mask || entry.length == 0 {
+            return (entry.meaning, entry.length.into());
+        }
+        place = place.wrapping_add(1);
+    }
+}
+
 impl Cursor<'_> {
     /// What the word here means, and its length.
-    #[inline]
     pub(super) fn peek_keyword(&self) -> (Keyword, usize) {
-        let bytes = self.ahead();
-        let [low, high] =
-            [0, 64].map(|shift| scan::run_length(scan::are_in_word((u128::from_le_bytes(*bytes) >> shift) as u64)));
-        let length = low + high * (low / 8);
-        let spelling = scan::first_bytes(bytes, length);
-        let mut place = scan::hash(spelling);
-        loop {
-            let number = usize::from(TABLE.numbers[usize::from(place)]);
-            if (TABLE.spellings[number] == spelling) | (number == 0) {
-                return (TABLE.meanings[number], length);
-            }
-            place = place.wrapping_add(1);
-        }
+        let found = find(scan::until_gap(self.eight_at(self.at)).0, self.eight_at(self.at + 8));
+        if found.1 != 0 && self.text[self.at + found.1] <= b',' { found } else { self.peek_tightly_set_keyword() }
+    }
+
+    /// One that a bracket or the like follows.
+    fn peek_tightly_set_keyword(&self) -> (Keyword, usize) {
+        let length = self.peek_word().len();
+        let spelling = scan::first_bytes(self.ahead(), length);
+        Some(find(spelling as u64, (spelling >> 64) as u64))
+            .filter(|found| found.1 == length)
+            .unwrap_or((Keyword::Other, 0))
     }
 }

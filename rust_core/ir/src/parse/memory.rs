@@ -44,7 +44,7 @@ impl Parser<'_> {
     }
 
     /// Adds the offsets in their order, since the flags hold for each partial sum only in that order.
-    fn offset_pointer(&mut self, element: Type, operands: &[Value], flags: Flags) -> Parsed<Value> {
+    pub(super) fn offset_pointer(&mut self, element: Type, operands: &[Value], flags: Flags) -> Parsed<Value> {
         let (mut pointer, mut ty, mut constant) = (operands[0], element, 0u64);
         let space = self.module.context.types.address_space(self.type_of(pointer));
         let index_type = space.ok_or_else(|| self.fail("'getelementptr' needs a pointer"))?.index_type();

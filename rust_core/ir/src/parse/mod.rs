@@ -20,6 +20,7 @@ mod metadata;
 mod operands;
 mod scan;
 mod types;
+mod usual;
 
 pub use debug_lines::{DebugLines, SourceLine};
 pub use intrinsics::undefined_function;

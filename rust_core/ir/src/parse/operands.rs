@@ -232,15 +232,20 @@ impl Parser<'_> {
     /// Emits an operation whose type follows from its operands. The verifier refuses operands that do not fit.
     #[inline]
     pub(super) fn typed_by_operands(&mut self, op: Op, operands: &[Value], imm: u64, flags: Flags) -> Value {
+        let ty = self.result_type(op, operands);
+        self.op_with(op, ty, operands, imm, flags)
+    }
+
+    #[inline]
+    pub(super) fn result_type(&mut self, op: Op, operands: &[Value]) -> Type {
         let (first, last) = (self.type_of(operands[0]), self.type_of(operands[operands.len() - 1]));
         let types = &mut self.module.context.types;
-        let ty = match op {
+        match op {
             Op::ICmp | Op::FCmp => types.shaped_like(first, Type::I1),
             Op::Select => last,
             Op::ExtractElement => types.scalar(first),
             Op::Shuffle if types.is_vector(first) => types.shaped_like(last, types.scalar(first)),
             _ => first,
-        };
-        self.emit(op, ty, operands, imm, flags)
+        }
     }
 }

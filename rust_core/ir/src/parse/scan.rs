@@ -33,6 +33,13 @@ pub fn run_length(passed: u64) -> usize {
     (!passed & each(0x80)).trailing_zeros() as usize / 8
 }
 
+/// The bytes before the first that comes before `-` in ASCII, as spaces and commas do, and their number.
+#[inline(always)]
+pub fn until_gap(bytes: u64) -> (u64, usize) {
+    let gaps = bytes.wrapping_sub(each(b'-')) & !bytes & each(0x80);
+    (bytes & ((gaps & gaps.wrapping_neg()) >> 7).wrapping_sub(1), gaps.trailing_zeros() as usize / 8)
+}
+
 /// The first `length` of sixteen bytes, and zeros.
 #[inline(always)]
 pub fn first_bytes(bytes: &[u8; 16], length: usize) -> u128 {
@@ -47,8 +54,8 @@ pub fn first_bytes(bytes: &[u8; 16], length: usize) -> u128 {
 
 /// A byte that is likely to differ between spellings.
 #[inline(always)]
-pub const fn hash(spelling: u128) -> u8 {
-    ((spelling as u64 ^ (spelling >> 61) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8
+pub const fn hash(spelling: u64) -> u8 {
+    (spelling.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8
 }
 
 /// The number that the first `length` bytes spell. There are at most seven, and all are digits.

@@ -29,7 +29,26 @@ pub(super) struct TypeNames<'a> {
     /// Of arrays and structs. Named types can nest with no nesting in the text.
     shapes: FxHashMap<Type, Shape>,
     /// Vectors and arrays of scalars that were read last, by the hash of their spelling.
-    recent: [Option<(u128, Type)>; 16],
+    recent: [(u128, u32); 16],
+}
+
+/// The text up to the first bracket that may close the one that it starts with, its length, and its place among recent
+/// types. The length is 17 if there is none.
+#[inline]
+pub(super) fn bracketed(text: &[u8; 16]) -> (u128, usize, usize) {
+    let (bytes, closing) = (u128::from_le_bytes(*text), text[0].wrapping_add(2) & 0x7f);
+    let before = |bytes: u64| scan::run_length(!scan::between(bytes, closing, closing));
+    let low = before(bytes as u64);
+    let length = 1 + if low < 8 { low } else { 8 + before((bytes >> 64) as u64) };
+    let spelling = scan::first_bytes(text, length);
+    (spelling, length, usize::from(scan::hash(spelling as u64 ^ (spelling >> 61) as u64) >> 4))
+}
+
+impl TypeNames<'_> {
+    #[inline]
+    pub fn recent_type(&self, spelling: u128, place: usize) -> Option<Type> {
+        Some(self.recent[place]).filter(|recent| recent.0 == spelling).map(|recent| Type(recent.1))
+    }
 }
 
 impl<'a> Parser<'a> {
@@ -55,18 +74,15 @@ impl<'a> Parser<'a> {
 
     #[inline]
     fn vector_or_array(&mut self) -> Parsed<Type> {
-        let (start, closing) = (self.text, self.text.peek() + 2);
-        let [low, high] =
-            [0, 8].map(|at| scan::run_length(!scan::between(start.eight_at(start.at + at), closing, closing)));
-        let length = low + high * (low / 8) + 1;
-        let spelling = scan::first_bytes(start.ahead(), length);
-        let place = usize::from(scan::hash(spelling)) % self.type_names.recent.len();
-        if let Some((_, ty)) = self.type_names.recent[place].filter(|recent| recent.0 == spelling) {
+        let start = self.text;
+        let (spelling, length, place) = bracketed(start.ahead());
+        if let Some(ty) = self.type_names.recent_type(spelling, place) {
             return Ok(self.stepping_over(ty, length));
         }
         let ty = self.nested(Self::compound_type)?;
-        if length <= 16 && self.text.at == start.moved_to(start.at + length).at {
-            self.type_names.recent[place] = Some((spelling, ty));
+        let is_struct = start.peek() == b'<' && !self.module.context.types.is_vector(ty);
+        if length <= 16 && !is_struct && self.text.at == start.moved_to(start.at + length).at {
+            self.type_names.recent[place] = (spelling, ty.0);
         }
         Ok(ty)
     }

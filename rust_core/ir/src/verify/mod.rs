@@ -24,7 +24,7 @@ pub fn verify_function(context: &Context, function: &Function) -> Result<()> {
         function.args(value).try_for_each(|operand| verify_leaf(context, function, value, operand))?;
     }
     verify_bookkeeping(function)?;
-    verify_parsed(context, function)
+    verify_insts(context, function, |_| true)
 }
 
 /// Checks the counts of uses, and the lists of values by operation.
@@ -40,8 +40,12 @@ fn verify_bookkeeping(function: &Function) -> Result<()> {
     Ok(())
 }
 
-/// The checks that the parser does not make sure of by itself.
+/// The checks that the parser does not make sure of by itself. It settles the instructions that need none.
 pub(crate) fn verify_parsed(context: &Context, function: &Function) -> Result<()> {
+    verify_insts(context, function, |inst| function.is_edited(inst))
+}
+
+fn verify_insts(context: &Context, function: &Function, is_doubtful: impl Fn(Value) -> bool) -> Result<()> {
     if function.is_declaration() {
         return Ok(());
     }
@@ -51,6 +55,10 @@ pub(crate) fn verify_parsed(context: &Context, function: &Function) -> Result<()
     for block in function.blocks() {
         let mut is_among_phis = true;
         for value in function.insts(block) {
+            if !is_doubtful(value) {
+                (is_among_phis, is_passed[value.index()]) = (false, true);
+                continue;
+            }
             verify_instruction(context, function, value)?;
             let is_phi = function[value].op == Op::Phi;
             let fail = |message| Err(Error::new(function[value].loc, message));

@@ -56,9 +56,11 @@ fn expand(rules: &RuleSet<Replacement>, function: &mut Function, context: &mut C
 pub fn expand_before_types(function: &mut Function, context: &mut Context, target: &LoweringTarget) -> Result<()> {
     let rules = &target.early_rules;
     // Few functions have anything that these rules take, and they are spared the walk.
-    let is_taken = |inst: Value| rules.has_rules_for(function[inst].op, function[inst].imm);
-    let mut ops = Op::ALL.iter().copied().filter(|&op| op == Op::Intrinsic || rules.has_rules_for(op, 0));
-    if ops.any(|op| function.values_with(op).any(is_taken)) { expand(rules, function, context) } else { Ok(()) }
+    let mut facts = ExpansionFacts { known: &mut KnownBits::new(), flushes_denormals: None };
+    let mut is_taken = |inst: Value| rules.find(function, context, inst, &mut facts).is_some();
+    let may_be_taken = |&op: &Op| function.has_made(op) && (op == Op::Intrinsic || rules.has_rules_for(op, 0));
+    let mut ops = Op::ALL.iter().copied().filter(may_be_taken);
+    if ops.any(|op| function.values_with(op).any(&mut is_taken)) { expand(rules, function, context) } else { Ok(()) }
 }
 
 pub fn expand_operations(function: &mut Function, context: &mut Context, target: &LoweringTarget) -> Result<()> {

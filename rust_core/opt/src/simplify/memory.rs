@@ -145,6 +145,7 @@ fn any_before_join(
 
 /// What a load of at most 64 bits reads from a constant variable.
 pub fn read_constant(function: &mut Function, context: &Context, load: Value) -> Option<Value> {
+    function.has_made(Op::Global).then_some(())?;
     let (base, offset) = function.split_constant_offset(context, function.arg(load, 0));
     let SymbolKind::Variable(variable) = &context.symbols[function.as_global(base)?].kind else { return None };
     let (types, ty) = (&context.types, function[load].ty);

@@ -7,8 +7,8 @@ mod ranges;
 mod table;
 
 use amdgpu_ir::{
-    Block, Builder, Context, Dominators, Error, Function, KnownBits, Op, Result, Type, Value, ValueData,
-    swap_constant_to_right,
+    Block, Builder, Context, Dominators, EntityRef, Error, Function, Induction, KnownBits, Op, Result, Type, Value,
+    ValueData, swap_constant_to_right,
 };
 use amdgpu_rewrite::{Facts, Replacement, RuleSet};
 use memory::Memory;
@@ -37,7 +37,7 @@ pub struct Rules<'a> {
 pub fn simplify(function: &mut Function, context: &mut Context, rules: Rules, stage: Stage) -> Result<()> {
     function.remove_unreachable_blocks();
     remove_unused(function, context);
-    let flow = function.control_flow();
+    let (flow, first_new) = (function.control_flow(), function.value_count());
     let accesses = if stage == Stage::Early { function.insts_among(&[Op::Load, Op::Store]).count() } else { 0 };
     let mut simplifier = Simplifier {
         table: ValueTable::with_capacity(function.value_count()),
@@ -58,7 +58,12 @@ pub fn simplify(function: &mut Function, context: &mut Context, rules: Rules, st
     if flow.has_cycles() {
         simplifier.revisit_phis();
     }
-    let Simplifier { bits, has_removed, .. } = simplifier;
+    let Simplifier { mut bits, has_removed, .. } = simplifier;
+    // What was found out about a counter before its step and its test were simplified may fall short.
+    let is_ahead = |phi: Value| bits.has_seen(phi) && has_new_counting(function, context, phi, first_new);
+    if has_removed && flow.loops.iter().flat_map(|id| function.phis(flow.loops[id].header)).any(is_ahead) {
+        bits.clear();
+    }
     if rules.folds.is_some() && flow.has_cycles() {
         remove_dead_code(function, context);
     } else if has_removed {
@@ -69,6 +74,12 @@ pub fn simplify(function: &mut Function, context: &mut Context, rules: Rules, st
     }
     function.keep_known_bits(bits);
     Ok(())
+}
+
+fn has_new_counting(function: &Function, context: &Context, phi: Value, first_new: usize) -> bool {
+    let test = Induction::of(function, &context.types, phi).and_then(|counter| counter.test(function));
+    let condition = test.map(|test| function.arg(function.terminator(test.block), 0));
+    function.args(phi).chain(condition).any(|value| value.index() >= first_new)
 }
 
 /// Without a function if a replacement is being built.
@@ -149,13 +160,8 @@ impl Simplifier<'_> {
             self.function.replace(inst, simpler);
             return Ok(true);
         }
-        for rules in [self.rules.new, self.rules.folds.filter(|_| has_changed)] {
-            if let Some(rules) = rules
-                && rules.has_rules_for(op, self.function[inst].imm)
-                && self.apply_rule(rules, inst)?
-            {
-                return Ok(true);
-            }
+        if self.apply_rules(self.rules.new, inst)? || has_changed && self.apply_rules(self.rules.folds, inst)? {
+            return Ok(true);
         }
         let is_above = |other| other == block || dominators.dominates(other, block);
         let equal = match op {
@@ -201,6 +207,14 @@ impl Simplifier<'_> {
     }
 
     fn fold(&mut self, inst: Value) -> Option<Value> {
+        let function = &*self.function;
+        let is_final = function.arg_count(inst) == 2
+            && function.defies_folding(function[inst].op, &[function.arg(inst, 0), function.arg(inst, 1)]);
+        let folded = if is_final { None } else { self.fold_operands(inst) };
+        folded.or_else(|| ranges::simplify(self.function, self.context, &mut self.bits, inst, self.stage))
+    }
+
+    fn fold_operands(&mut self, inst: Value) -> Option<Value> {
         let (op, mut args) = (self.function[inst].op, self.function.arg_list(inst));
         if let Some(imm) = swap_constant_to_right(self.function, op, &args, self.function[inst].imm) {
             args.swap(0, 1);
@@ -211,8 +225,7 @@ impl Simplifier<'_> {
             args[0] = self.decided(args[0]);
         }
         let ValueData { ty, imm, flags, .. } = self.function[inst];
-        let folded = Builder::before(self.function, self.context, inst).fold(op, ty, &args, imm, flags);
-        folded.or_else(|| ranges::simplify(self.function, self.context, &mut self.bits, inst, self.stage))
+        Builder::before(self.function, self.context, inst).fold(op, ty, &args, imm, flags)
     }
 
     /// A constant, if a nearby branch on this condition leads here.
@@ -234,6 +247,12 @@ impl Simplifier<'_> {
             self.function.set_arg(branch, 0, condition);
             self.has_removed = true;
         }
+    }
+
+    #[inline(always)]
+    fn apply_rules(&mut self, rules: Option<&RuleSet<Replacement>>, inst: Value) -> Result<bool> {
+        let rules = rules.filter(|rules| rules.has_rules_for(self.function[inst].op, self.function[inst].imm));
+        rules.map_or(Ok(false), |rules| self.apply_rule(rules, inst))
     }
 
     fn apply_rule(&mut self, rules: &RuleSet<Replacement>, inst: Value) -> Result<bool> {

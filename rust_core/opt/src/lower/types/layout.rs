@@ -136,6 +136,11 @@ impl Legalizer<'_> {
 
     /// Which lanes of an aggregate or vector belong to one member.
     pub(super) fn member_lanes(&mut self, ty: Type, index: u64) -> Option<std::ops::Range<usize>> {
+        if let Some((element, count)) = self.b.context.types.as_vector(ty)
+            && self.bits(element) <= 64
+        {
+            return (index < count.into()).then(|| index as usize..index as usize + 1);
+        }
         let (member, offset) = self.b.context.types.member(ty, index)?;
         let count = self.layout(member).len();
         let first = match self.b.context.types.data(ty) {

@@ -103,11 +103,16 @@ impl Legalizer<'_> {
             && self.target.has_packed(&self.b.context.types, operation.op, element)
             && args.iter().all(|&arg| self.b.ty(arg) == ty);
         let mut lanes = if has_pairs { self.on_pairs(operation, element, count / 2, args) } else { Lanes::new() };
+        if lanes.len() == count as usize && has_pairs {
+            return Ok(lanes);
+        }
         let firsts: SmallVec<[usize; 3]> = args.iter().map(|&arg| self.span(arg).start).collect();
         for index in lanes.len() as u32..count {
-            let operands: SmallVec<[Scalar; 3]> =
-                args.iter().zip(&firsts).map(|(&arg, &first)| self.scalar_at(self.b.ty(arg), first, index)).collect();
-            lanes.extend(self.operate(operation, element, &operands)?.words.into_iter().map(Lane::of));
+            let mut operands = SmallVec::<[Scalar; 3]>::new();
+            for (&arg, &first) in args.iter().zip(&firsts) {
+                operands.push(self.scalar_at(self.b.ty(arg), first, index));
+            }
+            self.operate(operation, element, &operands)?.words.iter().for_each(|&word| lanes.push(Lane::of(word)));
         }
         Ok(lanes)
     }
