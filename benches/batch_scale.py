@@ -15,14 +15,14 @@ from commands import program
 KERNEL = (Path(__file__).parents[1] / "examples/saxpy.ll").read_text()
 
 
-def write_kernels(folder, count):
+def write_kernels(folder: Path, count: int) -> Path:
     folder.mkdir()
     for number in range(count):
         (folder / f"{number}.ll").write_text(KERNEL.replace("@saxpy", f"@saxpy{number}"))
     return folder
 
 
-def run(inputs, *flags):
+def run(inputs: Path, *flags: str) -> tuple[float, float, int]:
     """Wall seconds, CPU seconds of the main process, and the peak of all its processes' resident memory together."""
     with tempfile.TemporaryDirectory() as folder:
         words = [program("amdgpu-cc"), "batch", inputs, "-mcpu=gfx942", f"--out={folder}/o", f"--cache-dir={folder}/c"]
@@ -42,7 +42,7 @@ def run(inputs, *flags):
         return time.perf_counter() - began, own, peak
 
 
-def each_kernel(few, many, difference, *flags):
+def each_kernel(few: Path, many: Path, difference: int, *flags: str) -> tuple[list[float], float]:
     """What one more kernel costs, in wall and in the main process's CPU milliseconds, with start-up taken out."""
     short, long = run(few, *flags), run(many, *flags)
     return [1e3 * (long[index] - short[index]) / difference for index in (0, 1)], short[0]

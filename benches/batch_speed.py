@@ -10,6 +10,7 @@ import tempfile
 from collections import defaultdict
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from commands import TRIPLE, program, seconds
 
@@ -21,32 +22,32 @@ LLVM = f'llc-22 -O3 {TRIPLE} -mcpu="$1" -filetype=obj "$2" -o "$3.o" && ld.lld-2
 _SAMPLE = 8
 
 
-def on_cores(number):
+def on_cores(number: int) -> dict[str, Any]:
     return {"preexec_fn": lambda: os.sched_setaffinity(0, CORES[:number])}
 
 
 class Bench:
-    def __init__(self, folder, rounds):
+    def __init__(self, folder: Path, rounds: int) -> None:
         self._folder, self._numbers, self._rounds = folder, count(), rounds
 
-    def _fresh(self):
+    def _fresh(self) -> Path:
         return self._folder / str(next(self._numbers))
 
-    def batch(self, paths, cores, out, cache):
+    def batch(self, paths: list[Path], cores: int, out: Path, cache: Path) -> float:
         listing = self._fresh()
         listing.write_text("".join(f"{path}\n" for path in paths))
         words = "batch", f"@{listing}", "--cpu-from-folder", f"--out={out}", f"--cache-dir={cache}"
         return seconds(program("amdgpu-cc"), *words, **on_cores(cores))
 
-    def first_run(self, paths, cores):
+    def first_run(self, paths: list[Path], cores: int) -> tuple[float, Path, Path]:
         """The least time with an empty cache and output folder, and those two as a run left them."""
         places = [(self._fresh(), self._fresh()) for _ in range(self._rounds)]
         return min(self.batch(paths, cores, *each) for each in places), *places[-1]
 
-    def second_run(self, paths, out, cache):
+    def second_run(self, paths: list[Path], out: Path | None, cache: Path) -> float:
         return min(self.batch(paths, 2, out or self._fresh(), cache) for _ in range(self._rounds))
 
-    def llvm(self, paths):
+    def llvm(self, paths: list[Path]) -> tuple[float, int]:
         """The time, and how many it compiled."""
         out = self._fresh()
         out.mkdir()
@@ -54,19 +55,19 @@ class Bench:
         taken = seconds("xargs", "-0", "-n3", "-P2", "sh", "-c", LLVM, "sh", input=words, **on_cores(2))
         return taken, len(list(out.glob("*.hsaco")))
 
-    def llvm_accepts(self, paths):
+    def llvm_accepts(self, paths: list[Path]) -> bool:
         sample = sorted(paths, key=lambda path: path.stat().st_size)[:_SAMPLE]
         return self.llvm(sample)[1] == len(sample)
 
 
-def differing(paths, out):
+def differing(paths: list[Path], out: Path) -> list[Path]:
     root = os.path.commonpath([path.parent for path in paths])
     outputs = (out / path.relative_to(root).with_suffix(".hsaco") for path in paths)
     pairs = zip(paths, outputs, strict=True)
     return [path for path, output in pairs if output.read_bytes() != amdgpu_cc.compile(path, path.parent.name).binary]
 
 
-def compare_with_itself(bench, paths):
+def compare_with_itself(bench: Bench, paths: list[Path]) -> None:
     one, *_ = bench.first_run(paths, 1)
     two, out, cache = bench.first_run(paths, 2)
     print(f"{len(paths)} files: {one:.2f} s on one core, {two:.2f} s on two, {one / two:.2f} times as fast")
@@ -78,7 +79,7 @@ def compare_with_itself(bench, paths):
     print("all have the bytes that compile gives", flush=True)
 
 
-def compare_with_llvm(bench, suites):
+def compare_with_llvm(bench: Bench, suites: dict[str, list[Path]]) -> None:
     """Files that llc refuses in a suite that it accepts stay on both sides, which favours LLVM."""
     accepted = [name for name, paths in suites.items() if bench.llvm_accepts(paths)]
     paths = [path for name in accepted for path in suites[name]]

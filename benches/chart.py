@@ -11,23 +11,27 @@ from statistics import geometric_mean
 
 import matplotlib.pyplot as plt
 import numpy as np
+from numpy.typing import NDArray
+
+Times = dict[str, dict[tuple[str, str], float]]
 
 
-def read_milliseconds(path):
+def read_milliseconds(path: Path) -> Times:
     """The least time of each (compiler, stage), by kernel."""
-    times = defaultdict(dict)
+    times: Times = defaultdict(dict)
     for run in json.loads(path.read_text())["benchmarks"]:
         if "stage" in run["extra_info"]:
             times[run["group"]][run["extra_info"]["compiler"], run["extra_info"]["stage"]] = run["stats"]["min"] * 1e3
     return {kernel: found for kernel, found in sorted(times.items()) if ("LLVM", "whole") in found}
 
 
-def draw(times, path):
+def draw(times: Times, path: Path) -> float:
+    """Gives how many times faster than LLVM we are, as a geometric mean."""
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "chart", "text.parse_math": False})
     figure, (whole, shares) = plt.subplots(1, 2, figsize=(12, 2 + len(times) * 0.4), sharey=True, layout="constrained")
     rows = np.arange(len(times))
 
-    def column(compiler, stage):
+    def column(compiler: str, stage: str) -> NDArray[np.float64]:
         return np.array([found.get((compiler, stage), 0) for found in times.values()])
 
     ours, theirs = column("amdgpu_cc", "whole"), column("LLVM", "whole")

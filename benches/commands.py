@@ -4,15 +4,16 @@ import shutil
 import subprocess
 import sys
 import time
+from typing import Any
 
 TRIPLE = "-mtriple=amdgcn-amd-amdhsa"
 
 
-def program(name):
+def program(name: str) -> str:
     return shutil.which(name) or sys.exit(f"{name} is not on the PATH")
 
 
-def seconds(*words, **keywords):
+def seconds(*words: object, **keywords: Any) -> float:
     """The wall time of a command, which must succeed."""
     began = time.perf_counter()
     done = subprocess.run([str(word) for word in words], capture_output=True, text=True, **keywords)

@@ -6,11 +6,12 @@ import os
 import shlex
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from commands import TRIPLE, program, seconds
 
 
-def measure(source, cpu, runs, folder):
+def measure(source: Path, cpu: str, runs: int, folder: Path) -> dict[str, dict[str, Any]]:
     """Hyperfine's results by name. With no shell between them, llc and lld are timed apart and added."""
     compile = [program("amdgpu-cc"), "compile", source, f"-mcpu={cpu}", "-o", folder / "ours.hsaco"]
     commands = {

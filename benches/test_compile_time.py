@@ -8,9 +8,11 @@ import os
 import time
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import llvmlite.binding as llvm
 import pytest
+from pytest_benchmark.fixture import BenchmarkFixture
 
 import amdgpu_cc
 from amdgpu_cc import driver, pipeline
@@ -30,13 +32,13 @@ pytestmark = [
 
 
 @cache
-def llvm_machine(cpu):
+def llvm_machine(cpu: str) -> llvm.TargetMachine:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     return llvm.Target.from_triple("amdgcn-amd-amdhsa").create_target_machine(cpu=cpu, opt=3, codemodel="default")
 
 
-def readable_by_llvm(path):
+def readable_by_llvm(path: Path) -> str:
     try:
         llvm.parse_assembly(text := path.read_text()).verify()
     except RuntimeError:
@@ -44,18 +46,18 @@ def readable_by_llvm(path):
     return text
 
 
-def label(benchmark, path, cpu, compiler, stage):
+def label(benchmark: BenchmarkFixture, path: Path, cpu: str, compiler: str, stage: str) -> None:
     benchmark.group = f"{path.stem} on {cpu}"
     benchmark.extra_info.update(compiler=compiler, stage=stage)
 
 
-def test_whole(benchmark, path, cpu):
+def test_whole(benchmark: BenchmarkFixture, path: Path, cpu: str) -> None:
     label(benchmark, path, cpu, "amdgpu_cc", "whole")
     text = path.read_text()
     assert benchmark(lambda: amdgpu_cc.compile(text, cpu).binary).startswith(b"\x7fELF")
 
 
-def test_llvm_whole(benchmark, path, cpu):
+def test_llvm_whole(benchmark: BenchmarkFixture, path: Path, cpu: str) -> None:
     """With no link, which favours LLVM."""
     label(benchmark, path, cpu, "LLVM", "whole")
     text, machine = readable_by_llvm(path), llvm_machine(cpu)
@@ -64,29 +66,29 @@ def test_llvm_whole(benchmark, path, cpu):
     assert benchmark(lambda: machine.emit_object(llvm.parse_assembly(text))).startswith(b"\x7fELF")
 
 
-def test_parse(benchmark, path, cpu):
+def test_parse(benchmark: BenchmarkFixture, path: Path, cpu: str) -> None:
     label(benchmark, path, cpu, "amdgpu_cc", "parse")
     assert benchmark(amdgpu_cc.parse, path.read_text()).target_attributes()
 
 
-def test_llvm_parse(benchmark, path, cpu):
+def test_llvm_parse(benchmark: BenchmarkFixture, path: Path, cpu: str) -> None:
     label(benchmark, path, cpu, "LLVM", "parse")
     assert list(benchmark(llvm.parse_assembly, readable_by_llvm(path)).functions)
 
 
 @pytest.mark.parametrize("stage", STAGES)
-def test_stage(benchmark, path, cpu, stage):
+def test_stage(benchmark: BenchmarkFixture, path: Path, cpu: str, stage: str) -> None:
     """Each round starts from a module that the stages before this one have just made."""
     label(benchmark, path, cpu, "amdgpu_cc", stage)
     parsed, stages = amdgpu_cc.parse(path), list(STAGES)
     earlier = [each for name in stages[: stages.index(stage)] for each in STAGES[name]]
     plan = driver.prepare(parsed, cpu, "", 3, (), None, STAGES[stage], False, False)
 
-    def run(module):
+    def run(module: amdgpu_cc.Module) -> amdgpu_cc.Module:
         plan.run(module)
         return module
 
-    def start():
+    def start() -> tuple[tuple[amdgpu_cc.Module], dict[str, Any]]:
         return (amdgpu_cc.optimize(parsed, cpu, pipeline=earlier),), {}
 
     result = benchmark.pedantic(run, setup=start, rounds=30, warmup_rounds=1)

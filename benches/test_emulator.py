@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from pytest_benchmark.fixture import BenchmarkFixture
 
 import amdgpu_cc
 from amdgpu_cc.emulator import launch
@@ -32,7 +33,7 @@ end:
 
 
 @pytest.mark.parametrize("cpu", ["gfx942", "gfx1100"])
-def test_alu_loop(benchmark, cpu):
+def test_alu_loop(benchmark: BenchmarkFixture, cpu: str) -> None:
     binary = amdgpu_cc.compile(KERNEL, cpu).binary
     counts = benchmark(launch, binary, "alu", block=64, args=[np.zeros(1, np.uint32), np.int32(20_000)])
     assert counts.instructions > 400_000

@@ -17,7 +17,7 @@ ROUNDS, BAR = 400, 0.03
 
 
 @pytest.mark.parametrize("path", INPUTS, ids=lambda path: path.stem)
-def test_untriggered_passes_cost_under_three_percent(path):
+def test_untriggered_passes_cost_under_three_percent(path: Path) -> None:
     """The two pipelines take turns, and each counts its quickest round, so that noise strikes both alike."""
     text = path.read_text()
     if any(each.pass_name in IN_PYTHON for each in amdgpu_cc.compile(text, "gfx942").diagnostics):

@@ -14,13 +14,13 @@ from amdgpu_cc.integrations import triton as integration
 
 
 @triton.jit
-def add(x, y, out, n, BLOCK: tl.constexpr):
+def add(x: tl.tensor, y: tl.tensor, out: tl.tensor, n: tl.tensor, BLOCK: tl.constexpr) -> None:
     at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     tl.store(out + at, tl.load(x + at, at < n) + tl.load(y + at, at < n), at < n)
 
 
 @triton.jit
-def softmax(x, out, n, BLOCK: tl.constexpr):
+def softmax(x: tl.tensor, out: tl.tensor, n: tl.tensor, BLOCK: tl.constexpr) -> None:
     column = tl.arange(0, BLOCK)
     row = tl.load(x + tl.program_id(0) * n + column, column < n, float("-inf")).to(tl.float32)
     weights = tl.exp(row - tl.max(row))
@@ -28,7 +28,7 @@ def softmax(x, out, n, BLOCK: tl.constexpr):
 
 
 @triton.jit
-def matmul(a, b, out, n, BLOCK: tl.constexpr):
+def matmul(a: tl.tensor, b: tl.tensor, out: tl.tensor, n: tl.tensor, BLOCK: tl.constexpr) -> None:
     rows = (tl.program_id(0) * BLOCK + tl.arange(0, BLOCK))[:, None]
     columns = (tl.program_id(1) * BLOCK + tl.arange(0, BLOCK))[None, :]
     total = tl.zeros((BLOCK, BLOCK), tl.float32)
@@ -39,7 +39,7 @@ def matmul(a, b, out, n, BLOCK: tl.constexpr):
 
 
 @triton.jit
-def attention(q, k, v, out, n, BLOCK: tl.constexpr):
+def attention(q: tl.tensor, k: tl.tensor, v: tl.tensor, out: tl.tensor, n: tl.tensor, BLOCK: tl.constexpr) -> None:
     tile = tl.arange(0, BLOCK)[:, None] * BLOCK + tl.arange(0, BLOCK)[None, :]
     own = tl.program_id(0) * BLOCK * BLOCK + tile
     queries, total = tl.load(q + own), tl.zeros((BLOCK, BLOCK), tl.float32)
@@ -56,7 +56,7 @@ def attention(q, k, v, out, n, BLOCK: tl.constexpr):
 BLOCKS = {add: 1024, softmax: 2048, matmul: 128, attention: 64}
 
 
-def milliseconds(kernel, cpu):
+def milliseconds(kernel: triton.JITFunction, cpu: str) -> float:
     """The CPU time of one compile."""
     signature = {name: {"n": "i32", "BLOCK": "constexpr"}.get(name, "*fp16") for name in kernel.arg_names}
     aligned = {(index,): [["tt.divisibility", 16]] for index in range(len(signature) - 1)}
@@ -66,7 +66,7 @@ def milliseconds(kernel, cpu):
     return 1e3 * (time.process_time() - began)
 
 
-def least_times(kernel, cpu, rounds):
+def least_times(kernel: triton.JITFunction, cpu: str, rounds: int) -> tuple[float, float]:
     """With Triton's back end and with ours, taking turns."""
     theirs, ours = [], []
     for _ in range(rounds):

@@ -11,11 +11,11 @@ __all__ = ["NamedTuple"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import NamedTuple
+    from typing import Any, NamedTuple
 else:
 
     class _Record(type):
-        def __new__(cls, name, bases, members):
+        def __new__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> type:
             """The class's module must import ``annotations`` from ``__future__``."""
             if not bases:
                 return super().__new__(cls, name, bases, members)
