@@ -37,4 +37,6 @@ def test_alu_loop(benchmark: BenchmarkFixture, cpu: str) -> None:
     binary = amdgpu_cc.compile(KERNEL, cpu).binary
     counts = benchmark(launch, binary, "alu", block=64, args=[np.zeros(1, np.uint32), np.int32(20_000)])
     assert counts.instructions > 400_000
-    print(f"\n{cpu}: {counts.instructions / benchmark.stats['min'] / 1e6:.0f} million wave-instructions a second")
+    if not benchmark.disabled:
+        rate = counts.instructions / benchmark.stats["min"]
+        print(f"\n{cpu}: {rate / 1e6:.0f} million wave-instructions a second")

@@ -1,4 +1,4 @@
-"""What the passes in Python cost a kernel that triggers none of them. See docs/pass-api.md."""
+"""What the passes in Python cost a kernel that triggers none of them."""
 
 import time
 from pathlib import Path
@@ -17,8 +17,10 @@ ROUNDS, BAR = 400, 0.03
 
 
 @pytest.mark.parametrize("path", INPUTS, ids=lambda path: path.stem)
-def test_untriggered_passes_cost_under_three_percent(path: Path) -> None:
+def test_untriggered_passes_cost_under_three_percent(path: Path, pytestconfig: pytest.Config) -> None:
     """The two pipelines take turns, and each counts its quickest round, so that noise strikes both alike."""
+    if pytestconfig.getoption("benchmark_disable"):
+        pytest.skip("it judges by time, which needs a quiet machine")
     text = path.read_text()
     if any(each.pass_name in IN_PYTHON for each in amdgpu_cc.compile(text, "gfx942").diagnostics):
         pytest.skip("it triggers one")
