@@ -49,7 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", "-o", required=True, metavar="DIR", help=f"gets the code objects and {results.FILE_NAME}")
     cpus = "a processor or target ID; with several, each gets a folder; default: each file's own"
     either = parser.add_mutually_exclusive_group().add_argument
-    either("-mcpu", "--cpu", dest="cpus", type=pipelines.names, action="extend", default=[], metavar="CPU", help=cpus)
+    spellings = "-mcpu", "--mcpu", "--cpu"
+    either(*spellings, dest="cpus", type=pipelines.names, action="extend", default=[], metavar="CPU", help=cpus)
     either("--cpu-from-folder", action="store_true", help="compile a file below a folder such as gfx942/ for that")
     pipelines.add_settings(parser)
     add("-g", dest="debug_lines", action="store_true", help="emit line tables")

@@ -29,7 +29,8 @@ def names(text: str) -> list[str]:
 def add_settings(parser: argparse.ArgumentParser) -> None:
     """Those that ``batch`` has too."""
     add = parser.add_argument
-    add("-mattr", "--features", dest="features", action="append", default=[], help="such as +wavefrontsize64,-xnack")
+    example = "such as +wavefrontsize64,-xnack"
+    add("-mattr", "--mattr", "--features", dest="features", action="append", default=[], help=example)
     add("-O", dest="opt_level", type=int, choices=range(4), default=3, help="default: 3")
     add("--option", action="append", default=[], metavar="NAME=VALUE", help="also as -fp-contract=fast, -amdgpu-...=")
     add("-verify", "--verify", action="store_true", help="run every checker")
@@ -45,8 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser, output_default: str) -> None:
     add = parser.add_argument
     add("inputs", nargs="*", default=["-"], metavar="FILE", help="IR text, bitcode, .hip or .cl; - is standard input")
     add("-o", dest="output", metavar="FILE", help=f"- is standard output; default: {output_default}")
-    add("-mcpu", "--cpu", dest="cpu", help="a processor or target ID; default: the IR's")
-    add("-mtriple", dest="triple", help="such as amdgcn-amd-amdhsa or amdgpu9.42-amd-amdhsa")
+    add("-mcpu", "--mcpu", "--cpu", dest="cpu", help="a processor or target ID; default: the IR's")
+    add("-mtriple", "--mtriple", dest="triple", help="such as amdgcn-amd-amdhsa or amdgpu9.42-amd-amdhsa")
     add_settings(parser)
 
     add = parser.add_argument_group("HIP and OpenCL sources").add_argument
