@@ -63,3 +63,18 @@ read:
   store i32 %x, ptr addrspace(1) %out
   ret void
 }
+
+; The first store moves down to the second, so the last load must not move up to the first.
+; CHECK-LABEL: @crossing
+; CHECK-NOT: load <2 x i32>
+; CHECK: ret void
+define amdgpu_kernel void @crossing(ptr addrspace(1) %p, ptr addrspace(3) %out, float %x) {
+  %q = getelementptr i32, ptr addrspace(1) %p, i32 1
+  store float %x, ptr addrspace(1) %p
+  %a = load i32, ptr addrspace(1) %q
+  store i32 0, ptr addrspace(1) %q
+  %b = load i32, ptr addrspace(1) %p
+  %sum = add i32 %a, %b
+  store i32 %sum, ptr addrspace(3) %out
+  ret void
+}

@@ -128,8 +128,13 @@ impl Merger<'_> {
             return;
         };
         let kind = Access { align_log2: 0, ..access }.to_imm();
-        match self.open.iter_mut().find(|group| (group.base, group.kind, group.is_store) == (base, kind, writes)) {
-            Some(group) => group.members.push(member),
+        match self.open.iter().position(|group| (group.base, group.kind, group.is_store) == (base, kind, writes)) {
+            Some(index) => {
+                self.open[index].members.push(member);
+                if writes {
+                    self.warn_loads(index);
+                }
+            }
             None => {
                 let mut excess = self.open.len() >= MAX_GROUPS;
                 self.close_if(|_| std::mem::take(&mut excess));
@@ -144,6 +149,23 @@ impl Merger<'_> {
                 });
             }
         }
+    }
+
+    /// A group's earlier stores may move down to its newest, and so past the first load of a group that began since.
+    fn warn_loads(&mut self, stores: usize) {
+        let Group { base, object, ref members, .. } = self.open[stores];
+        let previous = members[members.len() - 2].position;
+        let is_passed = |group: &Group| !group.is_store && group.members[0].position > previous;
+        if !self.open.iter().any(is_passed) {
+            return;
+        }
+        let moved = members.clone();
+        self.close_if(|group| {
+            if is_passed(group) && group.base == base {
+                group.written.extend_from_slice(&moved);
+            }
+            is_passed(group) && group.base != base && group.object.may_overlap(&object)
+        });
     }
 
     fn may_be_scalar(&self, group: &Group) -> bool {
