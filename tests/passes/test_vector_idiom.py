@@ -1,6 +1,8 @@
 import pytest
 from support.optimization_kernels import Kernel, condition, filled, pack, scratch_and_lds, written_out
 
+import amdgpu_cc
+
 PASS = "amdgpu-vector-idiom"
 LOADS, BRANCH = "into a select of loaded values", "into a copy in each arm of a branch"
 PRIVATE = "ptr addrspace(5)"
@@ -109,3 +111,12 @@ def test_option_bounds_the_length():
     kernel = REWRITTEN["source"]._replace(says="more than amdgpu-vector-idiom-max-bytes (8)")
     on, off = kernel.run_on_and_off(PASS, "gfx942", options={"amdgpu-vector-idiom-max-bytes": 8})
     assert on.binary == off.binary
+
+
+def test_the_largest_alignment():
+    text = """define void @f(ptr %to, ptr dereferenceable(16) %a, ptr dereferenceable(16) %b, i1 %c) {
+      %from = select i1 %c, ptr %a, ptr %b
+      call void @llvm.memcpy.p0.p0.i64(ptr align 4294967296 %to, ptr %from, i64 16, i1 false)
+      ret void
+    }"""
+    assert "memcpy" not in str(amdgpu_cc.optimize(text, "gfx942", pipeline=[PASS]))

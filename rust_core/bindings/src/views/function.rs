@@ -80,8 +80,8 @@ pub fn leave_pass(module: &mut Module, is_built_in: bool) -> PyResult<()> {
 struct Details<'a> {
     predicate: Option<&'a str>,
     intrinsic: Option<&'a str>,
-    align: Option<u32>,
-    source_align: Option<u32>,
+    align: Option<u64>,
+    source_align: Option<u64>,
     index: Option<u32>,
     allocates: Option<Type>,
     /// The template and the constraints.
@@ -92,8 +92,11 @@ impl Scope<'_> {
     fn immediate(&mut self, op: Op, details: Details) -> Outcome<u64> {
         let needs =
             |what: &str, imm: Option<u64>| imm.map_or_else(|| refuse(format!("'{}' needs {what}", op.name())), Ok);
-        let alignment = |align: Option<u32>| {
-            needs("an alignment that is a power of two", align.filter(|align| align.is_power_of_two()).map(u64::from))
+        let alignment = |align: Option<u64>| {
+            needs(
+                "an alignment that is a power of two",
+                align.filter(|align| align.is_power_of_two() && *align <= 1 << 32),
+            )
         };
         let predicate = details.predicate.unwrap_or_default();
         match op {
@@ -292,8 +295,8 @@ impl Function {
         flags: &str,
         predicate: Option<&str>,
         intrinsic: Option<&str>,
-        align: Option<u32>,
-        source_align: Option<u32>,
+        align: Option<u64>,
+        source_align: Option<u64>,
         index: Option<u32>,
         allocates: Option<Type>,
         assembly: Option<(String, String)>,
