@@ -54,6 +54,7 @@ CASES = [
     ("gfx942", "trans-use", "v_rcp_f64 v[2:3], v[0:1]; {s_nop 0}; v_mov_b32 v4, v2"),
     ("gfx1100", "release-vgprs", "global_store_b32 v0, v0, s[0:1]; {s_nop 0}; s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)"),
     ("gfx1201", "vector-load", "global_load_d16_hi_b16 v1, v0, s[0:1]; v_mov_b16 v2.l, v1.{l|h}"),
+    ("gfx1100", "vector-load", "global_load_d16_hi_u8 v1, v0, s[0:1]; ds_store_b{8|32} v0, v1"),
     ("gfx1100", "permlane", "v_cmpx_eq_u32 v0, v1; {v_mov_b32 v1, v1|v_nop}; v_permlane16_b32 v2, v1, s4, s5"),
     ("gfx1100/64", "mask-write", "v_cndmask_b32 v2, v0, v1, vcc; s_mov_b64 vcc, 0; {s_waitcnt_depctr 0xfffe}; s_mov_b32 s4, vcc_lo"),
     ("gfx1100/64", "partial-forwarding", "v_mov_b32 v1, 0; s_mov_b64 exec, -1; v_mov_b32 v2, 0; {s_waitcnt_depctr 0xfff}; v_add_f32 v3, v1, v2"),

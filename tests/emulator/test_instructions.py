@@ -14,7 +14,7 @@ from amdgpu_cc.targets.instructions.resolve import entries
 from amdgpu_cc.targets.processors import parse_target
 
 #: What docs/emulator.md lists as left out.
-LEFT_OUT = re.compile(r".*(_format_|barrier|endpgm_saved|_tr(4|6|8|)_b(64|96)$)")
+LEFT_OUT = re.compile(r".*(_format_|barrier|endpgm_saved|_tr(4|6|)_b(64|96)$)")
 
 
 @pytest.mark.parametrize("cpu", ["gfx900", "gfx908", "gfx90a", "gfx950", "gfx1030", "gfx1151", "gfx1201", "gfx1251"])
@@ -49,6 +49,11 @@ CASES = [
     ("v_mov_b32 v2, 0x11112222; v_mov_b16 v2.h, v0.l", LANES << 16 | 0x2222),
     ("v_cvt_f32_u32 v2, v0; v_fma_mix_f32 v2, v2, 2.0, 1.0 op_sel_hi:[0,1,0]; v_cvt_u32_f32 v2, v2", 2 * LANES + 1),
     ("v_mov_b32 v2, 1; v_mov_b32 v3, 2; v_dual_mov_b32 v3, v0 :: v_dual_add_nc_u32 v2, v3, v2", 0 * LANES + 3),
+    ("v_mul_u32_u24 v2, 0x101, v0; v_lshl_or_b32 v2, v2, 16, v2; v_mov_b32 v3, v2; v_lshlrev_b32 v1, 3, v0;"
+     "ds_store_b64 v1, v[2:3]; ds_load_tr8_b64 v[2:3], v1; s_wait_dscnt 0",
+     (LANES & 16 | LANES >> 1 & 4) * 0x01010101 + 0x03020100),
+    ("v_mov_b32 v4, 0x38; v_mov_b32 v5, 0; v_mov_b32 v0, 0x807f; v_cvt_scale_pk8_f32_fp8 v[8:15], v[4:5], v0 scale_sel:8;"
+     "v_cvt_u32_f32 v2, v8; v_mbcnt_lo_u32_b32 v0, -1, 0", 1 + LANES // 16),
     ("v_mov_b32 v4, v0; v_mov_b32 v5, 0; v_mov_b32 v6, 0x76543210; v_perm_pk16_b4_u4 v[2:3], 0, v6, v[4:5]",
      np.where(LANES % 16 < 8, LANES % 16, 0) | LANES & 16),
 ]  # fmt: skip
@@ -58,5 +63,5 @@ CASES = [
 def test_an_instruction_gives_what_the_manual_says(body, expected):
     store = "s_load_b64 s[4:5], s[0:1], 0; v_lshlrev_b32 v1, 2, v0; s_wait_kmcnt 0; global_store_b32 v1, v2, s[4:5]"
     out = np.zeros(32, np.uint32)
-    launch(assemble(f"{body}; {store}", "gfx1250"), "kernel", block=32, args=[out])
+    launch(assemble(f"{body}; {store}", "gfx1250", lds=256), "kernel", block=32, args=[out])
     assert out.tolist() == expected.tolist()

@@ -56,12 +56,15 @@ def instructions(target: Target) -> dict[str, dict[str, Bits]]:
     return waits | {"s_wait_idle": {counter: [] for counters in waits.values() for counter in counters}}
 
 
-def _result(name: str, first: Kinds, clock: Clock, overwriters: Kinds = ANY) -> Rule:
-    # Before the counters were split, a load into half of a register could disturb the other half.
-    halves = clock.counter in ("loadcnt", "dscnt")
-    written = writes(_ALL, halves=halves)
-    dangers = [Danger(ANY, reads(_ALL, halves=halves)), Danger(overwriters, written)]
-    return Rule(name, f"a wait for {clock.counter}", first, written, dangers, [clock])
+def _result(target: Target, name: str, first: Kinds, clock: Clock, overwriters: Kinds = ANY) -> Rule:
+    # Before the counters were split, a load into half of a register could disturb all but a store of the other half.
+    is_split, has_halves = target.processor.has("split_counters"), target.processor.descends_from("gfx11")
+    dangers = [
+        Danger(ANY.without("*_store_*"), reads(_ALL, halves=is_split)),
+        Danger(named("*_store_*"), reads(_ALL, halves=has_halves)),
+        Danger(overwriters, writes(_ALL, halves=is_split)),
+    ]
+    return Rule(name, f"a wait for {clock.counter}", first, writes(_ALL, halves=has_halves), dangers, [clock])
 
 
 def _loads(target: Target) -> list[Kind]:
@@ -82,12 +85,12 @@ def rules(target: Target) -> Iterator[Rule]:
     lds_clock = Clock([LDS, _FLAT] if flat_in_order else LDS, processor.pick(gfx9=15, gfx10=63), lds)
     # Where loads write their registers in order, one may overwrite another's.
     overwriters = ANY if split else units(f"{alu} lds flat")
-    yield _result("vector-load", _NOT_FLAT, load_clock, overwriters)
-    yield _result("vector-load", _FLAT, load_clock if flat_in_order else drained(vector), overwriters)
+    yield _result(target, "vector-load", _NOT_FLAT, load_clock, overwriters)
+    yield _result(target, "vector-load", _FLAT, load_clock if flat_in_order else drained(vector), overwriters)
     overwriters = units(f"{alu} buffer flat global scratch")
-    yield _result("lds-load", LDS, lds_clock, overwriters)
-    yield _result("lds-load", _FLAT, lds_clock if flat_in_order else drained(lds), overwriters)
-    yield _result("scalar-load", [SMEM, named("s_sendmsg_rtn_* s_get_barrier_state")], drained(scalar))
+    yield _result(target, "lds-load", LDS, lds_clock, overwriters)
+    yield _result(target, "lds-load", _FLAT, lds_clock if flat_in_order else drained(lds), overwriters)
+    yield _result(target, "scalar-load", [SMEM, named("s_sendmsg_rtn_* s_get_barrier_state")], drained(scalar))
     if processor.descends_from("gfx125"):
         yield from _replay(target)
     if split:

@@ -27,6 +27,7 @@ impl Scale {
         let select = u32::from(inst.mods.scale_sel);
         let bytes = match (from.bits(), select >> 1) {
             (8, byte @ 0..4) => [[0, 2, 1, 3][byte as usize]; 2],
+            (8, _) if select == 8 => [0, 1],
             (4 | 6, pair @ 0..4) => [[0, 1], [2, 3], [0, 2], [1, 3]][pair as usize],
             _ => return None,
         };

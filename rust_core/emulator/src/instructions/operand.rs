@@ -285,7 +285,10 @@ impl<'a> Resolved<'a> {
 
     /// The registers that it touches only one half of, where a load into the other half can be in flight.
     pub fn halves(&self) -> Vec<(u16, bool)> {
-        let half = |index| register_half(self.info, self.inst, index).filter(|_| self.traits.split_counters);
+        // Before the counters were split, only a store could use one half while the other was being loaded.
+        let is_store = self.info.unit.is_memory() && self.info.defs == 0;
+        let is_apart = self.traits.split_counters || is_store && self.traits.d16_keeps_other_half;
+        let half = |index| register_half(self.info, self.inst, index).filter(|_| is_apart);
         let touches_other = |place, high| {
             (0..self.values.len()).any(|index| self.values[index].span().contains(&place) && half(index) != Some(high))
         };

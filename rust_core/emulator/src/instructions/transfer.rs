@@ -142,7 +142,8 @@ impl Transfer {
         for lane in 0..wave.lanes {
             let (first, column) = (lane - lane % tile.lanes, lane % tile.lanes);
             let element = |index: usize| {
-                let from = rows[first + tile.lanes / count * index + column / count];
+                let from = rows
+                    [first + (tile.lanes / count * (index / tile.run) + column / count) * tile.run + index % tile.run];
                 (from >> (column % count * tile.bits) & ((1 << tile.bits) - 1)) << (index * tile.bits)
             };
             self.set_result(wave, lane, (0..count).map(element).sum());
@@ -163,6 +164,8 @@ pub fn store(target: Target, value: u128, size: usize, lane: usize, wave: &mut W
 pub struct Tile {
     lanes: usize,
     bits: usize,
+    /// How many neighbouring elements of a result come from neighbouring lanes.
+    run: usize,
 }
 
 impl Tile {
@@ -173,9 +176,10 @@ impl Tile {
             ("b96_tr_b6" | "tr6_b96", 64) => (16, 6),
             ("b64_tr_b4" | "tr4_b64", 64) => (16, 4),
             ("tr16_b128" | "tr_b128", 32) => (8, 16),
+            ("tr8_b64", 32) => return Some(Self { lanes: 16, bits: 8, run: 4 }),
             _ => return None,
         };
-        Some(Self { lanes, bits })
+        Some(Self { lanes, bits, run: 1 })
     }
 }
 
