@@ -77,7 +77,9 @@ def test_scalars_spill_to_lanes(cpu, options):
     assert (code.kernels["k"].sgpr_spills > 0) == ("v_writelane" in code.assembly) == bool(options)
 
 
-@pytest.mark.parametrize(("attribute", "has_scratch"), [("", False), ('"amdgpu-agpr-alloc"="0"', False), ('"amdgpu-agpr-alloc"="0,0"', True)])
+@pytest.mark.parametrize(
+    ("attribute", "has_scratch"), [("", False), ('"amdgpu-agpr-alloc"="0"', False), ('"amdgpu-agpr-alloc"="0,0"', True)]
+)
 def test_agprs_take_spills_where_they_are_allowed(attribute, has_scratch):
     results, code = run_ring(with_attributes(ring(300), f"{SMALL_GROUPS} {attribute}"), "gfx942")
     assert results == ring_results(300)

@@ -103,4 +103,4 @@ def test_a_tile_written_one_sum_after_another_is_not_all_loaded_at_once():
             total = f"%s{i}.{j}.{k}"
         steps += [store(4 * i + j, total)]
     assert amdgpu_cc.compile(kernel(steps), "gfx942", disable=["schedule"]).kernels["k"].vgprs > 190
-    assert amdgpu_cc.compile(kernel(steps), "gfx942").kernels["k"].vgprs <= 128
+    assert amdgpu_cc.compile(kernel(steps), "gfx942").kernels["k"].occupancy == 8

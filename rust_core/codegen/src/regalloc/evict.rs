@@ -146,6 +146,15 @@ impl<'a> Evictor<'a> {
         pressure
     }
 
+    /// About how many lanes the scalars that are kept there need.
+    pub fn lanes(&self, homes: &[File]) -> u32 {
+        let is_stored = |root: &VReg| homes[root.index()] == File::Lane && self.varies[root.index()];
+        let stored = self.analysis.bundles.in_file(File::Sgpr).iter().map(|it| it.root).filter(is_stored);
+        let named = self.analysis.pressure(RegClass::Sgpr, std::iter::empty());
+        let all = self.analysis.pressure(RegClass::Sgpr, stored);
+        all.into_iter().zip(named).map(|(all, named)| all - named).fold(0, i32::max) as u32
+    }
+
     fn borrowed(&self, point: usize, homes: &[File], file: File) -> i32 {
         self.by_point.of(point).iter().map(|it| it.borrows(file, homes[it.root.index()])).sum()
     }

@@ -5,7 +5,7 @@ use crate::mir::{Function, Operand};
 /// Makes one fault, which `seed` picks: a move is lost, a move comes too late, or an operand is off by a tuple.
 pub(super) fn seed(function: &mut Function, is_new: &mut [Vec<bool>], seed: u64) {
     let random = (seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 24) as usize;
-    let damages_move = seed % 3 != 0;
+    let damages_move = !seed.is_multiple_of(3);
     let places = is_new.iter().enumerate().flat_map(|(block, flags)| (0..flags.len()).map(move |inst| (block, inst)));
     let places: Vec<_> = places.filter(|&(block, inst)| is_new[block][inst] || !damages_move).collect();
     let Some(&(block, inst)) = places.get(random % places.len().max(1)) else { return };

@@ -106,6 +106,8 @@ fn spill(
             targets[index] = counts[index] as i32 - margins[index];
             let peak = evictor.pressure(&homes, class, targets[index].max(0)).into_iter().fold(0, i32::max);
             if class == RegClass::Vgpr {
+                let lanes = evictor.lanes(&homes) + saved_sgprs;
+                lane_vgprs = lanes.div_ceil(context.isa.limits.wave_size.into()).max(lane_vgprs);
                 targets[index] -= lane_vgprs as i32;
                 if demanded > 0 || margins[index] > 0 || peak > targets[index] {
                     counts[index] = counts[index].saturating_sub(SPARES);

@@ -197,7 +197,15 @@ impl<'a> Scheduler<'a> {
                         })
                     }
                     Tactic::Levels => {
-                        let free = self.first_free(&mut fresh, scalar_budget, |id| queue.push_back(id));
+                        // Stores keep their order, and would start the chains one after another.
+                        let store = (0..fresh.len())
+                            .rev()
+                            .take(PRESSURE_CHOICES)
+                            .find(|&index| self.listing.writes(&self.nodes[fresh[index] as usize]).is_empty());
+                        let free = match store {
+                            Some(index) => Some(fresh.remove(index)),
+                            None => self.first_free(&mut fresh, scalar_budget, |id| queue.push_back(id)),
+                        };
                         free.or_else(|| queue.pop_front()).expect("some node of the run is ready")
                     }
                 };
