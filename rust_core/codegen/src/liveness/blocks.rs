@@ -63,7 +63,7 @@ impl Crossings {
 pub enum Live {
     /// Those live into it, less those that pass unwritten out of the block before it.
     Opened,
-    /// Those live out of it, less those that pass unwritten into the block after it.
+    /// Those live out of it, less those that pass unwritten through the block after it.
     Closed,
     /// Those live out of it that it names.
     Kept,
@@ -244,10 +244,15 @@ impl Solver {
         let graph = usize::from(result.groups[group].is_vector);
         let masks_of = |block: u32| self.blocks.get(block as usize).map_or(Masks::default(), |it| it.masks);
         let passing = |from: Masks, to: Masks| from.live_out & !from.written & to.live_in;
+        // The read that makes a cell live into a block may have been dead, so only a later close surely ends its range.
+        let passing_through = |from: Masks, to: Masks| passing(from, to) & to.live_out & !to.written;
         for &block in &self.touched {
             let (own, [before, after]) = (masks_of(block), self.blocks[block as usize].neighbours[graph].map(masks_of));
-            let masks =
-                [own.live_in & !passing(before, own), own.live_out & !passing(own, after), own.live_out & own.named];
+            let masks = [
+                own.live_in & !passing(before, own),
+                own.live_out & !passing_through(own, after),
+                own.live_out & own.named,
+            ];
             let summary = &mut result.blocks[block as usize];
             summary.exit_pressure[graph] += own.live_out.count_ones();
             if masks[0] | masks[1] | masks[2] != 0 {
