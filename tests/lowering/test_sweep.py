@@ -87,6 +87,15 @@ def test_formats_and_clusters_reach_the_metadata():
     assert "ttmp6" not in amdgpu_cc.compile(text, "gfx1250").assembly
 
 
+@pytest.mark.parametrize("formats", ["", '!llvm.printf.fmts = !{!0}\n!0 = !{!"1:1:4:%d"}'])
+def test_a_module_with_formats_asks_for_a_buffer(formats):
+    body = """%hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+    %at = getelementptr i8, ptr addrspace(4) %hidden, i64 72
+    %r = load i64, ptr addrspace(4) %at"""
+    arguments = amdgpu_cc.compile(lane_kernel(body, "i64", prelude=formats), "gfx942").kernels["k"].arguments
+    assert [it.offset for it in arguments if it.kind == "hidden_printf_buffer"] == [8 + 72] * bool(formats)
+
+
 def test_the_tables_in_the_manual_are_current():
     tool = runpy.run_path(str(ROOT / "tools/supported_ir.py"))
     written = tool["PAGE"].read_text("utf-8").partition(tool["MARK"])[2]

@@ -241,8 +241,10 @@ pub(super) fn add_parameter(function: &mut Function, ty: Type, in_sgprs: bool) -
 
 /// The callee makes the copy, since a call through a pointer does not say that one is due.
 fn copy_if_by_value(b: &mut Builder, pointer: Value, param: &Parameter) -> Value {
-    let is_written = param.flags.contains(ParameterFlags::BY_VALUE) && !param.flags.contains(ParameterFlags::READ_ONLY);
-    let Some(pointee) = param.pointee.filter(|_| is_written) else { return pointer };
+    // Also if it is `readonly`: the original may be written through another pointer.
+    let Some(pointee) = param.pointee.filter(|_| param.flags.contains(ParameterFlags::BY_VALUE)) else {
+        return pointer;
+    };
     let align = param.align.max(b.context.types.align(pointee));
     let (copy, length) = (add_alloca(b, pointee, align), b.int(Type::I64, b.context.types.alloc_size(pointee) as i64));
     let access = Access { source_align_log2: param.align.trailing_zeros() as u8, ..Access::aligned(align) };

@@ -13,6 +13,8 @@ const SEGMENT_ALIGN: u64 = 16;
 /// As far as the offset of a scalar load reaches on every processor.
 const MAX_SEGMENT_BYTES: u64 = 1 << 20;
 const HIDDEN_BYTES: u64 = 256;
+/// Only for a module with formats.
+const PRINTF_BUFFER: &str = "hidden_printf_buffer";
 
 /// The hidden arguments of code object versions 5 and 6: kind, offset, size, and the attribute that rules it out.
 const HIDDEN_ARGUMENTS: &[(&str, u32, u32, &str)] = &[
@@ -29,6 +31,7 @@ const HIDDEN_ARGUMENTS: &[(&str, u32, u32, &str)] = &[
     ("hidden_global_offset_y", 48, 8, ""),
     ("hidden_global_offset_z", 56, 8, ""),
     ("hidden_grid_dims", 64, 2, ""),
+    (PRINTF_BUFFER, 72, 8, ""),
     ("hidden_hostcall_buffer", 80, 8, "amdgpu-no-hostcall-ptr"),
     ("hidden_multigrid_sync_arg", 88, 8, "amdgpu-no-multigrid-sync-arg"),
     ("hidden_heap_v1", 96, 8, "amdgpu-no-heap-ptr"),
@@ -140,8 +143,9 @@ fn describe(types: &Types, param: &Parameter, offset: u32, size: u32) -> KernelA
 }
 
 fn add_hidden_arguments(b: &mut Builder, segment: Value, start: u32) -> Value {
-    let function = &mut *b.function;
-    let wanted = HIDDEN_ARGUMENTS.iter().filter(|(.., veto)| function.attributes.get(veto).is_none());
+    let (function, prints) = (&mut *b.function, !b.context.printf_formats.is_empty());
+    let wanted = (HIDDEN_ARGUMENTS.iter())
+        .filter(|(kind, .., veto)| function.attributes.get(veto).is_none() && (prints || *kind != PRINTF_BUFFER));
     function.layout.arguments.extend(wanted.map(|&(value_kind, offset, size, _)| KernelArgument {
         offset: start + offset,
         size,
