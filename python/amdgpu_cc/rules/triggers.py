@@ -27,8 +27,8 @@ def _copies_through_selects() -> list[Node]:
 
 
 def _offsets_to_sink() -> Iterator[tuple[Node, list[Expr]]]:
-    """An ``add``, and any sum with a uniform side, gets a remark. Nearly all of Triton's offsets are shifted sums that may wrap, so a
-    shifted one must show here that it is worth a look."""
+    """An ``add``, and any sum with a uniform side, gets a remark. Nearly all of Triton's offsets are shifted sums
+    that may wrap, so a shifted one must show here that it is worth a look."""
     left, right, whole = variables("left right whole")
     number, count = constants("number count")
     has_uniform_side = either(is_uniform(left), is_uniform(right))

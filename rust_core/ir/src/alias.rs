@@ -14,17 +14,14 @@ const MAX_STEPS: usize = 24;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Object {
     Unknown,
-    /// Read from memory, so it is none of the objects whose address is never stored.
-    Loaded,
-    /// Behind a parameter without `noalias`.
+    /// Behind a parameter without `noalias`, or a pointer from constant memory.
     Passed,
     /// A variable of the module, which a parameter may point to as well.
     Variable(u32),
     /// An alloca, an LDS variable of a kernel or what a `noalias` parameter points to: only pointers made from its
-    /// address reach it. `may_escape` is false if that address is never stored.
+    /// address reach it.
     Distinct {
         id: u32,
-        may_escape: bool,
     },
 }
 
@@ -33,8 +30,7 @@ impl Object {
         use Object::*;
         match (self, other) {
             (Unknown, _) | (_, Unknown) => true,
-            (Distinct { id, .. }, Distinct { id: other, .. }) | (Variable(id), Variable(other)) => id == other,
-            (Distinct { may_escape, .. }, Loaded) | (Loaded, Distinct { may_escape, .. }) => may_escape,
+            (Distinct { id }, Distinct { id: other }) | (Variable(id), Variable(other)) => id == other,
             (Distinct { .. }, _) | (_, Distinct { .. }) => false,
             _ => true,
         }
@@ -45,7 +41,7 @@ impl Object {
         match tag {
             0 => Object::Unknown,
             1 => Object::Passed,
-            _ => Object::Distinct { id: u32::MAX - u32::from(tag), may_escape: true },
+            _ => Object::Distinct { id: u32::MAX - u32::from(tag) },
         }
     }
 }
@@ -126,7 +122,7 @@ impl Location {
             return distance.unsigned_abs() < if distance >= 0 { self.size } else { other.size };
         }
         // A tag cannot be compared with an object that was found from a pointer.
-        let is_tag = |object| matches!(object, Object::Distinct { id, .. } if id > u32::MAX - 256);
+        let is_tag = |object| matches!(object, Object::Distinct { id } if id > u32::MAX - 256);
         let is_found = |object| matches!(object, Object::Distinct { .. } | Object::Variable(_)) && !is_tag(object);
         is_tag(self.object) && is_found(other.object)
             || is_tag(other.object) && is_found(self.object)
@@ -262,17 +258,13 @@ impl Function {
 
     pub fn object_of(&self, context: &Context, pointer: Value) -> Object {
         let Some(origin) = self.underlying_pointer(context, pointer) else { return Object::Unknown };
-        let distinct = |may_escape| Object::Distinct { id: origin.index() as u32, may_escape };
+        let distinct = Object::Distinct { id: origin.index() as u32 };
         match self[origin].op {
-            Op::Alloca => distinct(true),
-            Op::Load => Object::Loaded,
-            Op::Param => {
-                let flags = self.params[self[origin].imm as usize].flags;
-                match flags.contains(ParameterFlags::NO_ALIAS) {
-                    true => distinct(!flags.contains(ParameterFlags::NO_CAPTURE)),
-                    false => Object::Passed,
-                }
-            }
+            Op::Alloca => distinct,
+            // Other memory may hold a copy of any address: `nocapture` forbids only those that outlive the call.
+            Op::Load if self[self.arg(origin, 0)].ty == crate::Type::CONSTANT_PTR => Object::Passed,
+            Op::Param if self.params[self[origin].imm as usize].flags.contains(ParameterFlags::NO_ALIAS) => distinct,
+            Op::Param => Object::Passed,
             Op::Global => {
                 let id = self.as_global(origin).expect("it is a global");
                 let symbol = &context.symbols[id];
@@ -280,7 +272,7 @@ impl Function {
                     // All dynamic LDS variables share an address.
                     SymbolKind::Variable(variable) if variable.initializer.is_none() => Object::Passed,
                     SymbolKind::Variable(_) if symbol.address_space == AddressSpace::LOCAL && self.is_kernel() => {
-                        Object::Distinct { id: 1 << 31 | id.index() as u32, may_escape: true }
+                        Object::Distinct { id: 1 << 31 | id.index() as u32 }
                     }
                     _ => Object::Variable(id.index() as u32),
                 }

@@ -20,6 +20,8 @@ pub struct LoopData {
     /// 1 for an outermost loop.
     pub depth: u32,
     pub blocks: LoopBlocks,
+    /// The first and the last place that an edge from inside leads to.
+    reach: (u32, u32),
 }
 
 /// A loop's blocks, those of inner loops too. The header is first, and only back edges go backward.
@@ -82,14 +84,21 @@ impl Loops {
                 }
             }
             if !latches.is_empty() {
-                let id =
-                    forest.loops.push(LoopData { header, latches, parent: None, depth: 1, blocks: <_>::default() });
+                let id = forest.loops.push(LoopData {
+                    header,
+                    latches,
+                    parent: None,
+                    depth: 1,
+                    blocks: <_>::default(),
+                    reach: (u32::MAX, 0),
+                });
                 outermost.push(id);
                 forest.claim_blocks(function, dominators, id, &mut outermost);
             }
         }
         if !forest.is_empty() {
             forest.list_blocks(dominators);
+            forest.find_reaches(function, dominators);
         }
         forest
     }
@@ -143,6 +152,21 @@ impl Loops {
         self.loops.values_mut().for_each(|data| data.blocks.all = all.clone());
     }
 
+    fn find_reaches(&mut self, function: &Function, dominators: &Dominators) {
+        let widen =
+            |reach: &mut (u32, u32), (first, last): (u32, u32)| *reach = (reach.0.min(first), reach.1.max(last));
+        for &block in dominators.order() {
+            let Some(id) = self.innermost(block) else { continue };
+            for place in function[block].succs.iter().map(|succ| self.places[succ.index()]) {
+                widen(&mut self.loops[id].reach, (place, place));
+            }
+        }
+        for id in self.iter() {
+            let LoopData { parent, reach, .. } = self[id];
+            parent.into_iter().for_each(|parent| widen(&mut self.loops[parent].reach, reach));
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.loops.is_empty()
     }
@@ -181,9 +205,21 @@ impl Loops {
         self.innermost(block).filter(|&id| self[id].header == block)
     }
 
-    /// The edges that leave a loop.
+    /// The edges that leave a loop. Inner loops that have none are stepped over, so a deep nest takes linear time.
     pub fn exits<'a>(&'a self, function: &'a Function, id: Loop) -> impl Iterator<Item = (Block, Block)> + 'a {
-        let edges = self[id].blocks.iter().flat_map(|&block| function[block].succs.iter().map(move |&to| (block, to)));
+        let LoopBlocks { all, span } = &self[id].blocks;
+        let stays = move |inner: &Loop| span.contains(&self[*inner].reach.0) && span.contains(&self[*inner].reach.1);
+        let step = move |&place: &u32| {
+            let mut next = place + 1;
+            while next < span.end
+                && let Some(inner) = self.headed_by(all[next as usize]).filter(stays)
+            {
+                next = self[inner].blocks.span.end;
+            }
+            (next < span.end).then_some(next)
+        };
+        let blocks = std::iter::successors(Some(span.start), step).map(|place| all[place as usize]);
+        let edges = blocks.flat_map(|block| function[block].succs.iter().map(move |&to| (block, to)));
         edges.filter(move |&(_, to)| !self.contains(id, to))
     }
 }

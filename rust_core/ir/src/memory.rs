@@ -166,6 +166,8 @@ access! {
     ignores_denormal_mode: bool = 35..36,
     /// `!noalias.addrspace` rules out private memory.
     not_private: bool = 36..37,
+    /// `invariant` was concluded from the function's code, and not promised by the input.
+    is_found_invariant: bool = 46..47,
     /// Whether `object` is set.
     is_marked: bool = 47..48,
     /// The allocation that is accessed: 0 if unknown. Accesses with two different other tags do not overlap.
@@ -186,6 +188,13 @@ impl Access {
     /// The same access, `offset` bytes further on.
     pub fn at_offset(self, offset: u64) -> Access {
         Access { align_log2: self.align_log2.min(offset.trailing_zeros() as u8), ..self }
+    }
+
+    /// Without what was concluded from the code around it.
+    pub fn unmarked(self) -> Access {
+        let invariant = self.invariant && !self.is_found_invariant;
+        let unclobbered = self.unclobbered && invariant;
+        Access { invariant, is_found_invariant: false, unclobbered, is_marked: false, object: 0, ..self }
     }
 
     /// Neither volatile nor atomic.

@@ -5,6 +5,8 @@ use amdgpu_ir::{
     ParameterFlags, SymbolKind, Type, Value, ValueList,
 };
 
+use crate::mark_memory::ACCESSES;
+
 /// A function grows no further than this, whatever its callees ask for.
 const MAX_CALLER_VALUES: usize = 1 << 19;
 /// Nor the module by more than that and this many times its own size: calls that double would grow it without end.
@@ -178,7 +180,10 @@ impl Copier<'_> {
                 self.caller.terminate(copy, Op::Br, &[], &[tail], data.loc);
                 continue;
             }
-            let value = self.caller.create(data.op, data.ty, &[], data.imm, data.loc);
+            // Marks hold only within the function that they were made for.
+            let is_marked = ACCESSES.contains(&data.op) && Access::from_imm(data.imm).is_marked;
+            let imm = if is_marked { Access::from_imm(data.imm).unmarked().to_imm() } else { data.imm };
+            let value = self.caller.create(data.op, data.ty, &[], imm, data.loc);
             self.caller[value].flags = data.flags;
             match data.op {
                 Op::Alloca => self.caller.prepend(self.caller.entry(), value),

@@ -24,7 +24,7 @@ pub use contraction::set_contraction;
 pub use dead_code::{remove_dead_code, remove_dead_symbols};
 pub use inline::inline_calls;
 pub use loops::{UnrollLimits, hoist_invariants, rotate_loops, unroll_loops};
-pub use mark_memory::{Clobbers, is_never_written, mark_memory};
+pub use mark_memory::{Clobbers, is_never_written, mark_memory, renew_marks};
 pub use merge_accesses::merge_accesses;
 pub use merge_arguments::merge_argument_loads;
 pub use middle_end::{MiddleEnd, each_function, try_each_function};

@@ -161,6 +161,7 @@ pub fn mark_memory(function: &mut Function, context: &Context) {
             if !access.invariant {
                 let clobbers = clobbers.get_or_insert_with(|| Clobbers::new(function, context));
                 access.invariant = !clobbers.is_written(object);
+                access.is_found_invariant = access.invariant;
                 access.unclobbered =
                     access.unclobbered || access.invariant || !clobbers.reaches(function, object, inst);
             }
@@ -168,6 +169,18 @@ pub fn mark_memory(function: &mut Function, context: &Context) {
         function[inst].imm = access.to_imm();
     }
     function.keep_known_bits(known);
+}
+
+/// For a function that may have gained writes. If it had marks, it gets new ones.
+pub fn renew_marks(function: &mut Function, context: &Context) {
+    let mut was_marked = false;
+    for inst in function.insts_among(&ACCESSES).collect::<Vec<_>>() {
+        was_marked |= function.access(inst).is_marked;
+        function[inst].imm = function.access(inst).unmarked().to_imm();
+    }
+    if was_marked {
+        mark_memory(function, context);
+    }
 }
 
 fn tag(object: Object, tagged: &mut SmallVec<[Object; 16]>) -> u8 {
@@ -181,7 +194,7 @@ fn tag(object: Object, tagged: &mut SmallVec<[Object; 16]>) -> u8 {
             }
             tag
         }
-        Object::Unknown | Object::Loaded => 0,
+        Object::Unknown => 0,
     }
 }
 

@@ -66,7 +66,9 @@ pub fn leave_pass(module: &mut Module, is_built_in: bool) -> PyResult<()> {
     let edited: Vec<FunctionId> = ir.functions.keys().filter(|&id| !is_built_in && state.is_edited(id)).collect();
     let verify = |id| {
         ir.functions[id].remove_unreachable_blocks();
-        ir::verify_function(&ir.context, &ir.functions[id])
+        ir::verify_function(&ir.context, &ir.functions[id])?;
+        amdgpu_opt::renew_marks(&mut ir.functions[id], &ir.context);
+        Ok(())
     };
     guarded("the verifier", || edited.into_iter().try_for_each(verify))
         .map_err(|error| compile_error(error, &ir.context.sources))?;

@@ -228,7 +228,7 @@ impl Instruction {
             let ir::ValueData { op, ty, mut imm, flags, .. } = scope.function[inst];
             if has_access(op) {
                 // What was proved of the old access's place and pointer need not hold of the copy's.
-                imm = Access { unclobbered: false, is_marked: false, object: 0, ..Access::from_imm(imm) }.to_imm();
+                imm = Access::from_imm(imm).unmarked().to_imm();
             }
             let copy = scope.create(scope.instruction(before)?, op, ty, &scope.values(&operands)?, imm, flags)?;
             scope.wrap(copy)
