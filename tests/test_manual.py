@@ -14,6 +14,7 @@ PAGES = {
     "docs/api.md": [],
     "docs/batch.md": ["duckdb", "pandas"],
     "docs/command-line.md": [],
+    "docs/emulator.md": [],
     "docs/from-llc.md": [],
     "docs/integrations.md": ["tinygrad", "triton"],
     "docs/rules.md": [],
