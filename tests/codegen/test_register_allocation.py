@@ -147,6 +147,29 @@ def test_an_accumulator_stays_in_place(cpu, ty, operand, name, extra):
     assert not re.search("mov|accvgpr", loop)
 
 
+def test_a_value_lasts_round_its_loop_when_only_dead_code_reads_it_afterwards():
+    body = """%slot = alloca i32, addrspace(13)
+      %step = xor i32 %a, 5
+      store i32 %step, ptr addrspace(13) %slot
+      br label %loop
+    loop:
+      %i = phi i32 [0, %entry], [%next, %loop]
+      %sum = phi i32 [%a, %entry], [%r, %loop]
+      %kept = load i32, ptr addrspace(13) %slot
+      %product = mul i32 %kept, %sum
+      %r = sub i32 %product, %sum
+      %next = add i32 %i, 1
+      %more = icmp ult i32 %i, %tid
+      br i1 %more, label %loop, label %done
+    done:
+      %unused = load i32, ptr addrspace(13) %slot
+      store i32 %unused, ptr addrspace(13) %slot"""
+    binary = amdgpu_cc.compile(lane_kernel(body, "i32", ["i32"]), "gfx942", opt_level=0, verify=True).binary
+    results = np.zeros_like(LANES)
+    launch(binary, "k", grid=(1, 1, 1), block=(64, 1, 1), args=[results, LANES])
+    assert results.tolist() == [a * ((a ^ 5) - 1) ** (lane + 1) % 2**32 for lane, a in enumerate(LANES.tolist())]
+
+
 LEAF = """define internal i32 @mix(i32 %a, i32 %b) noinline {
   %product = mul i32 %a, 3
   %sum = add i32 %product, %b
