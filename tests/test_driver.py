@@ -75,6 +75,10 @@ def test_the_caller_wins_over_the_ir(text, cpu, features, target, wave_size):
         (kernel(), {"options": {"max-vgprs": [1]}}, "cannot be"),
         (kernel(), {"pipeline": ["finalize"]}, "must come after 'select'"),
         (kernel(), {"pipeline": [3]}, "holds passes"),
+        (kernel(), {"pipeline": None}, "are lists"),
+        (kernel(), {"options": ["a"]}, "is a dict"),
+        (kernel(), {"disable": [3]}, "names of passes"),
+        (kernel(), {"opt_level": [1]}, "optimisation level"),
     ],
 )
 def test_bad_arguments_are_compile_errors(ir, settings, cause):

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 from shutil import move, which
+from typing import Any
 
 import maturin
 from maturin import (  # noqa: F401 (these hooks are maturin's own)
@@ -30,14 +31,14 @@ with ProcessPoolExecutor() as pool:
 """
 
 
-def profile_path():
+def profile_path() -> Path:
     """A profile names functions by their symbols, which differ between compilers."""
     lines = subprocess.run(["rustc", "-vV"], capture_output=True, text=True, check=True).stdout.splitlines()
     facts = dict(line.split(": ", 1) for line in lines[1:])
     return Path(__file__).resolve().parent / "profiles" / f"rustc-{facts['release']}-{facts['host']}.profdata"
 
 
-def add_tables(wheel):
+def add_tables(wheel: Path) -> Path:
     """Spares users half a second on their first compile for each processor, or on every one if they have no cache."""
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([sys.executable, "-m", "wheel", "unpack", "--dest", folder, wheel], check=True)
@@ -53,7 +54,7 @@ def add_tables(wheel):
         return Path(move(packed, wheel.parent))
 
 
-def build_wheel(wheel_directory, *arguments, **keywords):
+def build_wheel(wheel_directory: str, *arguments: Any, **keywords: Any) -> str:
     """A user's own RUSTFLAGS, even empty ones, take the place of the profile."""
     if not {"RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"} & os.environ.keys() and which("rustc") and profile_path().exists():
         os.environ["CARGO_ENCODED_RUSTFLAGS"] = f"-Cprofile-use={profile_path()}"

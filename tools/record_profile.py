@@ -19,12 +19,12 @@ for path in map(pathlib.Path, sys.argv[1:]):
     # Small kernels are most compiles, and must not be outweighed by a few large ones.
     for _ in range(min(20, 1 + 200_000 // path.stat().st_size)):
         for cpu in [path.parent.name] if path.parent.name.startswith("gfx") else ["gfx942", "gfx1100"]:
-            amdgpu_cc.compile(path, cpu)
+            amdgpu_cc.compile(path.read_text("utf-8"), cpu)
 """
 
 
-def record(inputs, merger, folder):
-    def run(*words, **environment):
+def record(inputs: list[Path], merger: str, folder: Path) -> None:
+    def run(*words: str | Path, **environment: str) -> None:
         subprocess.run(words, env=os.environ | environment, check=True)
 
     flags = f"-Cprofile-generate={ROOT / 'target/profiles-of-build-scripts'}"

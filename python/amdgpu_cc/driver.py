@@ -72,17 +72,25 @@ def prepare(
     verify: bool,
     debug_lines: bool,
 ) -> Plan:
-    if pipeline is DEFAULT:
-        chosen = None  # Quicker to hash.
-    elif isinstance(pipeline, Pipeline):
-        chosen = pipeline
-    else:
-        chosen = Pipeline(DEFAULT[each] if isinstance(each, str) else each for each in pipeline)
-    disabled = (disable,) if isinstance(disable, str) else tuple(disable)
-    given = tuple(options.items()) if options else ()
+    try:
+        if pipeline is DEFAULT:
+            chosen = None  # Quicker to hash.
+        elif isinstance(pipeline, Pipeline):
+            chosen = pipeline
+        else:
+            chosen = Pipeline(DEFAULT[each] if isinstance(each, str) else each for each in pipeline)
+        disabled = (disable,) if isinstance(disable, str) else tuple(disable)
+        given = tuple(options.items()) if options else ()
+    except (TypeError, AttributeError):
+        raise CompileError("pipeline and disable are lists, and options is a dict") from None
+    for name in disabled:
+        if not isinstance(name, str):
+            raise CompileError(f"disable holds the names of passes, not {name!r}")
     for name, value in given:
         if not isinstance(value, (bool, int, str)):
             raise CompileError(f"the option '{name}' cannot be {value!r}")
+    if opt_level not in (0, 1, 2, 3):
+        raise CompileError(f"the optimisation level is 0, 1, 2 or 3, not {opt_level!r}")
     if not (cpu is None or isinstance(cpu, str)) or not isinstance(features, str):
         raise CompileError("cpu and features are strings, such as 'gfx942' and '+xnack'")
     triple, attributes = module.triple, tuple(module.target_attributes())

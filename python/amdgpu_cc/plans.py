@@ -57,11 +57,9 @@ def make_plan(
     verify: bool,
     debug_lines: bool,
 ) -> Plan:
-    """All checks are behind this one cache, since Python's work counts in a small compile."""
+    """Most checks are behind this one cache, since Python's work counts in a small compile."""
     target = choose_target(cpu, features, triple, attributes)
     pipeline = DEFAULT if pipeline is None else pipeline
-    if opt_level not in range(4):
-        raise CompileError(f"the optimisation level is 0, 1, 2 or 3, not {opt_level!r}")
     values = resolve_options([*DEFAULT, *pipeline], dict(options))
     passes = [each for each in pipeline.without(*disable) if each.level <= opt_level]
     return Plan(passes, PassContext(target, tables(target), int(opt_level), values), bool(verify), bool(debug_lines))

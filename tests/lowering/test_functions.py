@@ -128,3 +128,38 @@ def test_lanes_ask_for_different_stack_space():
 def test_refusals(prelude, body, message):
     with pytest.raises(amdgpu_cc.CompileError, match=message):
         amdgpu_cc.compile(lane_kernel(body, "i32", prelude=prelude), "gfx942")
+
+
+@pytest.mark.parametrize("opt_level", [0, 3])
+def test_a_readonly_byval_parameter_is_a_copy(opt_level):
+    text = """
+    define internal i32 @f(ptr addrspace(5) byval(i32) readonly %copy, ptr addrspace(5) %original) noinline {
+      store i32 2, ptr addrspace(5) %original
+      %v = load i32, ptr addrspace(5) %copy
+      ret i32 %v
+    }
+    define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+      %s = alloca i32, addrspace(5)
+      store i32 1, ptr addrspace(5) %s
+      %r = call i32 @f(ptr addrspace(5) byval(i32) %s, ptr addrspace(5) %s)
+      store i32 %r, ptr addrspace(1) %out
+      ret void
+    }"""
+    out = np.zeros(1, np.uint32)
+    launch(amdgpu_cc.compile(text, "gfx942", opt_level=opt_level).binary, "k", block=1, args=[out])
+    assert out[0] == 1
+
+
+@pytest.mark.parametrize("formats", ["", '!llvm.printf.fmts = !{!0}\n!0 = !{!"1:1:4:%d\\0A"}'])
+def test_format_strings_ask_for_a_buffer_and_survive_printing(formats):
+    text = f"""
+    define amdgpu_kernel void @k(ptr addrspace(1) %0) {{
+      %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+      store ptr addrspace(4) %hidden, ptr addrspace(1) %0
+      ret void
+    }}
+    {formats}"""
+    code = amdgpu_cc.compile(text, "gfx942")
+    offsets = [each.offset for each in code.kernels["k"].arguments if each.kind == "hidden_printf_buffer"]
+    assert offsets == ([8 + 72] if formats else [])
+    assert amdgpu_cc.compile(str(amdgpu_cc.parse(text)), "gfx942").binary == code.binary

@@ -12,7 +12,7 @@ $shared = comdat any
 ; CHECK: @llvm.used = appending global [1 x ptr] [ptr addrspacecast (ptr addrspace(1) @shared to ptr)]
 @llvm.compiler.used = appending global [1 x ptr] [ptr addrspacecast (ptr addrspace(1) @shared to ptr)], section "llvm.metadata"
 
-; CHECK-LABEL: define internal i32 @callee(i32 signext %arg0) noinline "denormal-fp-math"="ieee,ieee" "denormal-fp-math-f32"="preserve-sign,preserve-sign"
+; CHECK-LABEL: define internal i32 @callee(i32 signext %0) noinline "denormal-fp-math"="ieee,ieee" "denormal-fp-math-f32"="preserve-sign,preserve-sign"
 define internal fastcc noundef range(i32 0, 9) i32 @callee(i32 noundef signext) unnamed_addr #1 !dbg !8 {
     #dbg_value(i32 %0, !8, !DIExpression(DW_OP_constu, 1), !8)
   ret i32 %0, !dbg !8 /* a comment */

@@ -1,4 +1,4 @@
-"""The native passes that make legal IR. docs/lowering.md says what each does."""
+"""The native passes that make legal IR. docs/legal-ir.md says what that is."""
 
 from .base import NativePass
 

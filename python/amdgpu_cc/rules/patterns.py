@@ -114,7 +114,9 @@ class Operation:
     ``I`` has integers and ``F`` floats. ``b`` is a condition, and ``*`` is free. No signature allows any operands.
     """
 
-    def __init__(self, op: str, signature: str = "", *, commutes: bool = False, name: str = "", imm: int | None = None):
+    def __init__(
+        self, op: str, signature: str = "", *, commutes: bool = False, name: str = "", imm: int | None = None
+    ) -> None:
         self.op, self.signature, self.commutes, self.name, self.imm = op, signature, commutes, name or op, imm
         OPERATIONS.setdefault(op, self)
 

@@ -56,7 +56,7 @@ modifiers! {
     /// Bytes added to an address. For DS instructions with two addresses, the first offset, in elements.
     Offset offset: i32 = 0,
     Offset1 offset1: u8 = 0,
-    /// Laid out as the `aux` operand of the buffer intrinsics: see [`cache`].
+    /// Laid out as the `aux` operand of the buffer intrinsics.
     /// The bit that makes an atomic return belongs to the row, and is clear here.
     Cache cache: u8 = 0,
     Offen offen: bool = false,
@@ -108,21 +108,6 @@ modifiers! {
     ScaleFormat scale_format: u8 = 0,
     /// WMMA's hints that matrix A (bit 0) or B (bit 1) is used again.
     Reuse reuse: u8 = 0,
-}
-
-/// Bits of [`Modifiers::cache`].
-pub mod cache {
-    /// Also `sc0`.
-    pub const GLC: u8 = 1;
-    /// Also `nt`.
-    pub const SLC: u8 = 2;
-    pub const DLC: u8 = 4;
-    /// Also `scc`.
-    pub const SC1: u8 = 16;
-    /// Processors with temporal hints and scopes have these instead.
-    pub const HINT_MASK: u8 = 7;
-    pub const SCOPE_SHIFT: u8 = 3;
-    pub const NON_VOLATILE: u8 = 32;
 }
 
 impl Default for Modifiers {

@@ -276,7 +276,6 @@ pub struct Limits {
     pub vgpr_alignment: u8,
     /// Distinct SGPRs and literals that one VALU instruction can read.
     pub constant_bus: u8,
-    pub vop3_literal: bool,
     pub literal64: bool,
     /// The granule of the descriptor's VGPR count, and that in which they are really allocated.
     pub vgpr_encoding_granule: u16,
@@ -292,7 +291,6 @@ pub struct Limits {
     pub lds_bytes: u32,
     /// Of `s_waitcnt`.
     pub vmcnt: CounterBits,
-    pub expcnt: CounterBits,
     pub lgkmcnt: CounterBits,
 }
 

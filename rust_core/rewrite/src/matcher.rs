@@ -172,10 +172,6 @@ impl<P> RuleSet<P> {
         self.rules.iter().map(|rule| &rule.payload)
     }
 
-    pub fn payloads_mut(&mut self) -> impl Iterator<Item = &mut P> {
-        self.rules.iter_mut().map(|rule| &mut rule.payload)
-    }
-
     /// Whether any rule starts with this operation. `imm` matters only for an intrinsic.
     #[inline]
     pub fn has_rules_for(&self, op: Op, imm: u64) -> bool {

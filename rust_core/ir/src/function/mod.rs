@@ -441,17 +441,4 @@ impl Function {
         let data = &mut self.values[value];
         (data.op, data.arg_count) = (Op::Erased, 0);
     }
-
-    /// Points all operands past replaced values. It changes no meaning, and only speeds up later reads.
-    pub fn shorten_forwarding(&mut self) {
-        self.unsettle();
-        for index in 0..self.arg_pool.len() {
-            let mut value = self.arg_pool[index];
-            let target = self.resolve(value);
-            self.arg_pool[index] = target;
-            while value != target {
-                value = Value(std::mem::replace(&mut self.values[value].imm, target.0.into()) as u32);
-            }
-        }
-    }
 }

@@ -40,6 +40,13 @@ pub fn print_module(module: &Module) -> String {
         let flag = format!("!{{i32 1, !\"amdhsa_code_object_version\", i32 {}}}", version * 100);
         let _ = writeln!(text, "\n!llvm.module.flags = !{{!0}}\n!0 = {flag}");
     }
+    if !context.printf_formats.is_empty() {
+        let nodes: Vec<String> = (1..=context.printf_formats.len()).map(|number| format!("!{number}")).collect();
+        let _ = writeln!(text, "\n!llvm.printf.fmts = !{{{}}}", nodes.join(", "));
+        for (node, format) in nodes.iter().zip(&context.printf_formats) {
+            let _ = writeln!(text, "{node} = !{{!{}}}", quoted(format));
+        }
+    }
     text
 }
 

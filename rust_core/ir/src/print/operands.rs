@@ -47,9 +47,13 @@ impl<'a> Printer<'a> {
             }
             identifier(&name)
         };
-        let params = function.params.iter().enumerate();
-        let parameter_names =
-            params.map(|(index, param)| claim(param.name.as_deref(), format!("arg{index}"))).collect();
+        // A name would reach the code object's metadata, so none is made up.
+        let mut numbers = 0u32..;
+        let name = |param: &crate::Parameter| match &param.name {
+            Some(name) => claim(None, name.clone()),
+            None => numbers.next().unwrap_or_default().to_string(),
+        };
+        let parameter_names = function.params.iter().map(name).collect();
         let given = |value: Value| {
             let (source, offset) = context.sources.find(function[value].loc)?;
             let rest = source.text()[offset..].strip_prefix(b"%")?;

@@ -8,14 +8,6 @@ use crate::{Isa, Kinds, Operand, Reg, RegClass, Role, ValueType};
 use half::{bf16, f16};
 
 impl Isa {
-    /// A register's name, such as `v[4:7]` or `vcc_lo`. It need not be aligned.
-    pub fn parse_register(&self, name: &str) -> Option<Reg> {
-        let mut cursor = Cursor::new(name);
-        self.read_register(&mut cursor)
-            .filter(|(_, half)| half.is_none() && cursor.rest().is_empty())
-            .map(|(reg, _)| reg)
-    }
-
     /// With whether it names the high half, if it names one.
     fn read_register(&self, cursor: &mut Cursor) -> Option<(Reg, Option<bool>)> {
         let word = cursor.word()?;
