@@ -303,9 +303,13 @@ impl Sweep<'_> {
                 }
             }
             Op::InlineAsm => {
+                // A boolean is a lane mask, whichever register it is in.
+                let (ty, types) = (function[value].ty, &context.types);
+                let mut members = (0..).map_while(|index| types.member(ty, index));
+                let has_mask = ty == Type::I1 || types.is_aggregate(ty) && members.any(|(ty, _)| ty == Type::I1);
                 let constraints = context.asms[AsmId::new(function[value].imm as usize)].constraints.split(',');
                 let mut outputs = constraints.filter_map(|constraint| constraint.strip_prefix('='));
-                return outputs.any(|output| output.trim_start_matches(['&', '{']).starts_with(['v', 'a', 'V']));
+                return has_mask || outputs.any(|output| output.contains(['v', 'a', 'V', 'A']));
             }
             _ => match function.intrinsic(value).map(|id| context.intrinsics[id].divergence) {
                 Some(Divergence::Uniform) => return false,

@@ -34,6 +34,8 @@ pub(crate) struct Step {
     pub succs: SmallVec<[u32; 2]>,
     /// For each successor, where the wave goes: there, or to an earlier block where lanes wait.
     pub routes: SmallVec<[u32; 2]>,
+    /// For each successor, which of its predecessors this block is.
+    pub edges: [u32; 2],
     pub loop_depth: u8,
 }
 
@@ -96,7 +98,13 @@ impl Plan {
             while reaches.pop_if(|entry| entry.1 <= reach).is_some() {}
             reaches.push((position, reach));
             let loop_depth = loops.depth(block).min(u8::MAX.into()) as u8;
-            steps.push(Step { block, lanes, anchor, skip, is_divergent, succs, routes, loop_depth });
+            steps.push(Step { block, lanes, anchor, skip, is_divergent, succs, routes, edges: [0; 2], loop_depth });
+        }
+        for (position, &block) in (0..).zip(&order.blocks) {
+            for (edge, &pred) in (0..).zip(&function[block].preds) {
+                let from = &mut steps[order.position(pred) as usize];
+                from.edges[usize::from(from.succs[0] != position)] = edge;
+            }
         }
         Plan { steps }
     }

@@ -74,6 +74,10 @@ impl Selector<'_> {
         self.knowledge.known_bits.of(self.function, self.context, value).is_non_negative()
     }
 
+    fn trailing_zeros(&mut self, value: Value) -> u32 {
+        self.knowledge.known_bits.of(self.function, self.context, value).trailing_zeros()
+    }
+
     /// A 64-bit address as a uniform base and a 32-bit index, and whether that counts in `unit`s.
     fn base_and_index(&mut self, pointer: Value, is_signed: bool, unit: Option<u32>) -> Option<(Value, Operand, bool)> {
         let function = self.function;
@@ -156,8 +160,10 @@ impl Selector<'_> {
     }
 
     fn global_address(&mut self, family: Family, pointer: Value, range: OffsetRange, unit: Option<u32>) -> Address {
-        let (mut base, mut offset) = self.strip(pointer, |_, _, _, _| true);
         let is_scalar = family == Family::Scalar;
+        // A scalar load ignores the low bits of each part of its address, not of their sum.
+        let grain = if is_scalar { i64::from(unit.map_or(4, |bytes| bytes.min(4))) } else { 1 };
+        let (mut base, mut offset) = self.strip(pointer, |_, _, _, total| total % grain == 0);
         let is_vector = self.knowledge.is_in_vgprs[base.index()];
         let is_shared = self.knowledge.uses.count(base) > 1;
         let is_signed = self.target.has_signed_index && !is_scalar;
@@ -165,9 +171,11 @@ impl Selector<'_> {
         if (is_vector || !is_shared || is_scalar)
             && let Some((start, register, scales)) = self.base_and_index(base, is_signed, unit)
             && register.is_register()
+            && (grain == 1 || self.trailing_zeros(self.function.arg(base, 1)) >= grain.ilog2())
             && (is_scalar || !self.knowledge.is_in_vgprs[start.index()] || is_shared)
         {
-            let (start, further) = self.strip(start, |_, _, _, total| range.contains(offset.wrapping_add(total)));
+            let (start, further) =
+                self.strip(start, |_, _, _, total| total % grain == 0 && range.contains(offset.wrapping_add(total)));
             (base, offset, index, is_scaled) = (start, offset.wrapping_add(further), Some(register), scales);
         }
         let held =

@@ -92,7 +92,12 @@ impl Selector<'_> {
         let (mut outputs, mut inputs) = (Vec::new(), Vec::new());
         for constraint in source.constraints.split(',').filter(|constraint| !constraint.is_empty()) {
             if let Some(name) = constraint.strip_prefix("~{") {
-                assembly.clobbers.extend(self.named_register(name.trim_end_matches('}')));
+                let name = name.trim_end_matches('}');
+                let reg = self.named_register(name);
+                if reg.is_none() && name.contains(':') {
+                    return self.error(format!("{} has no register '{name}'", self.isa.processor));
+                }
+                assembly.clobbers.extend(reg);
             } else if let Some(output) = constraint.strip_prefix('=') {
                 outputs.push(output);
             } else {
@@ -139,7 +144,8 @@ impl Selector<'_> {
                     uses.push(Operand::Physical(reg));
                 }
                 Constraint::Constant | Constraint::Tied(_) => {
-                    bindings.push(Binding::Number(function.as_signed_constant(types, value).unwrap_or(0)));
+                    let number = function.as_signed_constant(types, value).unwrap_or(0);
+                    bindings.push(Binding::Number(if function[value].ty == Type::I1 { number & 1 } else { number }));
                     continue;
                 }
             }

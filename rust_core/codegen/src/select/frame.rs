@@ -103,11 +103,24 @@ impl Selector<'_> {
     /// The stack is the wave's, so it shrinks only where every lane that has taken from it is active.
     pub fn restore_stack(&mut self, restore: Value) -> Operand {
         let saved = self.function.arg(restore, 0);
-        if self.frame.dynamic_bytes != Operand::Off && self.shape.uniformity.is_uniform(saved) {
+        if self.frame.dynamic_bytes != Operand::Off
+            && self.shape.uniformity.is_uniform(saved)
+            && !self.lanes_may_pass_by(saved, restore)
+        {
             let saved = self.operand(saved);
             self.copy(self.frame.dynamic_bytes, self.slice(saved, 0, 1));
         }
         Operand::Off
+    }
+
+    /// Whether lanes that ran `saved` may be waiting further on when the wave comes to `restore`.
+    fn lanes_may_pass_by(&self, saved: Value, restore: Value) -> bool {
+        let (function, loops, steps) = (self.function, &self.shape.flow.loops, &self.plan.steps);
+        let [from, to] = [saved, restore].map(|value| function.block_of(value).unwrap_or(function.entry()));
+        let is_paired = function[saved].op == Op::Intrinsic && loops.innermost(from) == loops.innermost(to);
+        let [from, to] = [from, to].map(|block| self.shape.uniformity.order().position(block));
+        let between = if is_paired { &steps[from as usize..to as usize] } else { &steps[..] };
+        between.iter().flat_map(|step| &step.succs).any(|&succ| succ > to && self.plan.is_guarded(succ))
     }
 
     /// A load or store of one dword of the objects that are kept in VGPRs. The last operand says which.

@@ -242,6 +242,10 @@ impl Selector<'_> {
         {
             return value;
         }
+        // A modifier would also apply to the zero that stands for an absent lane.
+        if form.is_dpp() && index == 0 {
+            return value;
+        }
         let is_packed = matches!(row.ty, ValueType::PkF16 | ValueType::PkF32) || function[value].ty == Type::V2F64;
         let has_sign = match function[value].ty {
             Type::F32 => true,

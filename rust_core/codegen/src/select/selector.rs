@@ -310,13 +310,9 @@ impl<'a> Selector<'a> {
     }
 
     /// Each lane takes the value of the last predecessor that it ran, so the copies need no block of their own.
-    fn feed_phis(&mut self, position: u32, succ: u32) {
+    fn feed_phis(&mut self, position: u32, succ: u32, edge: usize) {
         let (function, steps) = (self.function, &self.plan.steps);
-        let (block, target) = (steps[position as usize].block, steps[succ as usize].block);
-        if function.phis(target).next().is_none() {
-            return;
-        }
-        let edge = function.pred_index(target, block).expect("the edge exists");
+        let target = steps[succ as usize].block;
         for phi in function.phis(target) {
             if self.knowledge.uses.count(phi) == 0 {
                 continue;
@@ -361,7 +357,7 @@ impl<'a> Selector<'a> {
         }
         self.first_access = self.machine.memory.len();
         let step = &self.plan.steps[position as usize];
-        step.succs.iter().for_each(|&succ| self.feed_phis(position, succ));
+        step.succs.iter().zip(step.edges).for_each(|(&succ, edge)| self.feed_phis(position, succ, edge as usize));
         let test = match self.function[terminator].op {
             Op::Br | Op::Unreachable => Test::Always,
             Op::CondBr => self.branch_test(self.function.arg(terminator, 0), step.is_divergent),

@@ -92,7 +92,12 @@ impl Legalizer<'_> {
         let is_passed = matches!(data.op, Op::Call | Op::Ret);
         let mut registers = ValueList::new();
         for &arg in args {
-            let register = self.register(arg);
+            // The template may print a constant, so it keeps its sign.
+            let is_narrow = data.op == Op::InlineAsm && matches!(self.b.ty(arg), Type::I8 | Type::I16);
+            let register = match self.b.function.as_signed_constant(&self.b.context.types, arg).filter(|_| is_narrow) {
+                Some(number) => self.b.int(Type::I32, number),
+                None => self.register(arg),
+            };
             let is_condition = is_passed && self.b.ty(arg) == Type::I1;
             registers.push(if is_condition { self.b.op(Op::ZExt, Type::I32, &[arg]) } else { register });
         }
