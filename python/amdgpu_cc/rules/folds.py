@@ -224,14 +224,14 @@ def _reciprocals() -> Iterator[Rewrite]:
 
 
 def _clamps() -> Iterator[Rewrite]:
-    """A choice between a value and a constant, where a NaN picks the constant as it does for minnum and maxnum."""
+    """A choice between a value and a constant, where any NaN, even a signalling one, picks the constant."""
     for type, infinity in ((F16, 0x7C00), (F32, 0xFF << 23), (F64, 0x7FF << 52)):
         value, magnitude = variable("value", type), c & (1 << type.bits - 1) - 1
-        for operation, picks_value, picks_constant in ((ops.maxnum, "ogt", "ule"), (ops.minnum, "olt", "uge")):
+        for operation, picks_value, picks_constant in ((ops.maximumnum, "ogt", "ule"), (ops.minimumnum, "olt", "uge")):
             for predicate, choices in ((picks_value, (value, c)), (picks_constant, (c, value))):
                 test = ops.fcmp(predicate, value, c, one_use=True)
                 # Between two zeros, the maximum is the positive one.
-                winning_zero = 0 if operation is ops.maxnum else 1 << type.bits - 1
+                winning_zero = 0 if operation is ops.maximumnum else 1 << type.bits - 1
                 is_exact = either(magnitude.between(infinity & -infinity, infinity), c == winning_zero)
                 yield rewrite(select(test, *choices), operation(value, c), when=is_exact)
 

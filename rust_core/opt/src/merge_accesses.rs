@@ -90,6 +90,8 @@ impl Merger<'_> {
             }
             match Effect::of(self.function, self.context, inst) {
                 Effect::None => {}
+                // A call need not return.
+                Effect::Barrier if self.function[inst].op == Op::Call => self.close_if(|_| true),
                 Effect::Barrier => self.close_if(|group| !group.object.is_invariant),
                 Effect::ReadsAnything => self.close_if(|group| group.is_store),
                 Effect::Reads(location) => self.visit(inst, position, location, false),

@@ -143,8 +143,11 @@ impl Hoister<'_> {
             return false;
         }
         let dominates = |other: Block| flow.dominators.dominates(block, other);
+        // A call need not return. It keeps any load that is not invariant in place by what it may write.
+        let calls = |&block: &Block| function.insts(block).any(|inst| function[inst].op == Op::Call);
         let must_run =
-            data.latches.iter().copied().chain(flow.loops.exits(function, id).map(|exit| exit.0)).all(dominates);
+            data.latches.iter().copied().chain(flow.loops.exits(function, id).map(|exit| exit.0)).all(dominates)
+                && !(location.is_invariant && function.has_made(Op::Call) && data.blocks.iter().any(calls));
         if !must_run && !function.is_dereferenceable(context, function.arg(load, 0), location.size) {
             return false;
         }

@@ -138,10 +138,14 @@ impl SlotBuilder<'_> {
                 return self.store(slot, value);
             }
             let integer = self.integer_of(slot.end - slot.start);
-            let mut bits = self.moved(value, start, slot.start, integer);
-            if slot.start < start || end < slot.end {
+            // Where the new bytes join old ones, poison in either must not reach the other.
+            let is_partial = slot.start < start || end < slot.end;
+            let piece = if is_partial { self.builder.op(Op::Freeze, ty, &[value]) } else { value };
+            let mut bits = self.moved(piece, start, slot.start, integer);
+            if is_partial {
                 let (old, written) = (self.load(slot), self.integer_of(end - start));
                 let old = self.convert(old, integer);
+                let old = self.builder.op(Op::Freeze, integer, &[old]);
                 let ones = self.builder.function.constant(Type::I1, 1);
                 let (all, written) =
                     (self.builder.cast(Op::SExt, ones, integer), self.builder.cast(Op::SExt, ones, written));

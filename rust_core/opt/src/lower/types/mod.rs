@@ -9,6 +9,7 @@ mod floats;
 mod integers;
 mod layout;
 mod memory;
+mod poison;
 mod registers;
 mod vectors;
 mod wide;
@@ -85,6 +86,7 @@ struct Legalizer<'a> {
 
 pub fn legalize_types(function: &mut Function, context: &mut Context, target: &LoweringTarget) -> Result<()> {
     function.remove_unreachable_blocks();
+    poison::forget_promises(function, &context.types);
     let (flow, mut known) = (function.control_flow(), function.take_known_bits());
     let extended = function.values_with(Op::SExt).map(|extension| function.arg(extension, 0));
     let mut extended_loads: Vec<Value> =
