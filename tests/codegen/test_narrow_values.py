@@ -28,3 +28,17 @@ def test_one_load_that_is_extended_both_ways(dtype, cpu):
     body = f"%unsigned = zext {ty} %a to i32\n%signed = sext {ty} %a to i32\n%r = sub i32 %unsigned, %signed"
     results = run_lanes(lane_kernel(body, "i32", [ty]), np.zeros(32, np.int32), values, cpu=cpu)
     assert results.tolist() == [1 << 8 * values.itemsize] * 16 + [0] * 16
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_a_parameter_whose_elements_straddle_dwords(cpu):
+    callee = """define internal i48 @second(<2 x i48> %pair) noinline {
+      %r = extractelement <2 x i48> %pair, i32 1
+      ret i48 %r
+    }"""
+    body = """%narrow = trunc i64 %a to i48
+      %pair = insertelement <2 x i48> zeroinitializer, i48 %narrow, i32 1
+      %second = call i48 @second(<2 x i48> %pair)
+      %r = zext i48 %second to i64"""
+    values = np.arange(32, dtype=np.uint64) * 0x0102_0304_0506
+    assert run_lanes(lane_kernel(body, "i64", ["i64"], callee), values, values, cpu=cpu).tolist() == values.tolist()

@@ -108,7 +108,9 @@ pub fn legalize_types(function: &mut Function, context: &mut Context, target: &L
     };
     legalizer.legalize_signature()?;
     for &block in flow.dominators.order() {
-        let mut cursor = legalizer.b.function.first(block);
+        // What takes the parameters apart is legal already.
+        let is_entry = block == legalizer.b.function.entry();
+        let mut cursor = if is_entry { Some(first) } else { legalizer.b.function.first(block) };
         while let Some(inst) = cursor {
             cursor = legalizer.b.function.next(inst);
             if !legalizer.is_legal(inst) {
