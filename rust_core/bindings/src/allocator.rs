@@ -11,11 +11,11 @@ use mimalloc::MiMalloc;
 
 const ALIGNMENT: usize = 16;
 const SMALLEST: usize = 32;
-/// Block sizes are the powers of two from `SMALLEST` to 256 KiB.
-const CLASSES: usize = 14;
-const LARGEST: usize = SMALLEST << (CLASSES - 1);
+/// Block sizes go 32, 48, 64, 96 and so on, to 256 KiB.
+const CLASSES: usize = 27;
+const LARGEST: usize = size_of_class(CLASSES - 1);
 /// A thread keeps no more than this in blocks of one size.
-const KEPT_BYTES: usize = 512 << 10;
+const KEPT_BYTES: usize = 256 << 10;
 const KEPT_BLOCKS: usize = 256;
 
 /// The addresses stand apart from the blocks, since reading a cold block would stall.
@@ -32,7 +32,7 @@ struct Keeper;
 thread_local! {
     static STACKS: [Stack; CLASSES] = const { [const { Stack::closed() }; CLASSES] };
     static KEEPER: Keeper = {
-        let capacity = |class| KEPT_BLOCKS.min(KEPT_BYTES / (SMALLEST << class));
+        let capacity = |class| KEPT_BLOCKS.min(KEPT_BYTES / size_of_class(class));
         STACKS.with(|stacks| (0..CLASSES).for_each(|class| stacks[class].capacity.set(capacity(class))));
         Keeper
     };
@@ -78,15 +78,21 @@ impl Stack {
     }
 }
 
+const fn size_of_class(class: usize) -> usize {
+    (SMALLEST + class % 2 * SMALLEST / 2) << (class / 2)
+}
+
 #[inline]
 fn class_of(size: usize, align: usize) -> Option<usize> {
-    (size <= LARGEST && align <= ALIGNMENT)
-        .then(|| (((size - 1) | (SMALLEST - 1)).ilog2() + 1 - SMALLEST.ilog2()) as usize)
+    // The top two bits of the last byte's offset choose the class.
+    let last = (size - 1).max(SMALLEST - 1);
+    let shift = last.ilog2() - 1;
+    (size <= LARGEST && align <= ALIGNMENT).then_some(2 * shift as usize + (last >> shift) - 9)
 }
 
 #[inline]
 fn layout_of(class: usize) -> Layout {
-    Layout::from_size_align(SMALLEST << class, ALIGNMENT).expect("the alignment is a power of two")
+    Layout::from_size_align(size_of_class(class), ALIGNMENT).expect("the alignment is a power of two")
 }
 
 pub struct Allocator;

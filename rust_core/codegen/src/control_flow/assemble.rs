@@ -83,6 +83,7 @@ pub(crate) fn assemble(function: &mut Function, isa: &Isa, opcodes: &MaskOpcodes
         }
     }
     let (mut entries, mut lane_blocks) = (Vec::with_capacity(steps.len()), Vec::with_capacity(steps.len()));
+    assembler.function.blocks.reserve(steps.len() + has_guard.iter().filter(|&&has| has).count());
     for (at, mut body) in bodies.into_iter().enumerate() {
         assembler.loc = body.loc;
         entries.push(assembler.next_index());
@@ -127,7 +128,7 @@ impl Assembler<'_> {
     }
 
     fn push_wave_block(&mut self, at: usize, inst: Option<Inst>, exit: Exit) {
-        let (loop_depth, insts) = (self.steps[at].loop_depth, inst.into_iter().collect());
+        let (loop_depth, insts) = (self.steps[at].loop_depth, inst.map_or(Vec::new(), |inst| vec![inst]));
         self.function.blocks.push(Block { insts, exit, loop_depth, loc: self.loc, ..Block::default() });
     }
 

@@ -17,6 +17,7 @@ use crate::mir::{self, Condition, Inst, Kind, Operand};
 
 /// How far behind a loop's back edge we look to guess whether a value will be scalar.
 const LOOKAHEAD: u32 = 4;
+const SHORT_BLOCK: usize = 16;
 
 /// What patterns may ask.
 pub(super) struct Knowledge<'a> {
@@ -364,7 +365,15 @@ impl<'a> Selector<'a> {
             Op::Ret => self.results(terminator).map(|()| Test::Always)?,
             op => return self.error(format!("'{}' is not legal IR", op.name())),
         };
-        self.bodies.push(Body { insts: std::mem::take(&mut self.insts), test, loc: self.loc });
+        // Room to spare in thousands of short blocks would push them out of the cache.
+        let mut insts = Vec::new();
+        if self.insts.len() < SHORT_BLOCK {
+            insts.reserve_exact(self.insts.len());
+            insts.append(&mut self.insts);
+        } else {
+            std::mem::swap(&mut insts, &mut self.insts);
+        }
+        self.bodies.push(Body { insts, test, loc: self.loc });
         Ok(())
     }
 
