@@ -234,3 +234,28 @@ def test_the_checker_catches_every_seeded_fault_that_matters(cpu, uniform):
             pytest.fail(f"seed {seed} got past the checker: {fault}")
         assert results.tolist() == ring_results(24, uniform)[:32], f"seed {seed} got past the checker"
     assert caught >= 70
+
+
+@pytest.mark.parametrize("bound", ["%same", "%own"])
+def test_values_survive_a_deep_nest_that_does_not_name_them(bound):
+    """Liveness steps over the inner loops. Each level adds what it kept from before them."""
+    depth = 100
+    lines = ["%zero = lshr i32 %a, 31", "%own = add i32 %zero, 1"]
+    lines += ["%same = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %own)", "br label %head0"]
+    for level in range(depth):
+        before = f"%head{level - 1}" if level else "%entry"
+        lines += [f"head{level}:", f"%i{level} = phi i32 [0, {before}], [%next{level}, %latch{level}]"]
+        lines += [f"%base{level} = add i32 %a, %i{level}", f"%kept{level} = mul i32 %base{level}, {level + 3}"]
+        lines += [f'%held{level} = call i32 asm sideeffect "", "=v,0"(i32 %kept{level})']
+        lines += [f"br label %head{level + 1}" if level + 1 < depth else f"br label %latch{level}"]
+    for level in reversed(range(depth)):
+        inner = f"%sum{level + 1}" if level + 1 < depth else "0"
+        lines += [f"latch{level}:", f"%sum{level} = add i32 {inner}, %held{level}", f"%next{level} = add i32 %i{level}, 1"]
+        lines += [f"%more{level} = icmp ult i32 %next{level}, {bound}"]
+        lines += [f"br i1 %more{level}, label %head{level}, label " + (f"%latch{level - 1}" if level else "%done")]
+    text = lane_kernel("\n".join([*lines, "done:", "%r = add i32 %sum0, 0"]), "i32", ["i32"])
+    lanes = LANES >> np.uint32(1)
+    results = np.zeros_like(lanes)
+    # The symbolic checker would take most of a minute on this.
+    launch(amdgpu_cc.compile(text, "gfx942").binary, "k", block=64, args=[results, lanes])
+    assert results.tolist() == (lanes * np.uint32(sum(range(3, depth + 3)))).tolist()

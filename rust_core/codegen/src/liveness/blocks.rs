@@ -3,8 +3,10 @@
 //! Cells are solved 64 at a time, each group over only the blocks where one of them is live. The result lists what
 //! changes from one block to the next in the layout, so a cell that is live through many blocks costs nothing there.
 
-use super::NONE;
+use std::iter::successors;
+
 use super::listing::CellFacts;
+use super::{NONE, closed_loops};
 use crate::finalize::Exit;
 use crate::mir::Function;
 
@@ -111,6 +113,12 @@ impl BlockLiveness {
             for_each_bit(solver.blocks[0].masks.live_in, |bit| facts[cells[bit] as usize].defs = 2);
             solver.report(index, &mut result);
         }
+        let mut unseen = [0; 2];
+        for ((summary, block), more) in result.blocks.iter_mut().zip(&function.blocks).zip(solver.unseen) {
+            unseen = [unseen[0] + more[0], unseen[1] + more[1]];
+            summary.exit_pressure[0] += unseen[0] as u32;
+            summary.exit_pressure[1] += if block.has_lanes { unseen[1] as u32 } else { 0 };
+        }
         result
     }
 
@@ -163,6 +171,13 @@ struct Solver {
     touched: Vec<u32>,
     /// A bit for each block whose predecessors have not seen all that is live into it.
     queued: Vec<u64>,
+    /// For each graph, from [`closed_loops::find`]. Empty in a short function.
+    closed_headers: [Vec<u32>; 2],
+    /// The blocks that name the group, in order, and the latches of the loops that it has stepped over.
+    naming: Vec<u32>,
+    skipped: Vec<u32>,
+    /// For each block and graph, how many more cells pass unseen through it than through the block before.
+    unseen: Vec<[i32; 2]>,
 }
 
 impl Solver {
@@ -190,7 +205,17 @@ impl Solver {
                 previous = index;
             }
         }
-        Solver { blocks, edges, touched: Vec::with_capacity(count), queued: vec![0; count.div_ceil(64)] }
+        let is_long = count > closed_loops::LEAST_BLOCKS && function.blocks.iter().any(|block| block.loop_depth > 0);
+        let closed_headers = [0, 1].map(|graph| {
+            let into = |(to, block): (u32, &BlockState)| {
+                let links = successors(edges.get(block.last_edge[graph] as usize), |edge| edges.get(edge.1 as usize));
+                links.map(move |edge| (edge.0, to))
+            };
+            if is_long { closed_loops::find(count, (0..).zip(&blocks).flat_map(into)) } else { Vec::new() }
+        });
+        let (touched, queued) = (Vec::with_capacity(count), vec![0; count.div_ceil(64)]);
+        let unseen = vec![[0; 2]; if is_long { count } else { 0 }];
+        Solver { blocks, edges, touched, queued, closed_headers, naming: Vec::new(), skipped: Vec::new(), unseen }
     }
 
     fn solve(&mut self, group: &Group, mentions: &[Mention], wanted: u64) {
@@ -205,6 +230,10 @@ impl Solver {
             masks.live_in |= if is_def { 0 } else { bit & wanted };
             self.queued[block as usize / 64] |= u64::from(!is_def) << (block % 64);
             (link, words) = (previous, words.max(block as usize / 64 + 1));
+        }
+        if !self.unseen.is_empty() {
+            self.naming.clone_from(&self.touched);
+            self.naming.sort_unstable();
         }
         // Each sweep goes from the end to the start, and leaves for the next what comes round a loop.
         while words > 0 {
@@ -222,6 +251,12 @@ impl Solver {
     /// Returns how many words of the queue the next sweep has to cover.
     #[inline]
     fn propagate(&mut self, block: usize, graph: usize) -> usize {
+        if let Some(&header) = self.closed_headers[graph].get(block)
+            && header != NONE
+            && self.step_over(header, block as u32)
+        {
+            return 0;
+        }
         let (live, mut link, mut words) = (self.blocks[block].masks.live_in, self.blocks[block].last_edge[graph], 0);
         while let Some(&(predecessor, next)) = self.edges.get(link as usize).filter(|_| live != 0) {
             let masks = &mut self.blocks[predecessor as usize].masks;
@@ -240,8 +275,41 @@ impl Solver {
         words
     }
 
+    /// Carries what is live from a closed loop's latch to its header, unless the loop names the group.
+    fn step_over(&mut self, header: u32, latch: u32) -> bool {
+        if self.naming.get(self.naming.partition_point(|&block| block < header)).is_some_and(|&block| block <= latch) {
+            return false;
+        }
+        let live = self.blocks[latch as usize].masks.live_in;
+        let masks = &mut self.blocks[header as usize].masks;
+        if masks.live_out == 0 {
+            self.touched.push(header);
+            self.skipped.push(latch);
+        }
+        (masks.live_in, masks.live_out) = (live, live);
+        self.queued[header as usize / 64] |= 1 << (header % 64);
+        true
+    }
+
+    /// Gives the blocks just inside the skipped loops the masks that `masks` makes of their latch's.
+    fn line_skipped_loops(&mut self, graph: usize, masks: fn(Masks) -> Masks) {
+        for &latch in &self.skipped {
+            let (header, end) =
+                (&self.blocks[self.closed_headers[graph][latch as usize] as usize], self.blocks[latch as usize]);
+            for inner in [header.neighbours[graph][1], end.neighbours[graph][0]] {
+                self.blocks[inner as usize].masks = masks(end.masks);
+            }
+        }
+    }
+
     fn report(&mut self, group: usize, result: &mut BlockLiveness) {
         let graph = usize::from(result.groups[group].is_vector);
+        self.line_skipped_loops(graph, |masks| masks);
+        for &latch in &self.skipped {
+            let cells = self.blocks[latch as usize].masks.live_out.count_ones() as i32;
+            self.unseen[self.closed_headers[graph][latch as usize] as usize + 1][graph] += cells;
+            self.unseen[latch as usize][graph] -= cells;
+        }
         let masks_of = |block: u32| self.blocks.get(block as usize).map_or(Masks::default(), |it| it.masks);
         let passing = |from: Masks, to: Masks| from.live_out & !from.written & to.live_in;
         // The read that makes a cell live into a block may have been dead, so only a later close surely ends its range.
@@ -260,6 +328,8 @@ impl Solver {
                 result.records.push(Record { masks, group: group as u32, previous });
             }
         }
+        self.line_skipped_loops(graph, |_| Masks::default());
+        self.skipped.clear();
         self.touched.drain(..).for_each(|block| self.blocks[block as usize].masks = Masks::default());
     }
 }

@@ -3,6 +3,7 @@
 //! Scalar registers live along wave edges and vector registers along lane edges: see [`crate::mir`].
 
 mod blocks;
+mod closed_loops;
 mod dead_code;
 mod listing;
 mod ranges;

@@ -165,6 +165,7 @@ impl<'a> Assigner<'a> {
             reserved = Mask::span(abi::STACK_POINTER.index.into(), 1);
         }
         let named = if class == RegClass::Sgpr { limits.sgprs.into() } else { 64 * N as u32 };
+        let usable = Mask::span(0, named).without(reserved);
         let (mut assigned, mut homeless, mut runs) = (0, 0, Vec::with_capacity(32));
         for key in self.sorted(class.into(), order) {
             let bundle = analysis.bundles.in_file(class.into())[key as u32 as usize];
@@ -172,7 +173,7 @@ impl<'a> Assigner<'a> {
             self.find_runs(bundle, &mut runs);
             for run in &runs {
                 let mut taken = reserved;
-                for_each_stretch(run.segments, |start, end| taken |= occupancy.taken(start, end));
+                for_each_stretch(run.segments, |start, end| taken |= occupancy.taken(start, end, usable));
                 blocked |= if width == 1 { taken } else { taken.starts_that_meet(run.first, run.count) };
             }
             let alignment = File::from(class).alignment(bundle.dwords, limits);

@@ -26,6 +26,10 @@ impl<const N: usize> Mask<N> {
         self.0.get(index as usize / 64).is_none_or(|word| word >> (index % 64) & 1 != 0)
     }
 
+    pub fn without(self, other: Self) -> Self {
+        Mask(std::array::from_fn(|word| self.0[word] & !other.0[word]))
+    }
+
     /// Moves every member down. What comes in from past the end is taken.
     #[inline]
     fn lowered(self, by: u32) -> Self {
@@ -108,14 +112,15 @@ impl<const N: usize> Occupancy<N> {
         Occupancy { points: vec![Mask::EMPTY; chunks * CHUNK], chunks: vec![empty; chunks] }
     }
 
+    /// It looks no further once all of `usable` are taken.
     #[inline]
-    pub fn taken(&self, start: Point, end: Point) -> Mask<N> {
+    pub fn taken(&self, start: Point, end: Point, usable: Mask<N>) -> Mask<N> {
         let (mut at, end, mut taken) = (start as usize, end as usize, Mask::EMPTY);
         if end.wrapping_sub(at + 1) < SHORT {
             let edges = self.chunks[at / CHUNK].throughout | self.chunks[(end - 1) / CHUNK].throughout;
             return (0..SHORT).fold(edges, |taken, step| taken | self.points[(at + step).min(end - 1)]);
         }
-        while at < end {
+        while at < end && taken | usable != taken {
             let (chunk, stop) = (&self.chunks[at / CHUNK], end.min((at / CHUNK + 1) * CHUNK));
             taken |= match stop - at {
                 CHUNK => chunk.anywhere,
