@@ -8,7 +8,9 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import amdgpu_cc
 
@@ -24,19 +26,19 @@ INSTRUCTION = re.compile(
 )
 
 
-def measure(assembly):
+def measure(assembly: str) -> list[int]:
     figures = [sum(map(int, re.findall(rf"\.{key}:\s+(\d+)", assembly))) for key in FIGURES]
     return [*figures, len(INSTRUCTION.findall(assembly))]
 
 
-def from_llvm(text):
+def from_llvm(text: str) -> str:
     """LLVM 22 has no address space 13."""
     text = text.replace("addrspace(13)", "addrspace(5)")
     command = ["llc-22", "-O3", f"-mcpu={CPU}"]
     return subprocess.run(command, input=text, text=True, stdout=subprocess.PIPE, check=True).stdout
 
 
-def table(name, kernels, opt_level=3, never=()):
+def table(name: str, kernels: Mapping[str, Any], opt_level: int = 3, never: Sequence[str] = ()) -> str:
     level = (
         "" if opt_level == 3 else f" Ours are at `-O{opt_level}`, where nothing else keeps the objects in registers."
     )
@@ -58,7 +60,7 @@ def table(name, kernels, opt_level=3, never=()):
     return "\n".join(lines)
 
 
-def write_tables():
+def write_tables() -> None:
     sys.path[:0] = [str(ROOT / "tests"), str(ROOT / "tests/passes")]
     import test_promote_alloca as arrays
     import test_sink_buffer_offsets as buffers
@@ -78,7 +80,7 @@ def write_tables():
         path.write_text(re.sub(marked, rf"\g<1>{text}\n\2", path.read_text("utf-8"), flags=re.DOTALL), "utf-8")
 
 
-def survey(folder):
+def survey(folder: str) -> None:
     name = "amdgpu-sink-buffer-offsets"
     outcomes, changed, totals = Counter(), 0, Counter()
     paths = sorted(Path(folder).rglob("*.ll"))

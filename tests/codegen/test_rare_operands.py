@@ -47,7 +47,9 @@ def test_a_clobber_that_names_no_register_is_refused():
 
 
 @pytest.mark.parametrize("opt_level", [0, 3])
-@pytest.mark.parametrize(("arms", "expected"), [("%frees, label %keeps", [9, 9, 7, 7]), ("%keeps, label %frees", [7, 7, 9, 9])])
+@pytest.mark.parametrize(
+    ("arms", "expected"), [("%frees, label %keeps", [9, 9, 7, 7]), ("%keeps, label %frees", [7, 7, 9, 9])]
+)
 def test_a_restore_by_some_lanes_keeps_the_allocas_of_the_others(arms, expected, opt_level):
     body = f"""
       %group = call i32 @llvm.amdgcn.workgroup.id.x()

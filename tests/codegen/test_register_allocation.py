@@ -250,7 +250,11 @@ def test_values_survive_a_deep_nest_that_does_not_name_them(bound):
         lines += [f"br label %head{level + 1}" if level + 1 < depth else f"br label %latch{level}"]
     for level in reversed(range(depth)):
         inner = f"%sum{level + 1}" if level + 1 < depth else "0"
-        lines += [f"latch{level}:", f"%sum{level} = add i32 {inner}, %held{level}", f"%next{level} = add i32 %i{level}, 1"]
+        lines += [
+            f"latch{level}:",
+            f"%sum{level} = add i32 {inner}, %held{level}",
+            f"%next{level} = add i32 %i{level}, 1",
+        ]
         lines += [f"%more{level} = icmp ult i32 %next{level}, {bound}"]
         lines += [f"br i1 %more{level}, label %head{level}, label " + (f"%latch{level - 1}" if level else "%done")]
     text = lane_kernel("\n".join([*lines, "done:", "%r = add i32 %sum0, 0"]), "i32", ["i32"])

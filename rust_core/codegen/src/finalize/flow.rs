@@ -32,7 +32,7 @@ pub(super) fn solve<T: Tracker>(code: &Code, tracker: &mut T, entry: T::State) -
         let mut again = false;
         for (index, run) in code.runs.iter().enumerate() {
             let settles = sweep >= PATIENT_SWEEPS && run.target.is_some_and(|target| target as usize <= index);
-            if !std::mem::take(&mut stale[index]) && !(settles && sweep == PATIENT_SWEEPS) {
+            if !(std::mem::take(&mut stale[index]) || settles && sweep == PATIENT_SWEEPS) {
                 continue;
             }
             let Some(mut state) = entries[index].clone() else { continue };

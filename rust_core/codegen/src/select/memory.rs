@@ -155,13 +155,8 @@ impl Selector<'_> {
             done += size;
         }
         let Some(&(span, size, opcode)) = parts.last() else { return Ok(Operand::Off) };
-        let address = self.address(
-            transfer.family,
-            function.arg(inst, 0),
-            self.isa.info(opcode).offsets,
-            span.into(),
-            size.into(),
-        );
+        let address =
+            self.address(transfer.family, function.arg(inst, 0), self.isa.info(opcode).offsets, span.into(), size);
         let mut results = OperandList::new();
         for (start, bytes, opcode) in parts {
             let memory = Memory { offset: transfer.memory.offset.wrapping_add(start.into()), bytes, ..transfer.memory };

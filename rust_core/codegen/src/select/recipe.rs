@@ -253,7 +253,7 @@ impl Selector<'_> {
             Type::V2F16 | Type::V2F32 | Type::V2F64 => is_packed,
             _ => false,
         };
-        while has_sign {
+        while has_sign && matches!(function[value].op, Op::FNeg | Op::FAbs) {
             match function[value].op {
                 Op::FNeg if mods.abs & bit != 0 => {}
                 Op::FNeg if info.neg_mask & bit != 0 => {

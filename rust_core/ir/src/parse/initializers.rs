@@ -5,8 +5,8 @@ use crate::{AddressSpace, Initializer, Op, StoredAddress, SymbolId, SymbolKind, 
 
 impl Parser<'_> {
     pub(super) fn initializer(&mut self, ty: Type) -> Parsed<Initializer> {
-        let mut initializer = Initializer::default();
-        initializer.is_undefined = matches!(self.text.peek_word(), b"undef" | b"poison");
+        let is_undefined = matches!(self.text.peek_word(), b"undef" | b"poison");
+        let mut initializer = Initializer { is_undefined, ..Initializer::default() };
         self.initialize(&mut initializer, ty, 0)?;
         self.metadata.initialized_bytes += initializer.bytes.len() as u64;
         Ok(initializer)

@@ -161,7 +161,7 @@ fn can_preload(types: &Types, param: &Parameter) -> bool {
     let bits = types.bits(param.ty);
     let is_plain = by_reference(param).is_none() && !types.is_aggregate(param.ty);
     let is_small = bits < 32 && !types.is_pointer(types.scalar(param.ty));
-    param.flags.contains(ParameterFlags::IN_REGISTER) && is_plain && (is_small || bits % 32 == 0)
+    param.flags.contains(ParameterFlags::IN_REGISTER) && is_plain && (is_small || bits.is_multiple_of(32))
 }
 
 /// Adds parameters up to the end of an argument, and gives its value.

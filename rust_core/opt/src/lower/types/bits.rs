@@ -83,7 +83,7 @@ impl Legalizer<'_> {
         if self.is_undefined(lane) {
             return self.b.function.undef(leaf.carrier);
         }
-        if leaf.bits > 32 || self.bits(leaf.carrier) == 32 && lane.offset % 32 == 0 {
+        if leaf.bits > 32 || self.bits(leaf.carrier) == 32 && lane.offset.is_multiple_of(32) {
             return self.dwords_of(lane.source, lane.offset / 32, leaf.carrier);
         }
         let (word, shift) = (self.dwords_of(lane.source, lane.offset / 32, Type::I32), lane.offset % 32);
@@ -119,7 +119,7 @@ impl Legalizer<'_> {
             row.first().filter(|piece| piece.start <= start && start + bits <= piece.start + piece.bits)
         {
             let lane = piece.lane.after(start - piece.start);
-            if lane.offset % 32 == 0 || lane.offset % 32 + bits <= 32 {
+            if lane.offset.is_multiple_of(32) || lane.offset % 32 + bits <= 32 {
                 return lane;
             }
         }
@@ -256,7 +256,9 @@ impl Legalizer<'_> {
         for offset in (0..bits).step_by(32) {
             let lane = self.gather(row, start + offset, (bits - offset).min(32));
             match runs.last_mut() {
-                Some((first, dwords)) if first.after(32 * *dwords) == lane && lane.offset % 32 == 0 => *dwords += 1,
+                Some((first, dwords)) if first.after(32 * *dwords) == lane && lane.offset.is_multiple_of(32) => {
+                    *dwords += 1
+                }
                 _ => runs.push((lane, 1)),
             }
         }

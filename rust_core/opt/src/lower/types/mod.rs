@@ -179,7 +179,10 @@ impl Legalizer<'_> {
         }
         let operation = Operation { op: data.op, imm: data.imm, flags: data.flags };
         let lanes = match data.op {
-            Assume => return Ok(self.b.function.erase(inst)),
+            Assume => {
+                self.b.function.erase(inst);
+                return Ok(());
+            }
             Store => return self.store(inst, args[0], args[1]),
             Load => self.load(inst, args[0])?,
             Phi => self.phi(inst),
@@ -187,10 +190,16 @@ impl Legalizer<'_> {
             Bitcast => self.regroup(args[0], data.ty),
             Build => args.iter().flat_map(|&member| self.lanes(member)).collect(),
             ExtractValue => self.extract(args[0], data.imm),
-            InsertValue => return Ok(self.insert(inst, args[0], args[1], data.imm)),
+            InsertValue => {
+                self.insert(inst, args[0], args[1], data.imm);
+                return Ok(());
+            }
             ExtractElement | InsertElement => match self.b.function.as_constant(args[args.len() - 1]) {
                 Some(index) if data.op == ExtractElement => self.extract(args[0], index),
-                Some(index) => return Ok(self.insert(inst, args[0], args[1], index)),
+                Some(index) => {
+                    self.insert(inst, args[0], args[1], index);
+                    return Ok(());
+                }
                 None if data.op == ExtractElement => self.extract_dynamic(args[0], args[1]),
                 None => self.insert_dynamic(args[0], args[1], args[2]),
             },
@@ -201,16 +210,23 @@ impl Legalizer<'_> {
             And | Or | Xor if self.is_packed(data.ty) => self.by_parts(operation, data.ty, &[], &args),
             Alloca => {
                 let count = self.index(args[0]);
-                return Ok(self.b.function.set_arg(inst, 0, count));
+                self.b.function.set_arg(inst, 0, count);
+                return Ok(());
             }
             SExt if self.extend_in_load(inst, args[0]) => return Ok(()),
             Intrinsic if self.target.lane_operands(data.imm) != 0 => self.move_lanes(operation, data.ty, &args),
-            Concat | Slice | Reinterpret => return Ok(self.on_registers(inst, &args)),
+            Concat | Slice | Reinterpret => {
+                self.on_registers(inst, &args);
+                return Ok(());
+            }
             op if op.is_arithmetic() => self.elementwise(operation, data.ty, &args)?,
             Switch | MemCopy | MemMove | MemSet => {
                 return Err(self.error(format!("'{}' must be lowered before types are", data.op.name())));
             }
-            _ => return Ok(self.on_registers(inst, &args)),
+            _ => {
+                self.on_registers(inst, &args);
+                return Ok(());
+            }
         };
         self.define(inst, &lanes);
         Ok(())
