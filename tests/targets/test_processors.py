@@ -5,6 +5,8 @@ import json
 import pytest
 from support import command
 
+import amdgpu_cc
+from amdgpu_cc.survey import disassemble
 from amdgpu_cc.targets.processors import PROCESSORS, TargetError, parse_target
 
 
@@ -57,3 +59,11 @@ def test_the_command_describes_one_processor():
 def test_the_command_refuses_an_unknown_processor():
     ran = command("targets", "gfx1")
     assert (ran.status, "unknown processor 'gfx1'" in ran.errors) == (1, True)
+
+
+@pytest.mark.parametrize("cpu", ["gfx1250", "gfx1251"])
+def test_a_kernel_opens_with_the_erratums_sequence(cpu):
+    """The checker cannot ask for it, since LLVM 22 leaves it out."""
+    binary = amdgpu_cc.compile("define amdgpu_kernel void @k() {\n  ret void\n}\n", cpu=cpu).binary
+    names = [line.split()[0] for line in disassemble(binary, "k").splitlines()]
+    assert names[:4] == ["s_setreg_imm32_b32", "s_mov_b64", "v_nop", "global_prefetch_b8"]

@@ -98,6 +98,10 @@ def _clauses() -> Iterator[Rule]:
         # A store is replayed too, once a load has joined its run.
         store, after_a_load = memory.where(names=("*store*",)), Danger(load, writes(files), once_moved=len(ends))
         yield Rule("clause", remedy, store, reads(files), [after_a_load], [*ends, Clock(load, 5)])
+        # So a load that overwrites a source of a store must be the last of the run.
+        stored = Rule("stored", "", store, reads(files), [], [*ends, Clock(VMEM, 4)])
+        yield stored
+        yield Rule("clause", remedy, load, writes(files), [Danger(memory)], [*ends, Clock(memory)], after=stored)
         yield Rule("clause", remedy, destructive, None, [Danger(memory)], ends)
         yield Rule("clause", remedy, load, None, [Danger(memory.where(names=("*store*", "*atomic*")))], ends)
 

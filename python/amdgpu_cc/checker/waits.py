@@ -28,6 +28,7 @@ from .notation import (
 
 _ALL = f"{VECTOR} {SCALAR}"
 _FLAT, _NOT_FLAT = units("flat"), units("buffer global scratch").without("*_async_* *prefetch* tensor_*")
+_STORES = VMEM.where(not_touching=writes(VECTOR)).without("*prefetch* tensor_* global_inv global_wb* *_async_*")
 _VMEM_CAPACITY = 63
 _COUNT: Bits = [(0, 6)]
 _ALU_COUNTERS: dict[str, Bits] = {
@@ -106,10 +107,9 @@ def _replay(target: Target) -> Iterator[Rule]:
     remedy, translated = "a wait for xcnt", Clock(VMEM, _VMEM_CAPACITY, "xcnt")
     clocks = [translated, Clock([SMEM, implies_wait])]
     loaded = Clock(_loads(target), _VMEM_CAPACITY, "loadcnt")
-    stores = VMEM.where(not_touching=writes(VECTOR)).without("*prefetch* tensor_* global_inv global_wb* *_async_*")
     # Addresses are translated in order, so a later load may overwrite them.
-    stored = [Clock(stores, _VMEM_CAPACITY, "storecnt"), loaded._replace(by_later=True)]
-    for first, finished in (VMEM.where(touching=writes(VECTOR)), [loaded]), (stores, stored):
+    stored = [Clock(_STORES, _VMEM_CAPACITY, "storecnt"), loaded._replace(by_later=True)]
+    for first, finished in (VMEM.where(touching=writes(VECTOR)), [loaded]), (_STORES, stored):
         yield Rule("replay", remedy, first, reads(_ALL), [overwrites], clocks + finished, in_order=True)
     clocks = [drained("xcnt"), drained("kmcnt"), Clock([VMEM, implies_wait])]
     yield Rule("replay", remedy, SMEM, reads(_ALL), [overwrites, Danger(SMEM, writes(_ALL))], clocks)
@@ -118,10 +118,21 @@ def _replay(target: Target) -> Iterator[Rule]:
 def _expert_mode(load_clock: Clock, lds_clock: Clock) -> Iterator[Rule]:
     """With the interlocks off, memory instructions neither wait for vector results nor hold their sources."""
     dangers = [Danger([VMEM, LDS], reads(VECTOR)), Danger([VMEM, LDS], writes(VECTOR))]
-    clocks = [Clock(VALU, 15, "va_vdst")]
-    yield Rule("vector-result", "va_vdst", VALU, writes(VECTOR), dangers, clocks, expert_only=True)
-    yield Rule("vector-source", "va_vdst", VALU, reads(VECTOR), dangers[1:], clocks, expert_only=True)
+    # A count shows nothing of a pipeline that others overtake. As in LLVM, matrix instructions count as plain ones,
+    # and anything has finished once the counter's capacity has followed it.
+    for pipeline in units("valu matrix"), units("trans"), units("double"):
+        clocks = [Clock(pipeline, 15, "va_vdst"), Clock(VALU, 15)]
+        yield Rule("vector-result", "va_vdst", pipeline, writes(VECTOR), dangers, clocks, expert_only=True)
+        yield Rule("vector-source", "va_vdst", pipeline, reads(VECTOR), dangers[1:], clocks, expert_only=True)
     overwrites = [Danger([VALU, VMEM, LDS], writes(VECTOR))]
-    for path, finished in (VMEM.without("*prefetch*"), load_clock), (LDS, lds_clock):
-        clocks = [Clock(path, 7, "vm_vsrc"), finished]
-        yield Rule("memory-source", "vm_vsrc", path, reads(VECTOR), overwrites, clocks, expert_only=True)
+    memory = VMEM.without("*prefetch*")
+    # Sources are read in order, so a store has read its own once a later load has finished.
+    stored = [load_clock._replace(by_later=True), Clock(_STORES, _VMEM_CAPACITY, "storecnt")]
+    for first, path, finished in (
+        (memory.where(touching=writes(VECTOR)), memory, [load_clock]),
+        (_STORES, memory, stored),
+        (memory.where(names=("*_async_*",)), memory, stored[:1]),
+        (LDS, LDS, [lds_clock]),
+    ):
+        clocks = [Clock(path, 7, "vm_vsrc"), *finished]
+        yield Rule("memory-source", "vm_vsrc", first, reads(VECTOR), overwrites, clocks, expert_only=True)
