@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support import ROOT
@@ -70,7 +71,6 @@ PAST_A_LIMIT = {
 
 def refuse_all():
     """Runs in a process of its own, which the system ends if one input takes too long."""
-    import resource
     import signal
 
     messages = {}
@@ -80,7 +80,9 @@ def refuse_all():
             amdgpu_cc.compile(text(), "gfx942")
         except CompileError as error:
             messages[limit] = error.message
-    print(json.dumps([messages, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10]))
+    # The peak that getrusage gives starts from the parent's.
+    peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    print(json.dumps([messages, int(peak) << 10]))
 
 
 def test_calls_that_double_are_not_inlined_without_end():
