@@ -195,7 +195,7 @@ row("v_bfe_i32", "i32 = i32 i32 i32", gfx9=vop3(0x1C9), gfx10=vop3(0x149), gfx11
 row("v_bfi_b32", "i32 = i32 i32 i32", gfx9=vop3(0x1CA), gfx10=vop3(0x14A), gfx11=vop3(0x212))
 for name, gfx9, gfx10, gfx11 in (("v_alignbit_b32", 0x1CE, 0x14E, 0x216), ("v_alignbyte_b32", 0x1CF, 0x14F, 0x217)):
     row(name, "i32 = i32 i32 r:i32", gfx9=vop3(gfx9), gfx10=vop3(gfx10), gfx11=None)
-    row(name, "i32 = i32 i32 i16", gfx11=vop3(gfx11))
+    row(name, "i32 = i32 i32 r:i16", gfx11=vop3(gfx11))
 row("v_perm_b32", "i32 = i32 i32 i32", gfx9=vop3(0x1ED), gfx10=vop3(0x344), gfx11=vop3(0x244))
 row("v_bitop3_b16", "i16 = i16 i16 i16", "bitop3", gfx950=vop3(0x233), gfx125=vop3(0x233))
 row("v_bitop3_b32", "i32 = i32 i32 i32", "bitop3", gfx950=vop3(0x234), gfx125=vop3(0x234))
