@@ -134,7 +134,8 @@ def _count_translations(catalog: Catalog, classes: Classes, vector: Opcodes, sca
     by_vector, by_scalar = Queue.VECTOR_TRANSLATION, Queue.SCALAR_TRANSLATION
     classes.set(vector, source_queue=by_vector.number, empties=_queues(by_scalar), stays_behind=_queues(by_vector))
     classes.set(scalar, source_queue=by_scalar.number, empties=_queues(by_vector))
-    classes.set(catalog.flagged(Flags.BRANCH), empties=_queues(by_vector, by_scalar))
+    # Sources disagree on whether a branch that is not taken does so too, so only those that always leave count.
+    classes.set(catalog.flagged(Flags.NO_FALLTHROUGH | Flags.CALL), empties=_queues(by_vector, by_scalar))
 
 
 def classify_waits(catalog: Catalog, classes: Classes) -> None:

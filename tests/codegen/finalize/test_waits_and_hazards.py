@@ -64,6 +64,7 @@ def use(register):
         ("gfx1100", f"{load(2, '')}; {load(2, '')}", []),
         ("gfx1201", f"{load(2, '')}; {load(2, '')}", [(1, "s_wait_loadcnt 0")]),
         ("gfx1250", f"{load(2, '')}; v_mov_b32 v0, 0", [(1, "s_wait_xcnt 0")]),
+        ("gfx1250", f"{load(2, '')}; s_cbranch_scc1 past; v_mov_b32 v0, 0; past:", [(2, "s_wait_xcnt 0")]),
         ("gfx1100", "s_load_b32 s8, s[0:1], 0; global_store_b32 v0, v1, s[0:1]", [(1, "s_waitcnt lgkmcnt(0)")]),
         # The load is still in flight when the loop comes round.
         (
