@@ -133,9 +133,9 @@ impl Isa {
         let operand = &info.operands[index];
         match info.unit {
             _ if !operand.variable => operand.dwords,
-            Unit::Buffer => u8::from(inst.mods.offen) + u8::from(inst.mods.idxen),
+            Unit::Buffer => u8::from(inst.mods.offen()) + u8::from(inst.mods.idxen()),
             Unit::Matrix => {
-                let format = if index == usize::from(info.defs) { inst.mods.cbsz } else { inst.mods.blgp };
+                let format = if index == usize::from(info.defs) { inst.mods.cbsz() } else { inst.mods.blgp() };
                 operand.dwords / 8 * FORMAT_EIGHTHS.get(usize::from(format)).unwrap_or(&8)
             }
             // The scalar base follows the address.
@@ -225,9 +225,9 @@ impl Isa {
         if inst.mods == Modifiers::NONE && !layout.form.is_dpp() {
             return Ok(());
         }
-        let mods = Modifiers { op_sel: inst.mods.op_sel & !halves, ..inst.mods };
-        let is_only_an_offset = mods.offset != 0 && Modifiers { offset: 0, ..mods } == Modifiers::NONE;
-        let used = if is_only_an_offset { Field::Offset.bit() } else { mods.used() };
+        let mut mods = inst.mods;
+        mods.op_sel &= !halves;
+        let used = mods.used();
         if used & !layout.accepted != 0 {
             return Err(Misfit::Modifier(Field::ALL[(used & !layout.accepted).trailing_zeros() as usize]));
         }
@@ -245,7 +245,7 @@ impl Isa {
     }
 
     fn has_dpp_control(&self, inst: &Inst) -> bool {
-        let (code, controls) = (inst.mods.dpp_ctrl, &self.tables.dpp_controls);
+        let (code, controls) = (inst.mods.dpp_ctrl(), &self.tables.dpp_controls);
         if self.info(inst.opcode).operands.iter().any(|operand| operand.dwords > 1 && operand.role != Role::LaneMask) {
             return controls.last().is_some_and(|control| control.contains(code));
         }

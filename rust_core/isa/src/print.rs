@@ -84,7 +84,7 @@ impl Printer<'_> {
         let mods = &self.inst.mods;
         let in_place = self.layout.signs_in_place;
         let (before, after) = match (has(mods.neg & in_place), has(mods.abs & in_place)) {
-            _ if has(mods.sext) => ("sext(", ")"),
+            _ if has(mods.sext()) => ("sext(", ")"),
             (true, true) => ("-|", "|"),
             // A minus sign would become part of the constant.
             (true, false) if operand.constant().is_some() => ("neg(", ")"),

@@ -1,6 +1,6 @@
 //! Chooses the smallest encoding.
 
-use crate::{Form, Inst, Isa, Modifiers, Operand, Words};
+use crate::{Field, Form, Inst, Isa, Modifiers, Operand, Words};
 
 impl Isa {
     /// Takes the shortest encoding that does the same: e32, sources swapped, `fmac`, `fmaak`, `s_movk`...
@@ -39,12 +39,15 @@ impl Isa {
         swapped.opcode = opcode;
         swapped.operands_mut().swap(first, first + 1);
         let mods = &mut swapped.mods;
-        for mask in
-            [&mut mods.neg, &mut mods.abs, &mut mods.neg_hi, &mut mods.op_sel, &mut mods.op_sel_hi, &mut mods.sext]
-        {
-            *mask = *mask & !3 | (*mask & 1) << 1 | *mask >> 1 & 1;
+        let exchanged = |mask: u8| mask & !3 | (mask & 1) << 1 | mask >> 1 & 1;
+        for mask in [&mut mods.neg, &mut mods.abs, &mut mods.neg_hi, &mut mods.op_sel, &mut mods.op_sel_hi] {
+            *mask = exchanged(*mask);
         }
-        std::mem::swap(&mut mods.src0_sel, &mut mods.src1_sel);
+        if inst.form == Form::Sdwa {
+            mods.set(Field::Sext, exchanged(inst.mods.sext()).into());
+            mods.set(Field::Src0Sel, inst.mods.src1_sel().into());
+            mods.set(Field::Src1Sel, inst.mods.src0_sel().into());
+        }
         Some(swapped)
     }
 

@@ -52,8 +52,9 @@ class Flags(IntFlag):
 
 #: The members of ``Modifiers`` in order, with their defaults.
 FIELDS = {
-    "offset": 0, "offset1": 0, "cache": 0, "offen": 0, "idxen": 0, "scale_offset": 0, "gds": 0, "format": 0,
-    "neg": 0, "abs": 0, "neg_hi": 0, "op_sel": 0, "op_sel_hi": 7, "clamp": 0, "omod": 0,
+    "offset": 0, "offset1": 0, "cache": 0, "scale_offset": 0,
+    "neg": 0, "abs": 0, "neg_hi": 0, "op_sel": 0, "op_sel_hi": 7,
+    "offen": 0, "idxen": 0, "gds": 0, "format": 0, "clamp": 0, "omod": 0,
     "dpp_ctrl": 0, "row_mask": 15, "bank_mask": 15, "bound_ctrl": 0, "fetch_inactive": 0,
     "dst_sel": 6, "src0_sel": 6, "src1_sel": 6, "dst_unused": 0, "sext": 0,
     "cbsz": 0, "abid": 0, "blgp": 0, "bitop3": 0, "byte_sel": 0, "scale_sel": 0, "scale_format": 0, "reuse": 0,

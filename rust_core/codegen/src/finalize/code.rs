@@ -92,7 +92,7 @@ impl<'a> Machine<'a> {
         let mut traits = if footprint.written & tag::EXEC != 0 { traits::WRITES_EXEC } else { 0 };
         if info.unit.is_valu() {
             let high_half = inst.mods.op_sel & 8 != 0 && !info.flags.contains(Flags::PACKED);
-            let shifted = high_half || (inst.form == Form::Sdwa && inst.mods.dst_sel != 6);
+            let shifted = high_half || (inst.form == Form::Sdwa && inst.mods.dst_sel() != 6);
             traits |= (u8::from(inst.form.is_dpp()) * traits::DPP)
                 | (u8::from(shifted) * traits::SHIFTED_RESULT)
                 | (u8::from(footprint.vgpr_sources > 1) * traits::SEVERAL_VGPR_SOURCES);

@@ -1,6 +1,6 @@
 //! What finalisation knows of a processor: the result of `amdgpu_cc.targets.finalize.describe`.
 
-use amdgpu_isa::{Inst, Modifiers, Opcode, Operand, Reg};
+use amdgpu_isa::{Inst, Opcode, Operand, Reg};
 use serde::Deserialize;
 use smallvec::SmallVec;
 
@@ -180,8 +180,8 @@ enum OperandDescription {
 
 impl From<TemplateDescription> for Template {
     fn from(description: TemplateDescription) -> Self {
-        let mods = Modifiers { cache: description.cache, ..Modifiers::NONE };
-        let mut template = Self { inst: Inst::new(description.opcode, &[]).with_mods(mods), holes: SmallVec::new() };
+        let mut template = Self { inst: Inst::new(description.opcode, &[]), holes: SmallVec::new() };
+        template.inst.mods.cache = description.cache;
         for (index, operand) in description.operands.into_iter().enumerate() {
             template.inst.push(match operand {
                 OperandDescription::Off => Operand::Off,

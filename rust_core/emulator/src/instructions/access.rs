@@ -104,10 +104,10 @@ fn buffer_addressing(inst: &Resolved, bytes: usize) -> Addressing {
     let [vector, resource, scalar] = [0, 1, 2].map(|index| inst.source(index));
     let (mods, layout) = (inst.mods, inst.traits.buffer_layout);
     Box::new(move |wave, targets| {
-        let buffer = Buffer::read(resource, wave, layout, mods.idxen);
+        let buffer = Buffer::read(resource, wave, layout, mods.idxen());
         for lane in lanes_of(wave.exec()) {
-            let index = if mods.idxen { vector.dword(wave, 0, lane) } else { 0 };
-            let offset = if mods.offen { vector.dword(wave, mods.idxen.into(), lane) } else { 0 };
+            let index = if mods.idxen() { vector.dword(wave, 0, lane) } else { 0 };
+            let offset = if mods.offen() { vector.dword(wave, mods.idxen().into(), lane) } else { 0 };
             let parts = [index, offset.wrapping_add_signed(mods.offset), scalar.dword(wave, 0, 0)];
             targets[lane] = buffer.target(parts.map(u64::from), bytes, lane, wave);
         }

@@ -41,20 +41,20 @@ fn dpp16_source(control: usize, lane: usize) -> Option<Option<usize>> {
 
 impl Dpp {
     pub fn new(inst: &Resolved) -> Option<Self> {
-        let (mods, control) = (&inst.mods, inst.mods.dpp_ctrl as usize);
+        let (mods, control) = (&inst.mods, inst.mods.dpp_ctrl() as usize);
         let by_eight = matches!(inst.inst.form, Form::Dpp8 | Form::FullDpp8);
         let mut dpp = Self {
             from: [None; MAX_LANES],
             enabled: 0,
-            reads_zero: by_eight || mods.bound_ctrl,
-            fetches_inactive: mods.fetch_inactive,
+            reads_zero: by_eight || mods.bound_ctrl(),
+            fetches_inactive: mods.fetch_inactive(),
         };
         let lanes = usize::from(inst.isa.limits.wave_size);
         for lane in 0..lanes {
             let from =
                 if by_eight { Some(lane & !7 | control >> (3 * (lane & 7)) & 7) } else { dpp16_source(control, lane)? };
             dpp.from[lane] = from.filter(|&from| from < lanes).map(|from| from as u8);
-            dpp.enabled |= u64::from(mods.row_mask >> (lane / 16) & mods.bank_mask >> (lane / 4 % 4) & 1) << lane;
+            dpp.enabled |= u64::from(mods.row_mask() >> (lane / 16) & mods.bank_mask() >> (lane / 4 % 4) & 1) << lane;
         }
         Some(dpp)
     }

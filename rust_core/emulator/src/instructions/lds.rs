@@ -9,7 +9,7 @@ use crate::address_space::Address;
 use crate::wave::{MAX_LANES, Row, Wave, lanes_of};
 
 pub fn bind(inst: &Resolved) -> Option<Action> {
-    let name = inst.name.strip_prefix("ds_").filter(|_| !inst.mods.gds)?.replace("_rtn", "");
+    let name = inst.name.strip_prefix("ds_").filter(|_| !inst.mods.gds())?.replace("_rtn", "");
     let run = match name.as_str() {
         "nop" => action(|_, _| Ok(())),
         "permute_b32" | "bpermute_b32" | "bpermute_fi_b32" | "swizzle_b32" => permute(inst, &name),

@@ -163,10 +163,10 @@ fn result_lines(shape: Shape, lane: usize, item: usize, bits: usize) -> (usize, 
 
 /// Applies MFMA's broadcasts to the lanes that A and B are read from.
 fn broadcast(inst: &Resolved, a: &mut Factor, b: &mut Factor) {
-    let (size, mods) = (64 >> inst.mods.cbsz.min(4), &inst.mods);
-    a.places.iter_mut().for_each(|(lane, _)| *lane = (*lane % size).wrapping_add(size.wrapping_mul(mods.abid)) % 64);
+    let (size, mods) = (64 >> inst.mods.cbsz().min(4), &inst.mods);
+    a.places.iter_mut().for_each(|(lane, _)| *lane = (*lane % size).wrapping_add(size.wrapping_mul(mods.abid())) % 64);
     for (lane, _) in &mut b.places {
-        *lane = match mods.blgp {
+        *lane = match mods.blgp() {
             0 => *lane,
             half @ (1 | 2) => *lane % 32 + 32 * (half - 1),
             3 => (*lane + 16) % 64,
@@ -201,7 +201,7 @@ impl<'a> Name<'a> {
 fn factor(inst: &Resolved, shape: Shape, name: &str, index: usize, sparse: bool) -> Option<Factor> {
     let mods = &inst.mods;
     let has = |mask: u8| mask >> index & 1 != 0;
-    let element = Element::named(name, inst.traits.fnuz, [mods.cbsz, mods.blgp][index], has(mods.neg))?;
+    let element = Element::named(name, inst.traits.fnuz, [mods.cbsz(), mods.blgp()][index], has(mods.neg))?;
     let (bits, lines) = (element.bits(), shape.blocks * [shape.m, shape.n][index]);
     let depth = if sparse && index == 0 { shape.k / 2 } else { shape.k };
     // The order along K matters only where the two factors, or a factor and its scales, are laid out differently.
@@ -212,15 +212,16 @@ fn factor(inst: &Resolved, shape: Shape, name: &str, index: usize, sparse: bool)
         _ => None,
     };
     let negated = match element {
-        Element::Float(Format::F64) if shape.family == Family::Mfma => [has(mods.blgp | mods.neg); 2],
+        Element::Float(Format::F64) if shape.family == Family::Mfma => [has(mods.blgp() | mods.neg); 2],
         Element::Float(_) if bits == 16 => [has(mods.neg), has(mods.neg_hi)],
         Element::Float(_) => [has(mods.neg); 2],
         _ => [false; 2],
     };
     let scales = inst.name.contains("_scale").then(|| Scales {
         value: inst.source(3 + index),
-        select: usize::from(mods.scale_sel >> (2 * index) & 3),
-        format: [None, Some(Format::E5M3), Some(Format::FP8), None][usize::from(mods.scale_format >> (2 * index) & 3)],
+        select: usize::from(mods.scale_sel() >> (2 * index) & 3),
+        format: [None, Some(Format::E5M3), Some(Format::FP8), None]
+            [usize::from(mods.scale_format() >> (2 * index) & 3)],
         block: if inst.name.contains("scale16") { 16 } else { 32 },
     });
     let places = Factor::lay_out(shape, lines, depth, bits, run);
@@ -244,7 +245,8 @@ pub fn bind(inst: &Resolved) -> Option<Action> {
         broadcast(inst, &mut a, &mut b);
     }
     let index_bits = (2 * a.places.len() / lanes) as u32;
-    let indexes = sparse.then(|| (inst.source(2), if mods.cbsz == 0 { u32::from(mods.abid) * index_bits } else { 0 }));
+    let indexes =
+        sparse.then(|| (inst.source(2), if mods.cbsz() == 0 { u32::from(mods.abid()) * index_bits } else { 0 }));
     let (sum, output) = (if sparse { inst.def(0) } else { inst.source(2) }, inst.def(0));
     let items = if family == Family::Replicated { m * n / lanes } else { blocks * m * n / lanes };
     // Where a 16-bit result takes a whole dword, `op_sel` says which half.
@@ -252,7 +254,7 @@ pub fn bind(inst: &Resolved) -> Option<Action> {
         Family::Replicated => 32 * item + if element.bits() == 16 && mods.op_sel & 12 != 0 { 16 } else { 0 },
         _ => item * element.bits(),
     };
-    let negates_sum = (mods.neg | if result.bits() == 64 { mods.blgp } else { 0 }) & 4 != 0;
+    let negates_sum = (mods.neg | if result.bits() == 64 { mods.blgp() } else { 0 }) & 4 != 0;
     in_registers(move |wave| {
         if family != Family::Mfma && wave.exec() == 0 {
             return;
@@ -269,7 +271,7 @@ pub fn bind(inst: &Resolved) -> Option<Action> {
             let start = if negates_sum { -start } else { start };
             match result {
                 Element::Float(Format::F64) => pairs.fold(start, |sum, (a, b)| a.mul_add(*b, sum)).to_bits(),
-                _ => encode(result, pairs.fold(start, |sum, (a, b)| sum + a * b), mods.clamp),
+                _ => encode(result, pairs.fold(start, |sum, (a, b)| sum + a * b), mods.clamp()),
             }
         };
         let values: Vec<u64> = (0..items)

@@ -24,7 +24,7 @@ enum Scale {
 
 impl Scale {
     fn block(inst: &Resolved, from: Format) -> Option<Self> {
-        let select = u32::from(inst.mods.scale_sel);
+        let select = u32::from(inst.mods.scale_sel());
         let bytes = match (from.bits(), select >> 1) {
             (8, byte @ 0..4) => [[0, 2, 1, 3][byte as usize]; 2],
             (8, _) if select == 8 => [0, 1],
@@ -51,9 +51,9 @@ fn position(inst: &Resolved, bits: u32, is_result: bool) -> u32 {
     match bits {
         32.. => 0,
         _ if inst.inst.form == Form::Sdwa => {
-            vector::sdwa_field(if is_result { inst.mods.dst_sel } else { inst.mods.src0_sel }).0
+            vector::sdwa_field(if is_result { inst.mods.dst_sel() } else { inst.mods.src0_sel() }).0
         }
-        8 if inst.info.accepts(Field::ByteSel) => 8 * u32::from(inst.mods.byte_sel),
+        8 if inst.info.accepts(Field::ByteSel) => 8 * u32::from(inst.mods.byte_sel()),
         8 => 8 * (op_sel >> if is_result { 2 } else { 0 } & 3),
         _ => 16 * (op_sel >> if is_result { 3 } else { 0 } & 1),
     }
@@ -70,7 +70,7 @@ fn dithered(value: f64, random: u32, to: Format) -> f64 {
 pub fn bind(inst: &Resolved) -> Option<Action> {
     let parts: Vec<&str> = inst.name.strip_prefix("v_cvt_")?.split('_').collect();
     let [options @ .., to, from] = parts.as_slice() else { return None };
-    let unsigned_scale = |name: &str| (name == "fp8" && inst.mods.clamp).then_some(Format::E5M3);
+    let unsigned_scale = |name: &str| (name == "fp8" && inst.mods.clamp()).then_some(Format::E5M3);
     let format = |name| unsigned_scale(name).or(Format::named(name, inst.traits.fnuz));
     let (to, from, stochastic) = (format(to)?, format(from)?, options.contains(&"sr"));
     let width = |format: Format| if format == Format::E5M3 { 8 } else { format.bits() };

@@ -48,12 +48,12 @@ pub fn bind(inst: &Resolved) -> Option<Action> {
         None => Meaning::named(name.strip_prefix("s_").unwrap_or(name))?,
     };
     let mods = &inst.mods;
-    (meaning.clamp, meaning.omod) = (mods.clamp, mods.omod);
+    (meaning.clamp, meaning.omod) = (mods.clamp(), mods.omod());
     if name.starts_with("s_") {
         return scalar::compute(inst, meaning);
     }
     if name.starts_with("bitop3") {
-        meaning.immediate = mods.bitop3;
+        meaning.immediate = mods.bitop3();
     } else if name.contains("_iu") {
         meaning.immediate = mods.neg;
     }
@@ -103,8 +103,8 @@ pub fn selected(inst: &Resolved, index: usize, bits: u32) -> Source {
     let (mods, value) = (&inst.mods, inst.source(index));
     let tied = inst.info.use_operands().get(index).is_some_and(|info| info.tied.is_some());
     let source = if inst.inst.form == Form::Sdwa && index < 2 {
-        let (first, width) = sdwa_field([mods.src0_sel, mods.src1_sel][index]);
-        Source { extends_sign: bit(mods.sext, index), ..Source::new(value, first, width) }
+        let (first, width) = sdwa_field([mods.src0_sel(), mods.src1_sel()][index]);
+        Source { extends_sign: bit(mods.sext(), index), ..Source::new(value, first, width) }
     } else {
         let high = bits <= 16 && bit(mods.op_sel, if tied { DESTINATION_BIT } else { index });
         Source::new(value, if high { 16 } else { 0 }, bits)
@@ -116,8 +116,8 @@ pub fn selected(inst: &Resolved, index: usize, bits: u32) -> Source {
 pub fn destination(inst: &Resolved, bits: u32) -> Destination {
     let (mods, result) = (&inst.mods, inst.def(0));
     if inst.inst.form == Form::Sdwa && bits <= 32 {
-        let (first, width) = sdwa_field(mods.dst_sel);
-        let rest = [Rest::Zero, Rest::Sign, Rest::Kept][usize::from(mods.dst_unused).min(2)];
+        let (first, width) = sdwa_field(mods.dst_sel());
+        let rest = [Rest::Zero, Rest::Sign, Rest::Kept][usize::from(mods.dst_unused()).min(2)];
         return Destination::new(result, first, width, rest);
     }
     if bits > 16 {

@@ -24,7 +24,7 @@ pub fn bind(inst: &Resolved) -> Option<Action> {
         "v_perm_pk16_b4_u4" => look_up::<4>,
         "v_perm_pk16_b6_u4" => look_up::<6>,
         "v_perm_pk16_b8_u4" => look_up::<8>,
-        "v_mqsad_u32_u8" if !inst.mods.clamp => sliding_differences,
+        "v_mqsad_u32_u8" if !inst.mods.clamp() => sliding_differences,
         _ => return None,
     };
     let (result, sources) = (inst.def(0), [0, 1, 2].map(|index| inst.source(index)));

@@ -4,7 +4,7 @@ use super::Attempt;
 use super::cursor::Cursor;
 use crate::constant::{is_inline_constant, literal_value, sign_extend, truncate};
 use crate::layout::{Coding, Notation, Slot};
-use crate::{Isa, Kinds, Operand, Reg, RegClass, Role, ValueType};
+use crate::{Field, Isa, Kinds, Operand, Reg, RegClass, Role, ValueType};
 use half::{bf16, f16};
 
 impl Isa {
@@ -64,8 +64,8 @@ impl Attempt<'_> {
             let bit = 1 << index.checked_sub(info.defs.into())?;
             (extends || self.layout.signs_in_place & bit != 0).then_some(())?;
             let mods = &mut self.inst.mods;
-            for (mask, is_set) in [(&mut mods.neg, negates), (&mut mods.abs, absolute), (&mut mods.sext, extends)] {
-                *mask |= if is_set { bit } else { 0 };
+            for (field, is_set) in [(Field::Neg, negates), (Field::Abs, absolute), (Field::Sext, extends)] {
+                mods.set(field, mods.get(field) | i32::from(if is_set { bit } else { 0 }));
             }
         }
         Some(())
