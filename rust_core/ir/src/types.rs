@@ -29,7 +29,15 @@ macro_rules! common_types {
     ($($name:ident = $data:expr,)*) => {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         enum Common { $($name,)* }
-        impl Type { $(pub const $name: Type = Type(Common::$name as u32);)* }
+        impl Type {
+            $(pub const $name: Type = Type(Common::$name as u32);)*
+
+            /// Whether it has the same number in every module.
+            #[inline]
+            pub fn is_common(self) -> bool {
+                (self.0 as usize) < [$(Type::$name),*].len()
+            }
+        }
         fn common_types() -> impl IntoIterator<Item = TypeData> { [$($data,)*] }
     };
 }

@@ -124,7 +124,7 @@ impl Scope<'_> {
 }
 
 impl Query {
-    fn answer(self, value: Value, function: &Function, context: &Context, facts: &mut dyn Facts) -> i128 {
+    pub(crate) fn answer(self, value: Value, function: &Function, context: &Context, facts: &mut dyn Facts) -> i128 {
         let data = &function[value];
         let width = context.types.bits(data.ty);
         match self {

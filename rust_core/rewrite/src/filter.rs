@@ -2,7 +2,7 @@
 
 use amdgpu_ir::{Function, Op, Type, Value};
 
-use crate::matcher::Node;
+use crate::pattern::Node;
 
 /// What a root and its operands are like. Different things may share a bit.
 #[derive(Clone, Copy, Debug, Default)]
@@ -11,11 +11,12 @@ pub(crate) struct Traits {
     operands: u64,
     /// The root's type in the low half, and in the high half that of its first operand.
     types: u64,
-    /// A bit for the predicate of a comparison, and `DIVERGENT`.
+    /// A bit for the predicate of a comparison, `DIVERGENT` and `UNMARKED_ONLY`.
     others: u32,
 }
 
 const DIVERGENT: u32 = 1 << 16;
+const UNMARKED_ONLY: u32 = 1 << 17;
 
 /// A rule needs all of some traits and none of others.
 #[derive(Clone, Copy, Debug)]
@@ -55,19 +56,20 @@ fn type_bit(ty: Type) -> u64 {
     1u32.checked_shl(ty.0).unwrap_or(0).into()
 }
 
+#[inline]
 fn is_comparison(op: Op) -> bool {
     matches!(op, Op::ICmp | Op::FCmp)
 }
 
 impl Traits {
     #[inline]
-    pub fn of(function: &Function, root: Value, is_uniform: bool) -> Traits {
+    pub fn of(function: &Function, root: Value, is_uniform: bool, takes_marked: bool) -> Traits {
         let data = &function[root];
         let predicate = if is_comparison(data.op) { 1 << (data.imm & 15) } else { 0 };
         let mut traits = Traits {
             operands: 0,
             types: type_bit(data.ty),
-            others: predicate | if is_uniform { 0 } else { DIVERGENT },
+            others: predicate | if is_uniform { 0 } else { DIVERGENT } | if takes_marked { 0 } else { UNMARKED_ONLY },
         };
         for (index, arg) in function.args(root).enumerate() {
             let arg = &function[arg];
@@ -96,6 +98,10 @@ impl Filter {
                 | if needs_uniform { DIVERGENT } else { 0 },
             rule,
         }
+    }
+
+    pub fn mark(&mut self) {
+        self.refused_others |= UNMARKED_ONLY;
     }
 
     pub fn admits_type(&self, ty: Type) -> bool {

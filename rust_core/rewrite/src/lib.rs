@@ -8,10 +8,13 @@ mod expr;
 mod filter;
 mod guard;
 mod matcher;
+mod pattern;
 mod replacement;
+mod search;
 mod type_set;
 
 pub use expr::Expr;
-pub use matcher::{Facts, MAX_NODES, Match, NoFacts, NodeIndex, RuleSet};
+pub use matcher::{Facts, Match, NoFacts, RuleSet};
+pub use pattern::{MAX_NODES, NodeIndex};
 pub use replacement::{Replacement, rewrite};
 pub use type_set::{TypeName, TypeSet};

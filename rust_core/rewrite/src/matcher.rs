@@ -1,17 +1,16 @@
-//! Patterns, their index, and the search for a match.
+//! Rule sets, and the index that finds the rules worth trying.
 
-use amdgpu_ir::{Context, FloatPredicate, Function, IntPredicate, Op, OpKind, Type, Value};
+use std::ops::Range;
+
+use amdgpu_ir::{Context, Function, Op, Type, Value};
 use serde::Deserialize;
 use smallvec::SmallVec;
 
 use crate::TypeSet;
 use crate::filter::{Filter, Traits};
 use crate::guard::Guard;
-
-/// A pattern's nodes are numbered in preorder, so the root is 0.
-pub type NodeIndex = u8;
-
-pub const MAX_NODES: usize = 24;
+use crate::pattern::{self, Branch, MAX_NODES, Node, NodeIndex};
+use crate::search::Search;
 
 /// What the user of the matcher knows. Each default is the answer that is safe when nothing is known.
 pub trait Facts {
@@ -47,37 +46,32 @@ pub struct NoFacts;
 
 impl Facts for NoFacts {}
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Node {
-    pub parent: NodeIndex,
-    /// Which operand of the parent this is.
-    operand: u8,
-    /// A variable has none.
-    pub op: Option<Op>,
-    /// None matches any operands.
-    arity: Option<u8>,
-    pub types: TypeSet,
-    /// That of a constant is compared modulo the constant's width.
-    pub imm: Option<u64>,
-    flags: u16,
-    /// Operands 0 and 1 are tried in both orders.
-    pub commutes: bool,
-    same_as: Option<NodeIndex>,
+#[derive(Deserialize)]
+struct FrozenRule<P> {
+    nodes: Vec<Node>,
+    guards: SmallVec<[Guard; 1]>,
+    payload: P,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug)]
+#[repr(C)] // What a search reads comes first, in one cache line.
 struct Rule<P> {
-    nodes: SmallVec<[Node; 3]>,
+    branches: Range<u32>,
+    /// A bit for each node below the root that is an instruction.
+    inner: u32,
+    root: Op,
+    /// For each node.
+    types: Box<[TypeSet]>,
     guards: SmallVec<[Guard; 1]>,
     payload: P,
 }
 
 /// Rules in the order in which they are tried, indexed by the operation or intrinsic at their root, and its type.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "Vec<Rule<P>>")]
+#[serde(try_from = "Vec<FrozenRule<P>>")]
 pub struct RuleSet<P> {
     rules: Vec<Rule<P>>,
+    branches: Vec<Branch>,
     /// For each key and each of `TYPE_GROUPS`, where its filters start. They end where the next start.
     starts: Vec<u32>,
     filters: Vec<Filter>,
@@ -97,7 +91,8 @@ pub struct Match<'a, P> {
     pub payload: &'a P,
     /// The value at each node of the pattern.
     pub values: [Value; MAX_NODES],
-    nodes: &'a [Node],
+    node_count: usize,
+    inner: u32,
 }
 
 impl<P> Match<'_, P> {
@@ -107,13 +102,12 @@ impl<P> Match<'_, P> {
     }
 
     pub fn node_count(&self) -> usize {
-        self.nodes.len()
+        self.node_count
     }
 
     /// The instructions below the root that the pattern took apart, outer ones first.
     pub fn inner(&self) -> impl Iterator<Item = Value> + '_ {
-        let is_instruction = |node: &Node| node.op.is_some_and(|op| op.kind() != OpKind::Leaf);
-        self.nodes.iter().zip(self.values).skip(1).filter(move |(node, _)| is_instruction(node)).map(|(_, value)| value)
+        (1..self.node_count).filter(|node| self.inner >> node & 1 != 0).map(|node| self.values[node])
     }
 }
 
@@ -124,28 +118,38 @@ fn key(op: Op, imm: u64) -> usize {
 
 impl<P> Default for RuleSet<P> {
     fn default() -> Self {
-        RuleSet { rules: Vec::new(), starts: Vec::new(), filters: Vec::new(), asks_for_uniform_roots: false }
+        let (rules, branches, starts, filters) = Default::default();
+        RuleSet { rules, branches, starts, filters, asks_for_uniform_roots: false }
     }
 }
 
-impl<P> TryFrom<Vec<Rule<P>>> for RuleSet<P> {
+impl<P> TryFrom<Vec<FrozenRule<P>>> for RuleSet<P> {
     type Error = &'static str;
 
-    fn try_from(mut rules: Vec<Rule<P>>) -> Result<Self, Self::Error> {
+    fn try_from(frozen: Vec<FrozenRule<P>>) -> Result<Self, Self::Error> {
         let (mut by_key, mut asks_for_uniform_roots) = (Vec::<Vec<Filter>>::new(), false);
-        for (index, rule) in (0..).zip(&mut rules) {
-            let [root @ Node { op: Some(op), .. }, ..] = &*rule.nodes else {
+        let (mut rules, mut branches) = (Vec::with_capacity(frozen.len()), Vec::with_capacity(2 * frozen.len()));
+        for (index, FrozenRule { nodes, mut guards, payload }) in (0..).zip(frozen) {
+            let [Node { op: Some(root), imm, .. }, ..] = nodes[..] else {
                 return Err("the root of a pattern must be an operation");
             };
-            if rule.nodes.len() > MAX_NODES {
+            if nodes.len() > MAX_NODES {
                 return Err("a pattern has too many nodes");
             }
-            let key = key(*op, root.imm.unwrap_or(0));
+            let key = key(root, imm.unwrap_or(0));
             by_key.resize(by_key.len().max(key + 1), Vec::new());
-            rule.guards.sort_by_key(|guard| !guard.is_cheap());
-            let needs_uniform = rule.guards.iter().any(|guard| matches!(guard, Guard::IsUniform(0)));
+            guards.extend((0..).zip(&nodes).filter_map(|(node, it)| Some(Guard::Same(node, it.same_as?))));
+            guards.sort_by_key(Guard::cost);
+            // The filter settles this one.
+            let needs_uniform = guards.iter().any(|guard| matches!(guard, Guard::IsUniform(0)));
+            guards.retain(|guard| !matches!(guard, Guard::IsUniform(0)));
             asks_for_uniform_roots |= needs_uniform;
-            by_key[key].push(Filter::new(index, &rule.nodes, needs_uniform));
+            by_key[key].push(Filter::new(index, &nodes, needs_uniform));
+            let first = branches.len() as u32;
+            pattern::branches(&nodes, &mut branches)?;
+            let inner = (0..).zip(&nodes).skip(1).map(|(node, it)| u32::from(it.is_instruction()) << node).sum();
+            let types = nodes.into_iter().map(|node| node.types).collect();
+            rules.push(Rule { branches: first..branches.len() as u32, inner, root, types, guards, payload });
         }
         let (mut starts, mut filters) = (vec![0], Vec::new());
         for all in &by_key {
@@ -154,7 +158,7 @@ impl<P> TryFrom<Vec<Rule<P>>> for RuleSet<P> {
                 starts.push(filters.len() as u32);
             }
         }
-        Ok(RuleSet { rules, starts, filters, asks_for_uniform_roots })
+        Ok(RuleSet { rules, branches, starts, filters, asks_for_uniform_roots })
     }
 }
 
@@ -165,7 +169,7 @@ impl<P> RuleSet<P> {
 
     /// The operation at the root of each rule.
     pub fn root_ops(&self) -> impl Iterator<Item = Op> {
-        self.rules.iter().filter_map(|rule| rule.nodes[0].op)
+        self.rules.iter().map(|rule| rule.root)
     }
 
     pub fn payloads(&self) -> impl Iterator<Item = &P> {
@@ -184,6 +188,12 @@ impl<P> RuleSet<P> {
         self.starts.get(index..index + 2).map_or(&[], |bounds| &self.filters[bounds[0] as usize..bounds[1] as usize])
     }
 
+    /// Marks the rules that [`RuleSet::find_among`] can leave out.
+    pub fn mark(&mut self, is_marked: impl Fn(&P) -> bool) {
+        let rules = &self.rules;
+        self.filters.iter_mut().filter(|it| is_marked(&rules[it.rule as usize].payload)).for_each(Filter::mark);
+    }
+
     /// The first rule that matches at `root`.
     #[inline]
     pub fn find(
@@ -193,103 +203,35 @@ impl<P> RuleSet<P> {
         root: Value,
         facts: &mut dyn Facts,
     ) -> Option<Match<'_, P>> {
-        self.find_if(function, context, root, facts, |_| true)
+        self.find_among(function, context, root, facts, true)
     }
 
-    /// The first rule that matches at `root` and whose payload `is_wanted`, which is asked before the pattern is tried.
+    /// The first rule that matches at `root`, of all or of those that are not marked.
     #[inline]
-    pub fn find_if(
+    pub fn find_among(
         &self,
         function: &Function,
         context: &Context,
         root: Value,
         facts: &mut dyn Facts,
-        mut is_wanted: impl FnMut(&P) -> bool,
+        takes_marked: bool,
     ) -> Option<Match<'_, P>> {
         let data = &function[root];
         let filters = self.filters_for(data.op, data.imm, type_group(data.ty));
         if filters.is_empty() {
             return None;
         }
-        let traits = Traits::of(function, root, !self.asks_for_uniform_roots || facts.is_uniform(root));
+        let traits = Traits::of(function, root, !self.asks_for_uniform_roots || facts.is_uniform(root), takes_marked);
+        let mut values = [root; MAX_NODES];
         for filter in filters.iter().filter(|filter| filter.admits(&traits)) {
-            let Rule { nodes, guards, payload } = &self.rules[filter.rule as usize];
-            if is_wanted(payload) {
-                let mut search = Search { function, context, facts, nodes, guards, values: [root; MAX_NODES] };
-                if search.visit(0, root, 0) {
-                    return Some(Match { payload, values: search.values, nodes });
-                }
+            let Rule { branches, inner, types, guards, payload, .. } = &self.rules[filter.rule as usize];
+            let mut search = Search { function, context, facts, types, guards, values: &mut values };
+            if (data.ty.is_common() || types[0].contains(&context.types, data.ty))
+                && search.visit(&self.branches[branches.start as usize..branches.end as usize])
+            {
+                return Some(Match { payload, values, node_count: types.len(), inner: *inner });
             }
         }
         None
-    }
-}
-
-struct Search<'a> {
-    function: &'a Function,
-    context: &'a Context,
-    facts: &'a mut dyn Facts,
-    nodes: &'a [Node],
-    guards: &'a [Guard],
-    values: [Value; MAX_NODES],
-}
-
-impl Search<'_> {
-    /// Matches node `index` and all after it. `swapped` has a bit for each node whose operands have changed places.
-    /// It calls itself only where both orders of a node's operands are possible.
-    fn visit(&mut self, mut index: usize, mut value: Value, mut swapped: u32) -> bool {
-        loop {
-            self.values[index] = value;
-            match self.orders(index, value) {
-                (false, false) => return false,
-                (true, false) => {}
-                (true, true) if self.next(index, swapped).is_some_and(|next| self.visit(index + 1, next, swapped)) => {
-                    return true;
-                }
-                (_, true) => swapped |= 1 << index,
-            }
-            let Some(next) = self.next(index, swapped) else {
-                let Search { values, function, context, facts, .. } = self;
-                return self.guards.iter().all(|guard| guard.holds(values, function, context, *facts));
-            };
-            (index, value) = (index + 1, next);
-        }
-    }
-
-    /// Whether a value suits a node with its operands as they are, and with the first two exchanged.
-    #[inline]
-    fn orders(&mut self, index: usize, value: Value) -> (bool, bool) {
-        let (node, data, types) = (&self.nodes[index], &self.function[value], &self.context.types);
-        let has_type = node.types.is_any() || node.types.contains(types, data.ty);
-        let Some(op) = node.op else {
-            return (has_type && node.same_as.is_none_or(|other| self.values[usize::from(other)] == value), false);
-        };
-        if op != data.op
-            || !has_type
-            || node.flags & !data.flags.bits() != 0
-            || node.arity.is_some_and(|arity| usize::from(arity) != self.function.arg_count(value))
-            || index != 0 && op.kind() != OpKind::Leaf && !self.facts.may_look_into(value)
-        {
-            return (false, false);
-        }
-        let (straight, crossed) = match (node.imm, op) {
-            (None, _) => (true, true),
-            (Some(imm), Op::Const) => match types.bits(data.ty) {
-                bits @ 1..=64 => (imm << (64 - bits) == data.imm << (64 - bits), false),
-                _ => (imm == data.imm && imm as i64 >= 0, false),
-            },
-            (Some(imm), Op::ICmp) => (imm == data.imm, imm == IntPredicate::from_imm(data.imm).swapped() as u64),
-            (Some(imm), Op::FCmp) => (imm == data.imm, imm == FloatPredicate::from_imm(data.imm).swapped() as u64),
-            (Some(imm), _) => (imm == data.imm, imm == data.imm),
-        };
-        (straight, crossed && node.commutes)
-    }
-
-    /// The value for the node after `index`, if there is one.
-    #[inline]
-    fn next(&self, index: usize, swapped: u32) -> Option<Value> {
-        let node = self.nodes.get(index + 1)?;
-        let operand = node.operand ^ u8::from(node.operand < 2 && swapped >> node.parent & 1 != 0);
-        Some(self.function.arg(self.values[usize::from(node.parent)], operand.into()))
     }
 }

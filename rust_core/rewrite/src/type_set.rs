@@ -111,9 +111,9 @@ impl TypeSet {
         !self.common & ((1u64 << self.common_count) - 1) as u32
     }
 
-    #[inline]
-    pub(crate) fn is_any(&self) -> bool {
-        self.common_count == 0
+    /// A bit for each number of a type that it may not contain. The last stands for all higher numbers.
+    pub(crate) fn doubted_types(&self) -> u32 {
+        if self.classes.is_empty() { 0 } else { !self.common }
     }
 
     #[inline]

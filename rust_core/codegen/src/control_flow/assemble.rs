@@ -3,8 +3,10 @@
 use amdgpu_ir::Loc;
 use amdgpu_isa::{Flags, Isa, Opcode, RegClass, Unit};
 use serde::Deserialize;
+use smallvec::SmallVec;
 
 use super::plan::{Lanes, Plan, Step};
+use crate::liveness::Lists;
 use crate::mir::{Block, BlockIndex, Condition, Exit, Function, Inst, Kind, Operand, abi};
 
 /// A block with no more real instructions than this runs with no lanes, which is quicker than testing for that.
@@ -70,18 +72,19 @@ pub(crate) fn assemble(function: &mut Function, isa: &Isa, opcodes: &MaskOpcodes
         steps,
     };
     let has_guard: Vec<bool> = (0..steps.len()).map(|at| assembler.needs_guard(at, &bodies[at])).collect();
-    let mut cleared: Vec<Vec<Operand>> = vec![Vec::new(); steps.len()];
+    let mut cleared = Vec::new();
     for (at, step) in steps.iter().enumerate().filter(|&(at, _)| has_guard[at]) {
         let anchor = step.anchor as usize;
         if step.lanes == Lanes::Gathered {
             assembler.gathered[at] = assembler.new_mask();
             if !(steps[anchor].is_divergent && steps[anchor].succs.contains(&(at as u32))) {
-                cleared[anchor].push(assembler.gathered[at]);
+                cleared.push((anchor, assembler.gathered[at]));
             }
         } else if !assembler.narrows_exec(at) && assembler.saved[anchor] == Operand::Off {
             assembler.saved[anchor] = assembler.new_mask();
         }
     }
+    let cleared = if cleared.is_empty() { Lists::default() } else { Lists::new(steps.len(), &cleared, |it| it.0) };
     let (mut entries, mut lane_blocks) = (Vec::with_capacity(steps.len()), Vec::with_capacity(steps.len()));
     assembler.function.blocks.reserve(steps.len() + has_guard.iter().filter(|&&has| has).count());
     for (at, mut body) in bodies.into_iter().enumerate() {
@@ -91,7 +94,9 @@ pub(crate) fn assemble(function: &mut Function, isa: &Isa, opcodes: &MaskOpcodes
         if has_guard[at] {
             assembler.guard(at, may_be_empty);
         }
-        body.insts.extend(cleared[at].iter().map(|&mask| Inst::copy(mask, Operand::Const(0), body.loc)));
+        for &(_, mask) in cleared.of(at) {
+            body.insts.push(Inst::copy(mask, Operand::Const(0), body.loc));
+        }
         let next_guard_saves = has_guard.get(at + 1) == Some(&true) && assembler.narrows_exec(at + 1);
         if assembler.saved[at] != Operand::Off && !next_guard_saves {
             body.insts.push(Inst::copy(assembler.saved[at], assembler.exec, body.loc));
@@ -266,7 +271,7 @@ impl Assembler<'_> {
                 }
             }
         };
-        let (lane_succs, loop_depth) = (step.succs.clone(), step.loop_depth);
+        let (lane_succs, loop_depth) = (SmallVec::from_slice(&step.succs), step.loop_depth);
         self.function.blocks.push(Block { insts, exit, has_lanes: true, lane_succs, loop_depth, loc: self.loc });
         for (inst, exit) in tails {
             self.push_wave_block(at, inst, exit);

@@ -67,7 +67,7 @@ impl Plan {
         let order = uniformity.order();
         let mut deferred = Deferred { ahead: BinaryHeap::new(), is_guarded: vec![false; order.blocks.len()] };
         // Blocks and their furthest successors, less those that a later block outreaches.
-        let mut reaches: Vec<(u32, u32)> = Vec::new();
+        let mut reaches: Vec<(u32, u32)> = Vec::with_capacity(8);
         let mut steps: Vec<Step> = Vec::with_capacity(order.blocks.len());
         for (position, &block) in (0..).zip(&order.blocks) {
             let (mut lanes, mut anchor) = (Lanes::Active, 0);
@@ -87,13 +87,15 @@ impl Plan {
                 loops.exits(function, id).for_each(|(_, to)| deferred.add(order.position(to)));
             }
             let is_divergent = uniformity.has_divergent_branch(block);
-            let succs: SmallVec<[u32; 2]> = function[block].succs.iter().map(|&succ| order.position(succ)).collect();
+            let mut succs = SmallVec::<[u32; 2]>::new();
+            function[block].succs.iter().for_each(|&succ| succs.push(order.position(succ)));
             for &succ in succs.iter().filter(|&&succ| succ > position) {
                 if is_divergent || deferred.nearest().is_some_and(|nearest| nearest < succ) {
                     deferred.add(succ);
                 }
             }
-            let routes = succs.iter().map(|&succ| succ.min(deferred.nearest().unwrap_or(succ))).collect();
+            let mut routes = SmallVec::from_slice(&succs);
+            routes.iter_mut().for_each(|route: &mut u32| *route = deferred.nearest().unwrap_or(*route).min(*route));
             let reach = succs.iter().copied().max().unwrap_or(position);
             while reaches.pop_if(|entry| entry.1 <= reach).is_some() {}
             reaches.push((position, reach));

@@ -210,7 +210,7 @@ impl Lowering<'_> {
             }
             Kind::Barrier if self.is_alone => {}
             Kind::Barrier => self.steps(&target.roles.barrier),
-            Kind::Address { symbol, addend } => self.address(register(item.operands[0])?, symbol, addend),
+            Kind::Address { symbol } => self.address(register(item.operands[0])?, symbol, 0),
             Kind::Call { .. } => {
                 let operands = [abi::RETURN_ADDRESS.into(), register(item.uses()[0])?.into()];
                 self.inst(target.roles.call.fill(&operands), Action::Call);

@@ -317,28 +317,29 @@ impl Builder<'_> {
         let mut ranges = self.ranges;
         ranges.end = self.point;
         ranges.segments.finish();
-        let mut needed = Vec::with_capacity(ranges.moves.len());
-        for whole in &ranges.moves {
-            let (cells, point) = (self.listing.cells.of(whole.to), whole.point - Point::from(!whole.is_copy));
+        let (segments, cells) = (&ranges.segments, &self.listing.cells);
+        let point_of = |it: &Move| it.point - Point::from(!it.is_copy);
+        let is_whole = |it: &Move| cells.of(it.to).all(|cell| segments.is_live(cell, point_of(it)));
+        let Some(first_broken) = ranges.moves.iter().position(|it| !is_whole(it)) else { return ranges };
+        for whole in ranges.moves.split_off(first_broken) {
             let (mut first, dwords) = (0, whole.to.dwords());
             let mut keep = |first: u8, end: u8| match end - first {
                 0 => {}
-                count if count == dwords => needed.push(*whole),
-                count => needed.push(Move {
+                count if count == dwords => ranges.moves.push(whole),
+                count => ranges.moves.push(Move {
                     to: whole.to.slice(first, count),
                     from: whole.from.slice(first, count),
-                    ..*whole
+                    ..whole
                 }),
             };
-            for (cell, dword) in cells.zip(0..) {
-                if !ranges.segments.is_live(cell, point) {
+            for (cell, dword) in cells.of(whole.to).zip(0..) {
+                if !segments.is_live(cell, point_of(&whole)) {
                     keep(first, dword);
                     first = dword + 1;
                 }
             }
             keep(first, dwords);
         }
-        ranges.moves = needed;
         ranges
     }
 }

@@ -90,7 +90,6 @@ pub enum Kind {
     /// Defines an SGPR pair. Clobbers SCC.
     Address {
         symbol: SymbolRef,
-        addend: i64,
     },
     /// Defs: the physical results. Uses: the address in an SGPR pair; the bytes that dynamic allocas hold past the frame,
     /// in an SGPR or `Off`; then the physical arguments. `callee` indexes [`super::Module::functions`].
@@ -117,7 +116,9 @@ pub enum Kind {
     ScheduleBarrier(u32),
 }
 
-pub type Operands = SmallVec<[Operand; 5]>;
+const INLINE_OPERANDS: usize = 5;
+
+pub type Operands = SmallVec<[Operand; INLINE_OPERANDS]>;
 
 #[derive(Clone, Debug)]
 pub struct Inst {
@@ -132,11 +133,20 @@ pub struct Inst {
     pub operands: Operands,
 }
 
+// A larger one is moved by a call.
+const _: () = assert!(size_of::<Inst>() <= 136);
+
 impl Inst {
     #[inline]
     pub fn new(kind: Kind, defs: &[Operand], uses: &[Operand], loc: Loc) -> Inst {
-        let mut operands = Operands::new();
-        defs.iter().chain(uses).for_each(|&operand| operands.push(operand));
+        let (mut inline, count) = ([Operand::Off; INLINE_OPERANDS], defs.len() + uses.len());
+        let operands = if count <= INLINE_OPERANDS {
+            inline.iter_mut().zip(defs).for_each(|(place, &def)| *place = def);
+            inline[defs.len()..].iter_mut().zip(uses).for_each(|(place, &operand)| *place = operand);
+            Operands::from_buf_and_len(inline, count)
+        } else {
+            Operands::from_vec([defs, uses].concat())
+        };
         let def_count = defs.len() as u8;
         Inst { kind, form: Form::Full, def_count, mods: Modifiers::NONE, loc, memory: None.into(), operands }
     }

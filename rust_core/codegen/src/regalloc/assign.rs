@@ -12,7 +12,7 @@ use super::bundles::Bundle;
 use super::hints::{BANK, Hint, Hints};
 use super::occupancy::{Mask, Occupancy};
 use super::target::{File, waves_with_vgprs};
-use crate::liveness::{Point, Segment};
+use crate::liveness::{NONE, Point, Segment};
 use crate::mir::{Function, abi};
 
 const UNASSIGNED: u32 = u32::MAX;
@@ -68,6 +68,12 @@ struct Run<'a> {
     segments: &'a [Segment],
 }
 
+/// Bundles of one dword with no fixed place to wish for, in a list for each point at which some start.
+struct Singles {
+    first: Vec<u32>,
+    next: Vec<u32>,
+}
+
 impl<'a> Assigner<'a> {
     pub fn new(function: &'a Function, analysis: &'a Analysis, context: &'a Context) -> Self {
         let hints = Hints::new(function, analysis, context);
@@ -113,17 +119,21 @@ impl<'a> Assigner<'a> {
         if assigned <= limit { Ok(usage) } else { Err(assigned) }
     }
 
-    /// The low half of each is an index of the file's bundles.
+    /// The low half of each is an index of the file's bundles. Those that go to `singles` are left out.
     #[inline(never)]
-    fn sorted(&mut self, file: File, order: Order) -> Vec<u64> {
+    fn sorted(&mut self, file: File, order: Order, mut singles: Option<&mut Singles>) -> Vec<u64> {
         let bundles = self.analysis.bundles.in_file(file);
         let mut keys = Vec::with_capacity(bundles.len());
-        for (index, &Bundle { root, start, end, dwords }) in (0..).zip(bundles) {
+        for (index, &Bundle { root, start, end, dwords }) in bundles.iter().enumerate().rev() {
             self.starts[root.index()] = UNASSIGNED;
             let (mut is_free, mut is_low) = (true, false);
             for hint in self.hints.of(root) {
                 is_free &= !matches!(hint, Hint::At(_));
                 is_low |= matches!(hint, Hint::FirstBank);
+            }
+            if let Some(singles) = singles.as_deref_mut().filter(|_| is_free & !is_low & (dwords == 1)) {
+                singles.next[index] = std::mem::replace(&mut singles.first[start as usize], index as u32);
+                continue;
             }
             let (narrowness, points) = (63 - u32::from(dwords).min(63), |count: u32| count.min(0xff_ffff));
             let key = match order {
@@ -136,8 +146,9 @@ impl<'a> Assigner<'a> {
                 }
                 Order::First => points(start) << 6 | narrowness,
             };
-            keys.push(u64::from(u32::from(!is_low) << 31 | key) << 32 | index);
+            keys.push(u64::from(u32::from(!is_low) << 31 | key) << 32 | index as u64);
         }
+        keys.reverse();
         keys.sort_unstable();
         keys
     }
@@ -167,26 +178,22 @@ impl<'a> Assigner<'a> {
         let named = if class == RegClass::Sgpr { limits.sgprs.into() } else { 64 * N as u32 };
         let usable = Mask::span(0, named).without(reserved);
         let (mut assigned, mut homeless, mut runs) = (0, 0, Vec::with_capacity(32));
-        for key in self.sorted(class.into(), order) {
-            let bundle = analysis.bundles.in_file(class.into())[key as u32 as usize];
-            let (width, mut blocked) = (u32::from(bundle.dwords), Mask::EMPTY);
-            self.find_runs(bundle, &mut runs);
-            for run in &runs {
-                let mut taken = reserved;
-                for_each_stretch(run.segments, |start, end| taken |= occupancy.taken(start, end, usable));
-                blocked |= if width == 1 { taken } else { taken.starts_that_meet(run.first, run.count) };
-            }
-            let alignment = File::from(class).alignment(bundle.dwords, limits);
+        let (bundles, points) = (analysis.bundles.in_file(class.into()), analysis.ranges.end as usize + 2);
+        let mut singles = (order == Order::WidestThenFirst)
+            .then(|| Singles { first: vec![NONE; points], next: vec![NONE; bundles.len()] });
+        let keys = self.sorted(class.into(), order, singles.as_mut());
+        let mut place = |starts: &mut [u32], bundle: Bundle, blocked: Mask<N>| {
+            let (width, alignment) = (u32::from(bundle.dwords), File::from(class).alignment(bundle.dwords, limits));
             let Some(lowest) = blocked.first_free(alignment).filter(|lowest| lowest + width <= named) else {
                 homeless += width;
-                continue;
+                return None;
             };
             // A hint is not worth a register more than the function needs anyway.
             let roof = assigned.max(roof).max(lowest + width).min(named);
             let granted = |hint: Hint| {
                 let start = match hint {
                     Hint::At(start) => start,
-                    Hint::Beside(other, offset) => i32::try_from(self.starts[other.index()]).ok()? + offset,
+                    Hint::Beside(other, offset) => i32::try_from(starts[other.index()]).ok()? + offset,
                     Hint::Vcc if bundle.end - bundle.start <= SHORT_LIFE => Reg::VCC.into(),
                     Hint::Vcc | Hint::FirstBank => return None,
                 };
@@ -195,33 +202,52 @@ impl<'a> Assigner<'a> {
                 ((is_vcc || start + width <= roof) && !blocked.contains(start)).then_some(start)
             };
             let start = self.hints.of(bundle.root).find_map(granted).unwrap_or(lowest);
+            starts[bundle.root.index()] = start;
+            assigned = assigned.max(if start < named { start + width } else { 0 });
+            Some(start)
+        };
+        let taken_during = |occupancy: &Occupancy<N>, segments| {
+            let mut taken = reserved;
+            for_each_stretch(segments, |start, end| taken |= occupancy.taken(start, end, usable));
+            taken
+        };
+        for key in keys {
+            let (bundle, mut blocked) = (bundles[key as u32 as usize], Mask::EMPTY);
+            find_runs(analysis, bundle, &mut runs);
+            for run in &runs {
+                blocked |= taken_during(&occupancy, run.segments).starts_that_meet(run.first, run.count);
+            }
+            let Some(start) = place(&mut self.starts, bundle, blocked) else { continue };
             for run in &runs {
                 let registers = Mask::span(start + run.first, run.count);
                 for_each_stretch(run.segments, |start, end| occupancy.take(start, end, registers));
                 used |= registers;
             }
-            self.starts[bundle.root.index()] = start;
-            assigned = assigned.max(if start < named { start + width } else { 0 });
+        }
+        // Singles come in the order of their starts, so one with no hole is in the way only until its end is reached.
+        if let Some(Singles { first, next }) = singles {
+            let (mut active, mut ending) = (Mask::EMPTY, vec![Mask::EMPTY; points]);
+            for (point, mut index) in first.into_iter().enumerate() {
+                active = active.without(ending[point]);
+                while let Some(&bundle) = bundles.get(index as usize) {
+                    index = next[index as usize];
+                    let segments = analysis.ranges.segments.of(analysis.lanes(bundle.root).start);
+                    let blocked = active | taken_during(&occupancy, segments);
+                    let Some(start) = place(&mut self.starts, bundle, blocked) else { continue };
+                    let register = Mask::span(start, 1);
+                    used |= register;
+                    if segments.len() == 1 {
+                        active |= register;
+                        ending[bundle.end as usize] |= register;
+                    } else {
+                        for_each_stretch(segments, |start, end| occupancy.take(start, end, register));
+                    }
+                }
+            }
         }
         let mut usage = Usage::default();
         usage.words[..N].copy_from_slice((used | reserved).words());
         (if homeless > 0 { assigned.max(limit) + homeless } else { assigned }, usage)
-    }
-
-    #[inline]
-    fn find_runs(&self, bundle: Bundle, runs: &mut Vec<Run<'a>>) {
-        let analysis = self.analysis;
-        let is_same = |a: &[Segment], b: &[Segment]| {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| (a.start, a.end) == (b.start, b.end))
-        };
-        runs.clear();
-        for (first, cell) in (0..).zip(analysis.lanes(bundle.root)) {
-            let segments = analysis.ranges.segments.of(cell);
-            match runs.last_mut() {
-                Some(run) if is_same(run.segments, segments) => run.count += 1,
-                _ => runs.push(Run { first, count: 1, segments }),
-            }
-        }
     }
 
     /// Lanes and scratch have no limit and no alignment. Returns how many dwords are needed.
@@ -230,7 +256,7 @@ impl<'a> Assigner<'a> {
         let mut free_from: Vec<Point> = Vec::new();
         let mut returning: BinaryHeap<Reverse<(Point, usize)>> = BinaryHeap::new();
         let mut free = BTreeSet::new();
-        for key in self.sorted(file, Order::First) {
+        for key in self.sorted(file, Order::First, None) {
             let Bundle { root, start, end, dwords } = self.analysis.bundles.in_file(file)[key as u32 as usize];
             while let Some(&Reverse((_, slot))) = returning.peek().filter(|it| it.0 < (start, 0)) {
                 returning.pop();
@@ -248,6 +274,21 @@ impl<'a> Assigner<'a> {
             self.starts[root.index()] = first as u32;
         }
         free_from.len() as u32
+    }
+}
+
+#[inline]
+fn find_runs<'a>(analysis: &'a Analysis, bundle: Bundle, runs: &mut Vec<Run<'a>>) {
+    let is_same = |a: &[Segment], b: &[Segment]| {
+        a.len() == b.len() && a.iter().zip(b).all(|(a, b)| (a.start, a.end) == (b.start, b.end))
+    };
+    runs.clear();
+    for (first, cell) in (0..).zip(analysis.lanes(bundle.root)) {
+        let segments = analysis.ranges.segments.of(cell);
+        match runs.last_mut() {
+            Some(run) if is_same(run.segments, segments) => run.count += 1,
+            _ => runs.push(Run { first, count: 1, segments }),
+        }
     }
 }
 

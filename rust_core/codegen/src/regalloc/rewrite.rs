@@ -61,7 +61,9 @@ pub(super) fn rewrite(
                     *operand = place_of(part).operand(part.dwords.into());
                 }
             }
-            insts.swap(written, read);
+            if let [free, .., inst] = &mut insts[written..=read] {
+                std::mem::swap(free, inst);
+            }
             (written, read) = (written + 1, read + 1);
             if records {
                 is_new.push(false);

@@ -168,7 +168,8 @@ fn permute(insts: &mut [Inst], nodes: &mut [Node], order: &mut [Slot], first: u3
             if source == start || source == position {
                 break;
             }
-            insts.swap(position, source);
+            let [here, there] = insts.get_disjoint_mut([position, source]).expect("they differ");
+            std::mem::swap(here, there);
             nodes.swap(position, source);
             position = source;
         }

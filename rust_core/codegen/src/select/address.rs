@@ -164,7 +164,7 @@ impl Selector<'_> {
         // A scalar load ignores the low bits of each part of its address, not of their sum.
         let grain = if is_scalar { i64::from(unit.map_or(4, |bytes| bytes.min(4))) } else { 1 };
         let (mut base, mut offset) = self.strip(pointer, |_, _, _, total| total % grain == 0);
-        let is_vector = self.knowledge.is_in_vgprs[base.index()];
+        let is_vector = self.knowledge.is_in_vgprs(base);
         let is_shared = self.knowledge.uses.count(base) > 1;
         let is_signed = self.target.has_signed_index && !is_scalar;
         let (mut index, mut is_scaled) = (None, false);
@@ -172,7 +172,7 @@ impl Selector<'_> {
             && let Some((start, register, scales)) = self.base_and_index(base, is_signed, unit)
             && register.is_register()
             && (grain == 1 || self.trailing_zeros(self.function.arg(base, 1)) >= grain.ilog2())
-            && (is_scalar || !self.knowledge.is_in_vgprs[start.index()] || is_shared)
+            && (is_scalar || !self.knowledge.is_in_vgprs(start) || is_shared)
         {
             let (start, further) =
                 self.strip(start, |_, _, _, total| total % grain == 0 && range.contains(offset.wrapping_add(total)));

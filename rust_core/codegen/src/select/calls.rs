@@ -1,6 +1,6 @@
 //! What a function is given and gives back: a kernel's inputs, parameters, calls and results.
 
-use amdgpu_ir::{EntityRef, Op, Parameter, ParameterFlags, Result, Type, Value};
+use amdgpu_ir::{Op, Parameter, ParameterFlags, Result, Type, Value};
 use amdgpu_isa::{Reg, RegClass};
 
 use super::operands::OperandList;
@@ -65,12 +65,14 @@ impl Selector<'_> {
                 params.push(reg);
             }
         }
-        let used = |value: &Value| function[*value].op == Op::Param && self.knowledge.uses.count(*value) > 0;
-        let values: Vec<Value> = (0..function.value_count()).map(Value::new).filter(used).collect();
-        let inputs = self.inputs;
-        let ids = inputs.workgroup_id.into_iter().chain(inputs.workitem_id).flatten().map(|field| field.reg);
+        let values: Vec<Value> =
+            function.values_with(Op::Param).filter(|&value| self.knowledge.uses.count(value) > 0).collect();
+        let (inputs, mut regs) = (&self.inputs, Vec::with_capacity(16));
+        for ids in [&inputs.workgroup_id, &inputs.workitem_id] {
+            ids.iter().flatten().for_each(|field| regs.push(field.reg));
+        }
         let pointers = [inputs.dispatch_ptr, inputs.queue_ptr, inputs.kernarg_segment_ptr, inputs.dispatch_id];
-        let mut regs: Vec<Reg> = ids.chain(pointers.into_iter().flatten()).collect();
+        pointers.iter().flatten().for_each(|&reg| regs.push(reg));
         regs.retain(|reg| !reg.is_scalar() || reg.index < self.isa.limits.sgprs);
         for &value in &values {
             let Some(&reg) = params.get(function[value].imm as usize) else {
@@ -78,9 +80,9 @@ impl Selector<'_> {
             };
             regs.push(reg);
         }
-        regs.sort_unstable();
+        regs.sort_unstable_by_key(|reg| (reg.class as u32) << 24 | u32::from(reg.dwords) << 16 | u32::from(reg.index));
         regs.dedup();
-        let defs: OperandList = regs.iter().map(|&reg| Operand::Physical(reg)).collect();
+        let defs: Vec<_> = regs.iter().map(|&reg| Operand::Physical(reg)).collect();
         self.push(Kind::Inputs, &defs, &[]);
         for reg in regs {
             let copy = self.copied(Operand::Physical(reg), reg.class, reg.dwords);

@@ -3,33 +3,52 @@
 use amdgpu_isa::{
     self as isa, Flags, Form, Implicit, Kinds, OpInfo, OperandInfo, Reg, RegClass, Role, ValueType, is_inline_constant,
 };
-use smallvec::SmallVec;
 
+use super::draft::Draft;
 use super::selector::Selector;
-use crate::mir::{Inst, Operand};
+use crate::mir::Operand;
 
 const VECTOR: Kinds = Kinds::VGPR.union(Kinds::AGPR);
 
+/// From zero to this, an integer is an inline constant.
+const SMALL_CONSTANT: u64 = 64;
+
 /// The scalar registers and literals that an instruction reads.
 struct Bus {
-    readers: SmallVec<[Operand; 4]>,
+    /// The first few. No bus has room for more.
+    readers: [Operand; 2],
+    count: usize,
     room: usize,
-    literal: Option<Operand>,
+    literal: Option<u64>,
 }
 
 impl Bus {
-    fn admits(&mut self, operand: Operand) -> bool {
-        let is_new = !self.readers.contains(&operand);
-        if is_new && self.readers.len() >= self.room {
-            return false;
+    fn add(&mut self, operand: Operand) {
+        if let Some(place) = self.readers.get_mut(self.count) {
+            *place = operand;
         }
-        self.readers.extend(is_new.then_some(operand));
-        true
+        self.count += 1;
+    }
+
+    fn admits(&mut self, operand: Operand) -> bool {
+        let is_known = self.readers.contains(&operand);
+        let is_added = !is_known && self.has_room();
+        if is_added {
+            self.add(operand);
+        }
+        is_known || is_added
     }
 
     fn has_room(&self) -> bool {
-        self.readers.len() < self.room
+        self.count < self.room
     }
+}
+
+fn takes_small_constant(info: &OpInfo, row: &OperandInfo) -> bool {
+    matches!(row.ty, ValueType::I32 | ValueType::F32 | ValueType::I64)
+        & row.kinds.contains(Kinds::INLINE)
+        & row.tied.is_none()
+        & !info.flags.contains(Flags::SPLATS_SGPR)
 }
 
 fn kinds_in_form(row: &OperandInfo, form: Form) -> Kinds {
@@ -43,38 +62,41 @@ fn kinds_in_form(row: &OperandInfo, form: Form) -> Kinds {
 
 impl Selector<'_> {
     /// Appends a real instruction. A use of variable width must be in a register already.
-    pub fn emit(&mut self, mut inst: Inst) {
-        self.fit(&mut inst);
-        self.insts.push(inst);
+    pub fn emit(&mut self, inst: &mut Draft) {
+        self.fit(inst);
+        self.insts.push(inst.finish(self.loc));
     }
 
-    pub fn fit(&mut self, inst: &mut Inst) {
-        let info = self.isa.info(inst.opcode().expect("the instruction is real"));
-        let rows = info.use_operands();
+    pub fn fit(&mut self, inst: &mut Draft) {
+        let info = self.isa.info(inst.opcode);
         // Most operands are where they belong: vector registers, and scalar ones where there is no bus to share.
-        let (mut unsettled, mut is_misaligned) = ([0u32; 2], false);
-        for (index, (row, &operand)) in rows.iter().zip(inst.uses()).enumerate() {
+        // Of the others, those that can only be scalar have the low bits, and so come first.
+        let (mut unsettled, mut is_misaligned, is_valu) = (0u32, false, info.unit.is_valu());
+        let is_full = inst.form == Form::Full;
+        for (index, (row, &operand)) in info.use_operands().iter().zip(&*inst.uses()).enumerate() {
             let takes_vector = row.kinds.intersects(VECTOR);
-            let is_settled = match self.machine.class_of(operand) {
-                Some(RegClass::Sgpr) => !takes_vector && !info.unit.is_valu(),
-                class => class.is_some() && takes_vector,
-            };
-            unsettled[usize::from(takes_vector)] |= u32::from(!is_settled) << index;
-            is_misaligned |= operand.part().is_some_and(|part| part.dwords > 1 && part.first != 0);
-        }
-        if unsettled != [0; 2] {
-            let mut bus = Bus { readers: SmallVec::new(), room: self.bus_room(info), literal: None };
-            // Those that can only be scalar come first.
-            for mut left in unsettled {
-                while left != 0 {
-                    let index = left.trailing_zeros() as usize;
-                    left &= left - 1;
-                    inst.uses_mut()[index] = self.fit_use(inst, info, index, &mut bus);
+            let is_settled = match operand {
+                Operand::Virtual(part) => {
+                    is_misaligned |= (part.dwords > 1) & (part.first != 0);
+                    let is_scalar = self.machine.registers[part.reg].class == RegClass::Sgpr;
+                    (is_scalar != takes_vector) & !(is_scalar & is_valu)
                 }
+                Operand::Physical(reg) => (reg.is_scalar() != takes_vector) & !(reg.is_scalar() & is_valu),
+                Operand::Const(bits) => bits <= SMALL_CONSTANT && is_full && takes_small_constant(info, row),
+                Operand::Off => row.kinds.contains(Kinds::OFF) & !is_valu,
+            };
+            unsettled |= u32::from(!is_settled) << (index + 16 * usize::from(takes_vector));
+        }
+        if unsettled != 0 {
+            let mut bus = Bus { readers: [Operand::Off; 2], count: 0, room: self.bus_room(info), literal: None };
+            while unsettled != 0 {
+                let index = unsettled.trailing_zeros() as usize % 16;
+                unsettled &= unsettled - 1;
+                inst.uses()[index] = self.fit_use(inst, info, index, &mut bus);
             }
         }
-        if is_misaligned || unsettled != [0; 2] {
-            inst.uses_mut().iter_mut().for_each(|operand| *operand = self.aligned(*operand));
+        if is_misaligned {
+            inst.uses().iter_mut().for_each(|operand| *operand = self.aligned(*operand));
         }
     }
 
@@ -97,7 +119,7 @@ impl Selector<'_> {
         if part.first.is_multiple_of(alignment) { operand } else { self.copied(operand, class, part.dwords) }
     }
 
-    fn fit_use(&mut self, inst: &mut Inst, info: &OpInfo, index: usize, bus: &mut Bus) -> Operand {
+    fn fit_use(&mut self, inst: &mut Draft, info: &OpInfo, index: usize, bus: &mut Bus) -> Operand {
         let (row, mut operand) = (&info.use_operands()[index], inst.uses()[index]);
         let kinds = kinds_in_form(row, inst.form);
         let dwords = if operand.is_register() { operand.dwords() } else { row.dwords };
@@ -132,7 +154,7 @@ impl Selector<'_> {
         }
         if !takes_vector {
             operand = self.in_class(operand, RegClass::Sgpr, dwords);
-            bus.readers.push(operand);
+            bus.add(operand);
             return operand;
         }
         if kinds.contains(Kinds::SGPR) && operand != Operand::Off && (bus.has_room() || operand.is_register()) {
@@ -152,7 +174,7 @@ impl Selector<'_> {
     /// The constant as an inline one or a literal, if it can be either.
     fn fit_constant(
         &self,
-        inst: &mut Inst,
+        inst: &mut Draft,
         info: &OpInfo,
         index: usize,
         (bits, kinds): (u64, Kinds),
@@ -189,22 +211,19 @@ impl Selector<'_> {
             bits &= 0xffff;
         }
         let literal = Operand::Const(bits);
-        let is_encodable = self.isa.is_literal_constant(bits, ty) && bus.literal.is_none_or(|other| other == literal);
+        let is_encodable = self.isa.is_literal_constant(bits, ty) && bus.literal.is_none_or(|other| other == bits);
         let is_taken = is_encodable
-            && (kinds.contains(Kinds::LITERAL) || bus.readers.is_empty() && self.shortens_with_literal(inst, index))
+            && (kinds.contains(Kinds::LITERAL) || bus.count == 0 && self.shortens_with_literal(inst, index))
             && bus.admits(literal);
-        is_taken.then(|| *bus.literal.insert(literal))
+        is_taken.then(|| Operand::Const(*bus.literal.insert(bits)))
     }
 
     /// Where long encodings have no literal, a short one may, whichever registers the other operands get.
-    fn shortens_with_literal(&self, inst: &Inst, index: usize) -> bool {
-        let opcode = inst.opcode().expect("the instruction is real");
-        let mut trial = isa::Inst::new(opcode, &[]).with_mods(inst.mods);
-        for (place, &operand) in (0..).zip(&inst.operands) {
+    fn shortens_with_literal(&self, inst: &Draft, index: usize) -> bool {
+        let mut trial = isa::Inst::new(inst.opcode, &[]).with_mods(inst.mods);
+        for (place, &operand) in (0..).zip(inst.operands()) {
             trial.push(match operand {
-                Operand::Const(bits) if usize::from(place) == usize::from(inst.def_count) + index => {
-                    isa::Operand::Const(bits)
-                }
+                Operand::Const(bits) if usize::from(place) == inst.def_count + index => isa::Operand::Const(bits),
                 _ if self.is_vector(operand) => Reg::vgpr(place * 8, operand.dwords()).into(),
                 _ => return false,
             });

@@ -1,14 +1,15 @@
 //! Loads, stores, atomics and fences.
 
 use amdgpu_ir::{self as ir, AddressSpace, EntityRef, Op, Result, RmwOp, Type, Value};
-use amdgpu_isa::{Opcode, RegClass};
+use amdgpu_isa::{Form, Opcode, RegClass};
 
 use super::address::Address;
+use super::draft::Draft;
 use super::operands::OperandList;
 use super::selector::Selector;
 use super::target::{Family, MemoryOperation};
 use crate::finalize::{Access, Ordering, Scope, Spaces};
-use crate::mir::{Inst, Kind, Memory, Operand};
+use crate::mir::{Kind, Memory, Operand};
 
 fn machine_access(access: ir::Access) -> Access {
     let ordering = match access.ordering {
@@ -63,13 +64,16 @@ impl Selector<'_> {
     }
 
     pub fn is_scalar_load(&self, load: Value) -> bool {
-        let (access, space, bytes) = (self.function.access(load), self.space_of(load), self.bytes_of(load));
+        self.suits_scalar_memory(load, self.function.access(load), self.space_of(load), self.bytes_of(load))
+    }
+
+    fn suits_scalar_memory(&self, load: Value, access: ir::Access, space: AddressSpace, bytes: u32) -> bool {
         let is_stable = space == AddressSpace::CONSTANT
             || space == AddressSpace::GLOBAL && (access.unclobbered || access.invariant);
         let has_instruction =
             || self.target.memory.contains_key(&(Family::Scalar, MemoryOperation::Load, bytes as u8, true));
-        self.function[load].op == Op::Load
-            && is_stable
+        is_stable
+            && self.function[load].op == Op::Load
             && access.is_plain()
             && self.shape.uniformity.is_uniform(self.function.arg(load, 0))
             && access.align() >= u64::from(bytes.min(4))
@@ -78,8 +82,9 @@ impl Selector<'_> {
 
     fn transfer(&self, inst: Value) -> Result<Transfer> {
         let (function, access, space) = (self.function, self.function.access(inst), self.space_of(inst));
+        let bytes = self.bytes_of(inst);
         let family = match space {
-            _ if self.is_scalar_load(inst) => Family::Scalar,
+            _ if self.suits_scalar_memory(inst, access, space, bytes) => Family::Scalar,
             AddressSpace::GLOBAL | AddressSpace::CONSTANT => Family::Global,
             AddressSpace::FLAT => Family::Flat,
             AddressSpace::LOCAL => Family::Lds,
@@ -106,7 +111,7 @@ impl Selector<'_> {
             object: if access.is_marked { access.object.into() } else { 0 },
             base: if absolute.is_some() { u32::MAX - u32::from(space.0) } else { base.index() as u32 + 1 },
             offset: offset.wrapping_add(absolute.unwrap_or(0) as i64),
-            bytes: self.bytes_of(inst),
+            bytes,
             align: access.align().min(1 << 16) as u32,
         };
         Ok(Transfer {
@@ -137,17 +142,26 @@ impl Selector<'_> {
         if transfer.operation == MemoryOperation::CompareAndSwap {
             data = self.swap_data(transfer.family, data[0], data[1], self.dwords(inst));
         }
-        if self.memory_opcode(&transfer, bytes).is_none() && !transfer.has_result && function[inst].op != Op::Store {
+        let mut whole = self.memory_opcode(&transfer, bytes);
+        if whole.is_none() && !transfer.has_result && function[inst].op != Op::Store {
             transfer.has_result = true;
+            whole = self.memory_opcode(&transfer, bytes);
         }
-        // Only a plain load may be wider than an instruction.
+        let Some(opcode) = whole else { return self.split_access(inst, &transfer) };
+        let address = self.address(transfer.family, function.arg(inst, 0), self.isa.info(opcode).offsets, 0, bytes);
+        Ok(self.memory_instruction(opcode, transfer.family, address, &data, transfer.memory))
+    }
+
+    /// Only a plain load may be wider than an instruction.
+    fn split_access(&mut self, inst: Value, transfer: &Transfer) -> Result<Operand> {
+        let (function, bytes) = (self.function, transfer.memory.bytes);
         let may_split = function[inst].op == Op::Load && function.access(inst).ordering == ir::Ordering::NotAtomic;
         let mut parts: smallvec::SmallVec<[(u32, u32, Opcode); 2]> = smallvec::SmallVec::new();
         let mut done = 0;
         while done < bytes {
             let smaller = (1..=16).rev().map(|dwords| dwords * 4).filter(|&size| may_split && size < bytes - done);
             let mut sizes = std::iter::once(bytes - done).chain(smaller);
-            let Some((size, opcode)) = sizes.find_map(|size| Some((size, self.memory_opcode(&transfer, size)?))) else {
+            let Some((size, opcode)) = sizes.find_map(|size| Some((size, self.memory_opcode(transfer, size)?))) else {
                 let (processor, name, space) = (&self.isa.processor, function[inst].op.name(), transfer.memory.space.0);
                 return self.error(format!("{processor} has no such {name} of {bytes} bytes in address space {space}"));
             };
@@ -161,7 +175,7 @@ impl Selector<'_> {
         for (start, bytes, opcode) in parts {
             let memory = Memory { offset: transfer.memory.offset.wrapping_add(start.into()), bytes, ..transfer.memory };
             let address = Address { offset: address.offset + i64::from(start), ..address };
-            results.push(self.memory_instruction(opcode, transfer.family, address, &data, memory));
+            results.push(self.memory_instruction(opcode, transfer.family, address, &[], memory));
         }
         Ok(self.concat(&results))
     }
@@ -189,21 +203,22 @@ impl Selector<'_> {
         let info = self.isa.info(opcode);
         let class = if family == Family::Scalar { RegClass::Sgpr } else { RegClass::Vgpr };
         let result = info.def_operands().first().map(|def| self.machine.add_register(class, def.dwords));
-        let mut inst = Inst::new(Kind::Real(opcode), result.as_slice(), &[], self.loc);
+        let mut inst = Draft::new(opcode, Form::Full);
+        result.into_iter().for_each(|result| inst.add_def(result));
         let is_wide = matches!(family, Family::Global | Family::Flat) && address.scalar == Operand::Off;
         let vector = match (family, address.vector) {
             (Family::Scalar | Family::Scratch, Operand::Off) => Operand::Off,
             (_, vector) => self.in_class(vector, RegClass::Vgpr, 1 + u8::from(is_wide)),
         };
-        match family {
-            Family::Scalar => inst.operands.extend([address.scalar, address.scalar_offset]),
-            Family::Lds => inst.operands.push(vector),
-            _ => inst.operands.extend([vector, address.scalar]),
+        inst.add_use(if family == Family::Scalar { address.scalar } else { vector });
+        if family != Family::Lds {
+            inst.add_use(if family == Family::Scalar { address.scalar_offset } else { address.scalar });
         }
-        inst.operands.extend_from_slice(data);
+        data.iter().for_each(|&operand| inst.add_use(operand));
         (inst.mods.offset, inst.mods.scale_offset) = (address.offset as i32, address.is_scaled);
         inst.memory = self.machine.memory.push(memory).into();
-        self.emit(inst);
+        self.lds_accesses += u32::from(family == Family::Lds);
+        self.emit(&mut inst);
         result.unwrap_or_default()
     }
 }

@@ -8,6 +8,7 @@ mod address;
 mod assembly;
 mod calls;
 mod dead;
+mod draft;
 mod fit;
 mod frame;
 mod kernel;
@@ -63,8 +64,7 @@ fn select_function(
         ..mir::Function::default()
     };
     let plan = Plan::new(function, &shape);
-    let mut selector = Selector::new((function, context), target, symbols, (&shape, &plan), &mut machine);
-    selector.knowledge.known_bits = known_bits;
+    let mut selector = Selector::new((function, context), target, symbols, (&shape, &plan), known_bits, &mut machine);
     let inputs = selector.receive_inputs(&target.finalize)?;
     selector.open_frame();
     selector.select_blocks()?;

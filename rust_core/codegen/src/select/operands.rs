@@ -1,5 +1,7 @@
 //! Where values are: constants, parts of tuples, and moves between register classes.
 
+use std::hash::{Hash, Hasher};
+
 use amdgpu_ir::{EntityRef, Op, Result, SecondaryMap, SymbolId, Type, Value};
 use amdgpu_isa::RegClass;
 use rustc_hash::FxHashMap;
@@ -18,25 +20,44 @@ const HOISTED_DWORDS: [u8; 2] = [24, 6];
 pub(super) type OperandList = SmallVec<[Operand; 8]>;
 
 /// What each concatenation was made from.
-#[derive(Default)]
 pub(super) struct Pieces {
     ranges: SecondaryMap<VReg, (u32, u32)>,
     pool: Vec<Operand>,
 }
 
 impl Pieces {
+    pub fn new(registers: usize) -> Pieces {
+        Pieces { ranges: SecondaryMap::with_capacity(registers), pool: Vec::with_capacity(64) }
+    }
+
     fn of(&self, reg: VReg) -> &[Operand] {
         let (start, end) = self.ranges[reg];
         &self.pool[start as usize..end as usize]
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Made {
     /// An operand in a class, with this many dwords.
     Moved(Operand, RegClass, u8),
     Address(SymbolId),
     Sum(Operand, i64),
+}
+
+/// One word tells nearly all apart, and takes far less code than hashing each field.
+impl Hash for Made {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let word = |operand| match operand {
+            Operand::Virtual(part) => part.reg.index() as u64 * 128 + u64::from(part.first),
+            Operand::Const(bits) => bits,
+            Operand::Physical(_) | Operand::Off => 0,
+        };
+        state.write_u64(match *self {
+            Made::Moved(operand, ..) => word(operand),
+            Made::Address(symbol) => symbol.index() as u64,
+            Made::Sum(operand, addend) => word(operand).rotate_left(32) ^ addend as u64,
+        });
+    }
 }
 
 /// Registers that selection made for its own needs, and may use again.
@@ -63,7 +84,11 @@ impl Reuse {
 
     /// Also after a call, across which a register costs more than making its contents again.
     pub fn forget_block(&mut self) {
-        if self.in_block.capacity() > 256 { self.in_block = FxHashMap::default() } else { self.in_block.clear() }
+        if self.in_block.capacity() > 256 {
+            self.in_block = FxHashMap::default()
+        } else if !self.in_block.is_empty() {
+            self.in_block.clear()
+        }
     }
 }
 
@@ -131,7 +156,7 @@ impl Selector<'_> {
             self.unresolved.get_or_insert((id, self.loc));
             return Operand::Off;
         };
-        self.invariant(Made::Address(id), RegClass::Sgpr, 2, Kind::Address { symbol, addend: 0 }, &[])
+        self.invariant(Made::Address(id), RegClass::Sgpr, 2, Kind::Address { symbol }, &[])
     }
 
     /// Runs `make` unless it ran a short while ago in this block.
@@ -144,6 +169,7 @@ impl Selector<'_> {
             return *operand;
         }
         let operand = make(self);
+        self.reuse.in_block.reserve(if self.reuse.in_block.is_empty() { 14 } else { 1 });
         self.reuse.in_block.insert(key, (operand, now));
         operand
     }

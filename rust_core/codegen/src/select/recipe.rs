@@ -1,14 +1,15 @@
 //! Finds the rule for an instruction, and emits its recipe.
 
-use amdgpu_ir::{AddressSpace, EntityRef, Op, Result, Type, Value};
+use amdgpu_ir::{AddressSpace, Op, Result, Type, Value};
 use amdgpu_isa::{Field, Flags, Form, Modifiers, OpInfo, Opcode, Reg, RegClass, Role, Unit, ValueType};
 use amdgpu_rewrite::Expr;
 
+use super::draft::Draft;
 use super::operands::{Made, OperandList};
 use super::selector::Selector;
 use super::target::{Action, Recipe, Source, Step};
 use crate::finalize::Access;
-use crate::mir::{Inst, Kind, Memory, Operand};
+use crate::mir::{Kind, Memory, Operand};
 
 /// What a recipe's sources refer to.
 struct Bindings<'b> {
@@ -34,7 +35,7 @@ impl Selector<'_> {
                 && function.args(arg).any(|source| function[source].ty == Type::F32)
         };
         self.shape.uniformity.is_uniform(value)
-            && function.args(value).all(|arg| !self.knowledge.is_in_vgprs[arg.index()] || is_converted(arg))
+            && function.args(value).all(|arg| !self.knowledge.is_in_vgprs(arg) || is_converted(arg))
     }
 
     pub fn by_rule(&mut self, value: Value) -> Result<Operand> {
@@ -45,17 +46,19 @@ impl Selector<'_> {
             self.push(Kind::Real(self.target.roles.select_mask), &[mask], &[self.all_lanes(), Operand::Const(0)]);
             return Ok(mask);
         }
-        let mut found =
-            rules.find_if(function, context, value, &mut self.knowledge, |recipe| is_scalar || !recipe.is_scalar);
+        let mut found = rules.find_among(function, context, value, &mut self.knowledge, is_scalar);
         // Some instructions exist only on the scalar unit; lowering has made their operands uniform.
         if found.is_none() && function[value].op == Op::Intrinsic {
             found = rules.find(function, context, value, &mut self.knowledge);
         }
-        let Some(found) = found else { return self.error(self.why_unselectable(value)) };
+        let Some(found) = &found else { return self.error(self.why_unselectable(value)) };
         let (recipe, mut bindings) = (found.payload, Bindings::new(&found.values, &[]));
         self.cook(recipe, &mut bindings);
         if !context.types.is_aggregate(function[value].ty) {
-            return Ok(recipe.results.first().map_or(Operand::Off, |result| self.source(result, &bindings)));
+            return Ok(match recipe.results.first() {
+                Some(&Source::Def(index)) => bindings.defs[usize::from(index)],
+                result => result.map_or(Operand::Off, |result| self.source(result, &bindings)),
+            });
         }
         let members: OperandList = recipe.results.iter().map(|source| self.source(source, &bindings)).collect();
         Ok(self.structure(&members))
@@ -91,7 +94,10 @@ impl Selector<'_> {
     pub fn set_scc(&mut self, condition: Value) {
         if !(self.suits_scalar_unit(condition) && self.test_by_rule(condition)) {
             let (mask, unused) = (self.operand(condition), self.new_mask());
-            self.emit(Inst::new(Kind::Real(self.target.masks.and), &[unused], &[mask, self.exec()], self.loc));
+            let mut test = Draft::new(self.target.masks.and, Form::Full);
+            test.add_def(unused);
+            [mask, self.exec()].into_iter().for_each(|operand| test.add_use(operand));
+            self.emit(&mut test);
         }
     }
 
@@ -177,15 +183,16 @@ impl Selector<'_> {
 
     fn instruction(&mut self, step: &Step, opcode: Opcode, bindings: &mut Bindings) {
         let info = self.isa.info(opcode);
-        let mut inst = Inst::new(Kind::Real(opcode), &[], &[], self.loc);
-        (inst.form, inst.def_count) = (step.form, step.defs.len() as u8);
+        let mut draft = Draft::new(opcode, step.form);
         for def in &step.defs {
-            inst.operands.push(def.map_or(Operand::Off, |(class, dwords)| {
+            let def = def.map_or(Operand::Off, |(class, dwords)| {
                 self.machine.add_register(class, if dwords == 0 { self.dwords(bindings.matched[0]) } else { dwords })
-            }));
+            });
+            draft.add_def(def);
+            bindings.defs.push(def);
         }
         for (field, expr) in &step.mods {
-            inst.mods.set(*field, self.evaluate(expr, bindings) as i32);
+            draft.mods.set(*field, self.evaluate(expr, bindings) as i32);
         }
         for (index, (source, row)) in step.uses.iter().zip(info.use_operands()).enumerate() {
             let mut operand = match *source {
@@ -193,30 +200,31 @@ impl Selector<'_> {
                     let mut value = bindings.matched[usize::from(node)];
                     let may_be_modifier = matches!(self.function[value].op, Op::FNeg | Op::FAbs | Op::Reinterpret);
                     if may_be_modifier && info.unit.is_valu() {
-                        value = self.absorb_modifiers(value, info, index, (&mut inst.mods, step.form));
+                        value = self.absorb_modifiers(value, info, index, (&mut draft.mods, step.form));
                     }
                     self.operand(value)
                 }
                 _ => self.source(source, bindings),
             };
-            let is_undefined = operand == Operand::Off && !matches!(source, Source::Off);
-            if is_undefined && row.tied.is_none() && row.dwords <= 2 {
-                operand = Operand::Const(0);
+            if !operand.is_register() && (operand == Operand::Off || row.variable) && !matches!(source, Source::Off) {
+                if operand == Operand::Off && row.tied.is_none() && row.dwords <= 2 {
+                    operand = Operand::Const(0);
+                }
+                if row.variable {
+                    operand = self.in_class(operand, RegClass::Vgpr, self.source_dwords(source, bindings));
+                }
             }
-            if row.variable && !operand.is_register() && !matches!(source, Source::Off) {
-                operand = self.in_class(operand, RegClass::Vgpr, self.source_dwords(source, bindings));
-            }
-            inst.operands.push(operand);
+            draft.add_use(operand);
         }
-        self.fit(&mut inst);
+        self.fit(&mut draft);
         if let Some(old) = step.uses.get(info.use_operands().len()) {
             let old = self.source(old, bindings);
-            inst.operands.push(self.copied(old, RegClass::Vgpr, inst.defs()[0].dwords()));
+            draft.add_use(self.copied(old, RegClass::Vgpr, draft.operands()[0].dwords()));
         }
         if info.flags.intersects(Flags::LOADS | Flags::STORES) {
             let volatile = step.volatile.as_ref().is_some_and(|expr| self.evaluate(expr, bindings) != 0);
             let access = Access { volatile, asynchronous: step.asynchronous, ..Access::default() };
-            inst.memory = self.machine.memory.push(unknown_memory(info, access)).into();
+            draft.memory = self.machine.memory.push(unknown_memory(info, access)).into();
         }
         for (index, dwords, source) in &step.fixed {
             let operand = self.source(source, bindings);
@@ -225,8 +233,7 @@ impl Selector<'_> {
         if let Some(node) = step.test {
             self.set_scc(bindings.matched[usize::from(node)]);
         }
-        inst.defs().iter().for_each(|&def| bindings.defs.push(def));
-        self.insts.push(inst);
+        self.insts.push(draft.finish(self.loc));
     }
 
     /// Moves negation, absolute value and the choice of a high half into an operand's modifiers.

@@ -1,10 +1,12 @@
 //! The walk over one function, and its phis and branches.
 
 use amdgpu_ir::{
-    Block, Context, EntityRef, Error, Function, KnownBits, Loc, Op, Result, SymbolId, Type, Uniformity, Value,
+    Block, Context, EntityRef, Error, Function, KnownBits, Loc, Op, Result, SecondaryMap, SymbolId, Type, Uniformity,
+    Value,
 };
 use amdgpu_isa::{Isa, RegClass};
 use amdgpu_rewrite::Facts;
+use cranelift_entity::packed_option::PackedOption;
 
 use super::Symbols;
 use super::frame::Frame;
@@ -13,11 +15,19 @@ use super::target::SelectionTarget;
 use super::uses::Uses;
 use crate::control_flow::{Body, Plan, Shape, Test};
 use crate::finalize::InputRegisters;
-use crate::mir::{self, Condition, Inst, Kind, Operand};
+use crate::mir::{self, Condition, Inst, Kind, Operand, Part, VReg};
 
 /// How far behind a loop's back edge we look to guess whether a value will be scalar.
 const LOOKAHEAD: u32 = 4;
 const SHORT_BLOCK: usize = 16;
+
+/// What selection has found of a value.
+#[derive(Clone, Copy, Default)]
+struct Note {
+    /// It is a lane mask with no bit set for a lane that was not active where it was made.
+    is_exact: bool,
+    is_in_vgprs: bool,
+}
 
 /// What patterns may ask.
 pub(super) struct Knowledge<'a> {
@@ -27,15 +37,17 @@ pub(super) struct Knowledge<'a> {
     pub uses: Uses,
     /// The block being selected.
     pub block: Block,
-    /// Lane masks with no bit set for a lane that was not active where they were made.
-    is_exact: Vec<bool>,
-    pub is_in_vgprs: Vec<bool>,
+    notes: Vec<Note>,
     pub keeps_denormals: [bool; 2],
 }
 
 impl Knowledge<'_> {
     pub fn is_exact(&self, mask: Value) -> bool {
-        self.is_exact[mask.index()] && self.function.block_of(mask) == Some(self.block)
+        self.notes[mask.index()].is_exact && self.function.block_of(mask) == Some(self.block)
+    }
+
+    pub fn is_in_vgprs(&self, value: Value) -> bool {
+        self.notes[value.index()].is_in_vgprs
     }
 }
 
@@ -68,7 +80,7 @@ impl Facts for Knowledge<'_> {
         i64::from(match name {
             "canonical" => matches!(function[value].op, Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FpTrunc),
             "unused" => self.uses.count(value) == 0,
-            "in_vgprs" => self.is_in_vgprs[value.index()],
+            "in_vgprs" => self.is_in_vgprs(value),
             "exact_mask" => self.is_exact(value),
             "denormals_32" => self.keeps_denormals[0],
             "denormals_16_64" => self.keeps_denormals[1],
@@ -91,7 +103,7 @@ pub(super) struct Selector<'a> {
     pub operands: Vec<Operand>,
     pub members: Vec<Operand>,
     /// What each phi's predecessors write.
-    pub incoming: Vec<Operand>,
+    incoming: SecondaryMap<Value, PackedOption<VReg>>,
     pub pieces: Pieces,
     pub reuse: Reuse,
     pub frame: Frame,
@@ -104,8 +116,8 @@ pub(super) struct Selector<'a> {
     pub unresolved: Option<(SymbolId, Loc)>,
     pub bodies: Vec<Body>,
     pub insts: Vec<Inst>,
-    /// How many memory accesses came before this block.
-    first_access: usize,
+    /// In this block.
+    pub lds_accesses: u32,
     pub loc: Loc,
 }
 
@@ -115,37 +127,38 @@ impl<'a> Selector<'a> {
         target: &'a crate::Target,
         symbols: &'a Symbols,
         (shape, plan): (&'a Shape, &'a Plan),
+        known_bits: KnownBits,
         machine: &'a mut mir::Function,
     ) -> Selector<'a> {
         let count = function.value_count();
         let mode = super::kernel::float_mode(&function.attributes);
         machine.registers.reserve(count);
+        machine.memory.reserve(32);
         Selector {
             knowledge: Knowledge {
                 function,
                 uniformity: &shape.uniformity,
-                known_bits: KnownBits::new(),
+                known_bits,
                 uses: Uses::new(function, context, plan),
                 block: function.entry(),
-                is_exact: vec![false; count],
-                is_in_vgprs: vec![false; count],
+                notes: vec![Note::default(); count],
                 keeps_denormals: [mode.denorm_32 != 0, mode.denorm_16_64 != 0],
             },
             isa: &target.isa,
             target: &target.selection,
             operands: vec![Operand::Off; count],
             members: Vec::new(),
-            incoming: vec![Operand::Off; if plan.steps.len() > 1 { count } else { 0 }],
-            pieces: Pieces::default(),
+            incoming: SecondaryMap::with_capacity(if function.has_made(Op::Phi) { count } else { 0 }),
+            pieces: Pieces::new(count),
             reuse: Reuse::default(),
             frame: Frame::default(),
             inputs: InputRegisters::default(),
-            arrivals: Vec::new(),
+            arrivals: Vec::with_capacity(8),
             variables: Vec::new(),
             unresolved: None,
             bodies: Vec::with_capacity(plan.steps.len()),
             insts: Vec::new(),
-            first_access: 0,
+            lds_accesses: 0,
             loc: function.loc,
             function,
             context,
@@ -171,8 +184,8 @@ impl<'a> Selector<'a> {
                 if function[value].op.is_terminator() {
                     self.end_block(position, value)?;
                 } else if self.knowledge.uses.is_only_an_offset(function, value) {
-                    self.knowledge.is_in_vgprs[value.index()] =
-                        self.knowledge.is_in_vgprs[function.arg(value, 0).index()];
+                    self.knowledge.notes[value.index()].is_in_vgprs =
+                        self.knowledge.is_in_vgprs(function.arg(value, 0));
                 } else if self.knowledge.uses.count(value) > 0 || function.has_side_effects(self.context, value) {
                     let operand = self.select(value, position)?;
                     self.define(value, operand);
@@ -184,7 +197,7 @@ impl<'a> Selector<'a> {
 
     pub fn define(&mut self, value: Value, operand: Operand) {
         self.operands[value.index()] = operand;
-        self.knowledge.is_in_vgprs[value.index()] = self.is_vector(operand);
+        self.knowledge.notes[value.index()].is_in_vgprs = self.is_vector(operand);
     }
 
     pub fn error<T>(&self, message: impl Into<String>) -> Result<T> {
@@ -248,7 +261,7 @@ impl<'a> Selector<'a> {
         let result = self.by_rule(value)?;
         if data.ty == Type::I1 {
             let is_exact = |index| self.knowledge.is_exact(function.arg(value, index));
-            self.knowledge.is_exact[value.index()] = match data.op {
+            self.knowledge.notes[value.index()].is_exact = match data.op {
                 Op::And => is_exact(0) || is_exact(1),
                 Op::Or | Op::Xor => is_exact(0) && is_exact(1),
                 Op::ICmp | Op::FCmp | Op::IsFpClass => self.insts.last().is_some_and(|last| {
@@ -270,8 +283,8 @@ impl<'a> Selector<'a> {
 
     /// The first predecessor to be selected decides where a phi is. A wrong guess costs a move.
     fn phi_temporary(&mut self, phi: Value, position: u32) -> Operand {
-        if self.incoming[phi.index()] != Operand::Off {
-            return self.incoming[phi.index()];
+        if let Some(reg) = self.incoming[phi].expand() {
+            return Operand::Virtual(Part { reg, first: 0, dwords: self.machine.registers[reg].dwords });
         }
         let (is_guarded, is_mask) = (self.plan.is_guarded(position), self.function[phi].ty == Type::I1);
         let is_scalar = is_mask
@@ -280,7 +293,7 @@ impl<'a> Selector<'a> {
                 && self.function.args(phi).all(|arg| self.will_be_scalar(arg, LOOKAHEAD));
         let temporary =
             self.machine.add_register(if is_scalar { RegClass::Sgpr } else { RegClass::Vgpr }, self.dwords(phi));
-        self.incoming[phi.index()] = temporary;
+        self.incoming[phi] = temporary.part().map(|part| part.reg).into();
         self.variables.push(temporary);
         if is_mask && is_guarded {
             // The wave may skip every predecessor, and merges read the old value.
@@ -296,9 +309,11 @@ impl<'a> Selector<'a> {
     fn will_be_scalar(&self, value: Value, depth: u32) -> bool {
         let (data, types) = (&self.function[value], &self.context.types);
         match data.op {
-            _ if self.operands[value.index()] != Operand::Off => !self.knowledge.is_in_vgprs[value.index()],
+            _ if self.operands[value.index()] != Operand::Off => !self.knowledge.is_in_vgprs(value),
             op if op.is_constant() || data.ty == Type::I1 => true,
-            Op::Phi => !self.is_vector(self.incoming[value.index()]),
+            Op::Phi => {
+                self.incoming[value].expand().is_none_or(|reg| self.machine.registers[reg].class == RegClass::Sgpr)
+            }
             Op::Load => self.is_scalar_load(value),
             Op::Select | Op::Bitcast => {
                 depth == 0 || self.function.args(value).all(|arg| self.will_be_scalar(arg, depth - 1))
@@ -320,8 +335,7 @@ impl<'a> Selector<'a> {
             }
             // No lane can have come earlier, unless by a loop around this block.
             let anchor = &steps[steps[succ as usize].anchor as usize];
-            let is_first =
-                self.incoming[phi.index()] == Operand::Off && anchor.loop_depth == steps[position as usize].loop_depth;
+            let is_first = self.incoming[phi].is_none() && anchor.loop_depth == steps[position as usize].loop_depth;
             let temporary = self.phi_temporary(phi, succ);
             let value = function.arg(phi, edge);
             if function[phi].ty == Type::I1 && self.plan.is_guarded(succ) && !is_first {
@@ -353,10 +367,9 @@ impl<'a> Selector<'a> {
     }
 
     fn end_block(&mut self, position: u32, terminator: Value) -> Result<()> {
-        if self.machine.memory.len() > self.first_access + 1 {
+        if std::mem::take(&mut self.lds_accesses) > 1 {
             self.pair_lds_accesses();
         }
-        self.first_access = self.machine.memory.len();
         let step = &self.plan.steps[position as usize];
         step.succs.iter().zip(step.edges).for_each(|(&succ, edge)| self.feed_phis(position, succ, edge as usize));
         let test = match self.function[terminator].op {

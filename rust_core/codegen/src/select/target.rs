@@ -11,6 +11,8 @@ use crate::control_flow::MaskOpcodes;
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct SelectionTarget {
+    /// Those for the scalar unit are marked.
+    #[serde(deserialize_with = "with_scalars_marked")]
     pub(super) rules: RuleSet<Recipe>,
     /// Rules that leave a uniform condition in SCC.
     pub(super) tests: RuleSet<Recipe>,
@@ -28,6 +30,12 @@ pub struct SelectionTarget {
     pub(super) has_signed_scratch: bool,
     /// A lane's index from a scalar base is signed, and can be multiplied by the size of the access.
     pub(super) has_signed_index: bool,
+}
+
+fn with_scalars_marked<'de, D: Deserializer<'de>>(deserializer: D) -> Result<RuleSet<Recipe>, D::Error> {
+    let mut rules = RuleSet::<Recipe>::deserialize(deserializer)?;
+    rules.mark(|recipe| recipe.is_scalar);
+    Ok(rules)
 }
 
 fn from_pairs<'de, D, K, V>(deserializer: D) -> Result<FxHashMap<K, V>, D::Error>
