@@ -117,3 +117,23 @@ def test_ctrl_c_ends_a_compile_between_passes():
     with pytest.raises(KeyboardInterrupt):
         plan.run_timed(module)
     assert len(module.timings) < len(endless)
+
+
+def test_a_plan_is_reused_only_for_the_same_target_and_settings():
+    def kernel(attributes, triple="amdgcn-amd-amdhsa"):
+        body = "%x = add i32 1, 2\n  store i32 %x, ptr %p\n  ret void"
+        return f'target triple = "{triple}"\ndefine amdgpu_kernel void @k(ptr %p) {attributes} {{\n  {body}\n}}'
+
+    calls = [
+        (kernel('"target-cpu"="gfx942"'), {}),
+        (kernel('"target-cpu"="gfx1100"'), {}),
+        (kernel('"target-cpu"="gfx1100" "target-features"="+wavefrontsize64"'), {}),
+        (kernel('"target-cpu"="gfx1100"'), {"features": "+cumode"}),
+        (kernel('"target-cpu"="gfx1100"'), {"cpu": "gfx1201"}),
+        (kernel('"target-cpu"="gfx1100"'), {"opt_level": 0}),
+        (kernel("", "amdgpu9.42-amd-amdhsa"), {}),
+        (kernel("", "amdgpu9.50-amd-amdhsa"), {}),
+    ]
+    for text, settings in calls * 2:
+        as_text, as_bytes = amdgpu_cc.compile(text, **settings), amdgpu_cc.compile(text.encode(), **settings)
+        assert (as_text.target, as_text.binary) == (as_bytes.target, as_bytes.binary)

@@ -12,9 +12,11 @@ from .passes.sequence import Pipeline
 from .pipeline import DEFAULT, MIDDLE_END
 from .plans import Plan, make_plan
 from .results import CompiledCode
+from .tables import intrinsics
 from .targets.processors import TargetError
 
 _OPTIMIZER = Pipeline(MIDDLE_END)
+_USUAL_PLANS = _core.KnownPlans()
 
 
 def compile(
@@ -34,8 +36,17 @@ def compile(
     ``ir`` is text, bitcode, a ``Path``, a list of those to link, or a ``Module``, which is left as it is. ``cpu``
     defaults to the IR's own. ``verify`` runs every checker, and ``debug_lines`` emits line tables.
     """
-    module = _module_of(ir)
+    # Python's own work counts in a small compile, so the usual one is a single call.
+    is_usual = pipeline is DEFAULT and options is None and disable == () and not verify and not debug_lines
+    started = _USUAL_PLANS.start(intrinsics(), ir, cpu, features, opt_level) if is_usual else None
+    module, plan, pause = started or (_module_of(ir), None, None)
+    if plan is not None:
+        if pause is not None:
+            plan.resume(module, pause)
+        return CompiledCode(module, plan.target_id)
     plan = prepare(module, cpu, features, opt_level, disable, options, pipeline, verify, debug_lines)
+    if started:
+        _USUAL_PLANS.add(module, cpu, features, opt_level, plan)
     plan.run(module)
     return finish(module, plan, verify)
 

@@ -24,23 +24,26 @@ class Plan:
     def __init__(self, passes: Iterable[Pass], context: PassContext, verify: bool, debug_lines: bool) -> None:
         self.passes, self.context, self.target_id = tuple(passes), context, context.target.id
         steps = [each.step(context.target, context.tables) for each in self.passes]
-        self._native = _core.Plan(context.tables, steps, context.opt_level, verify, debug_lines, dict(context.options))
+        self.native = _core.Plan(context.tables, steps, context.opt_level, verify, debug_lines, dict(context.options))
 
     def run(self, module: _core.Module) -> None:
-        index = module.run(self._native)
+        self.resume(module, module.run(self.native))
+
+    def resume(self, module: _core.Module, index: int | None) -> None:
+        """Goes on from a step that wants Python."""
         while index is not None:
             self.passes[index].enter(module, self.context)
-            index = module.run(self._native, index + 1)
+            index = module.run(self.native, index + 1)
 
     def run_timed(self, module: _core.Module) -> list[tuple[str, float]]:
         """Gives the seconds of each pass, in order."""
         in_python = dict[int, float]()
-        index = module.run(self._native, 0, True)
+        index = module.run(self.native, 0, True)
         while index is not None:
             began = time.perf_counter()
             self.passes[index].enter(module, self.context)
             in_python[index] = time.perf_counter() - began
-            index = module.run(self._native, index + 1, True)
+            index = module.run(self.native, index + 1, True)
         return [(name, seconds + in_python.get(index, 0)) for index, (name, seconds) in enumerate(module.timings)]
 
 

@@ -20,7 +20,7 @@ VECTOR_IDIOM = BuiltInPass("amdgpu-vector-idiom", "vector_idiom.vector_idiom", o
 PROMOTE_ALLOCA = BuiltInPass(
     "amdgpu-promote-alloca", "promote_alloca.promote_alloca", options={LIMIT: 0, MAX_REGS: 32, VGPR_RATIO: 4}
 )
-INDEX_REGISTERS = BuiltInPass("amdgpu-index-registers", "index_registers.index_registers")
+INDEX_REGISTERS = BuiltInPass("amdgpu-index-registers", "index_registers.index_registers", last_operand_varies=True)
 SINK_BUFFER_OFFSETS = BuiltInPass(
     "amdgpu-sink-buffer-offsets", "sink_buffer_offsets.sink_buffer_offsets", options={ASSUME_NO_WRAP: False}
 )

@@ -111,14 +111,15 @@ class BuiltInPass(Pass):
     """A triggered pass of this package, which a process imports only when it is first entered.
 
     ``body`` is ``module.function`` in this folder. The trigger is in ``rules.triggers``, frozen with the tables.
+    ``last_operand_varies`` spares the scan all instructions whose last operand is a constant.
     """
 
-    def __init__(self, name: str, body: str, **settings: Any) -> None:
+    def __init__(self, name: str, body: str, last_operand_varies: bool = False, **settings: Any) -> None:
         super().__init__(name, **settings)
-        self._body = body
+        self._body, self._last_operand_varies = body, last_operand_varies
 
     def step(self, target: Target, tables: _core.Tables) -> _core.Step:
-        return triggers().step(self.name)
+        return triggers().step(self.name, self._last_operand_varies)
 
     def enter(self, module: _core.Module, context: PassContext) -> None:
         body: Body = _load(self._body)

@@ -6,6 +6,7 @@ mod back_end;
 mod device_library;
 mod emulator;
 mod errors;
+mod known_plans;
 mod lowering;
 mod middle_end;
 mod module;
@@ -27,6 +28,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     views::register(module)?;
     survey::register(module)?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<known_plans::KnownPlans>()?;
     module.add_class::<module::Module>()?;
     module.add_class::<plan::Plan>()?;
     module.add_class::<plan::Step>()?;

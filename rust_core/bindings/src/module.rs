@@ -17,8 +17,9 @@ use crate::views;
 
 /// Looking for Ctrl-C takes the GIL, so a short compile never does.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
-/// With no more values than this, only every eighth step asks whether that time has passed.
+/// With no more values than this, the clock is read only in a pipeline of many steps.
 const SHORT_MODULE: usize = 10_000;
+const SHORT_PIPELINE: usize = 64;
 
 /// A module in each form that it has reached.
 pub struct Unit {
@@ -61,7 +62,7 @@ pub struct Module {
 
 impl Module {
     fn run_step(&mut self, step: &Step, plan: &Plan) -> Result<Flow> {
-        let flow = guarded(&step.name, || (step.action)(&mut self.unit, plan.job()))?;
+        let flow = guarded(&step.name, || step.run(&mut self.unit, plan.job()))?;
         if plan.options.verify && self.unit.is_ir() {
             guarded("the verifier", || ir::verify_module(&self.unit.ir))
                 .map_err(|error| internal_error(&step.name, error.loc, &error.message))?;
@@ -69,20 +70,28 @@ impl Module {
         Ok(flow)
     }
 
-    fn run_steps(&mut self, plan: &Plan, start: usize, timed: bool) -> PyResult<Option<usize>> {
-        let mut next_signal_check = Instant::now() + SIGNAL_INTERVAL;
+    pub fn parse(&mut self, name: &str, text: &[u8]) -> PyResult<()> {
+        guarded("the parser", || ir::parse(&mut self.unit.ir, name, text)).map_err(|error| self.error(error))
+    }
+
+    pub fn run_steps(&mut self, plan: &Plan, start: usize, timed: bool) -> PyResult<Option<usize>> {
+        self.isa = Some(plan.tables.get().isa.clone());
         // Even reading the clock counts in a small compile.
-        let is_long = self.unit.ir.functions.values().map(ir::Function::value_count).sum::<usize>() > SHORT_MODULE;
+        let (mut is_long, mut last_signal_check) = (false, None);
         for (index, step) in plan.steps.iter().enumerate().skip(start) {
+            if (index - start).is_multiple_of(8) {
+                let values: usize = self.unit.ir.functions.values().map(ir::Function::value_count).sum();
+                is_long |= values > SHORT_MODULE || index >= SHORT_PIPELINE;
+            }
+            if is_long && last_signal_check.get_or_insert_with(Instant::now).elapsed() > SIGNAL_INTERVAL {
+                Python::attach(|py| py.check_signals())?;
+                last_signal_check = Some(Instant::now());
+            }
             let began = timed.then(Instant::now);
             let flow = self.run_step(step, plan).map_err(|error| self.error(error))?;
             self.timings.extend(began.map(|began| (step.name.clone(), began.elapsed().as_secs_f64())));
             if flow == Flow::EnterPython {
                 return Ok(Some(index));
-            }
-            if (is_long || index % 8 == 7) && Instant::now() > next_signal_check {
-                Python::attach(|py| py.check_signals())?;
-                next_signal_check = Instant::now() + SIGNAL_INTERVAL;
             }
         }
         Ok(None)
@@ -102,7 +111,7 @@ type PlaceRow = (String, u32, u32);
 #[pymethods]
 impl Module {
     #[new]
-    fn new(intrinsics: &Intrinsics) -> Module {
+    pub fn new(intrinsics: &Intrinsics) -> Module {
         crate::allocator::reuse_blocks();
         Module { unit: Unit::new(ir::Module::new(intrinsics.table.clone())), timings: Vec::new(), isa: None }
     }
@@ -114,8 +123,7 @@ impl Module {
             Text::Bytes(text) => text,
         };
         views::leave_pass(self, false)?;
-        py.detach(|| guarded("the parser", || ir::parse(&mut self.unit.ir, name, text)))
-            .map_err(|error| self.error(error))
+        py.detach(|| self.parse(name, text))
     }
 
     fn copy(&self) -> PyResult<Module> {
@@ -140,12 +148,12 @@ impl Module {
     }
 
     #[getter]
-    fn triple(&self) -> Option<&str> {
+    pub fn triple(&self) -> Option<&str> {
         self.unit.ir.context.triple.as_deref()
     }
 
     /// The distinct `target-cpu` and `target-features` of the kernels, or of all definitions if there is no kernel.
-    fn target_attributes(&self) -> Vec<(&str, &str)> {
+    pub fn target_attributes(&self) -> Vec<(&str, &str)> {
         let defined = || self.unit.ir.functions.values().filter(|function| !function.is_declaration());
         let has_kernel = defined().any(ir::Function::is_kernel);
         let mut found = Vec::new();
@@ -153,8 +161,10 @@ impl Module {
             let text = |key| function.attributes.get(key).unwrap_or_default();
             found.push((text("target-cpu"), text("target-features")));
         }
-        found.sort_unstable();
-        found.dedup();
+        if found.len() > 1 {
+            found.sort_unstable();
+            found.dedup();
+        }
         found
     }
 
@@ -162,7 +172,6 @@ impl Module {
     #[pyo3(signature = (plan, start = 0, timed = false))]
     fn run(&mut self, py: Python, plan: &Plan, start: usize, timed: bool) -> PyResult<Option<usize>> {
         views::leave_pass(self, false)?;
-        self.isa = Some(plan.tables.get().isa.clone());
         py.detach(|| self.run_steps(plan, start, timed))
     }
 

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 
 use crate::back_end;
 use crate::module::Unit;
-use crate::plan::{Flow, Job, Step};
+use crate::plan::{Job, Step};
 
 pub type NativePass = fn(&mut Unit, Job) -> Result<()>;
 
@@ -29,5 +29,5 @@ pub fn native_step(name: &str) -> PyResult<Step> {
         .chain(crate::lowering::PASSES)
         .find(|(known, _)| *known == name))
     .ok_or_else(|| PyKeyError::new_err(format!("no native pass is called '{name}'")))?;
-    Ok(Step::new(name, move |unit, job| run(unit, job).map(|()| Flow::Continue)))
+    Ok(Step::native(name, run))
 }

@@ -7,6 +7,7 @@ use amdgpu_ir::{OptionValue, Options, Result};
 use pyo3::prelude::*;
 
 use crate::module::Unit;
+use crate::passes::NativePass;
 use crate::tables::Tables;
 
 /// What a pass may read beside the unit that it changes.
@@ -23,7 +24,13 @@ pub enum Flow {
     EnterPython,
 }
 
-type Action = dyn Fn(&mut Unit, Job) -> Result<Flow> + Send + Sync;
+type Closure = dyn Fn(&mut Unit, Job) -> Result<Flow> + Send + Sync;
+
+#[derive(Clone)]
+enum Action {
+    Native(NativePass),
+    Closure(Arc<Closure>),
+}
 
 /// What a pass does with the GIL released: all its work, or the scan for its trigger.
 #[pyclass(frozen, module = "amdgpu_cc._core")]
@@ -31,12 +38,23 @@ type Action = dyn Fn(&mut Unit, Job) -> Result<Flow> + Send + Sync;
 pub struct Step {
     #[pyo3(get)]
     pub name: String,
-    pub action: Arc<Action>,
+    action: Action,
 }
 
 impl Step {
     pub fn new(name: &str, action: impl Fn(&mut Unit, Job) -> Result<Flow> + Send + Sync + 'static) -> Step {
-        Step { name: name.into(), action: Arc::new(action) }
+        Step { name: name.into(), action: Action::Closure(Arc::new(action)) }
+    }
+
+    pub fn native(name: &str, pass: NativePass) -> Step {
+        Step { name: name.into(), action: Action::Native(pass) }
+    }
+
+    pub fn run(&self, unit: &mut Unit, job: Job) -> Result<Flow> {
+        match &self.action {
+            Action::Native(pass) => pass(unit, job).map(|()| Flow::Continue),
+            Action::Closure(closure) => closure(unit, job),
+        }
     }
 }
 

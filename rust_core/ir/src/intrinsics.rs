@@ -38,17 +38,18 @@ pub struct IntrinsicInfo {
     pub scalar_operands: u32,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct IntrinsicTable {
     infos: PrimaryMap<IntrinsicId, IntrinsicInfo>,
     by_name: FxHashMap<String, IntrinsicId>,
+    pub(crate) known_callees: crate::parse::KnownCallees,
 }
 
 impl IntrinsicTable {
     pub fn new(infos: Vec<IntrinsicInfo>) -> IntrinsicTable {
         let infos: PrimaryMap<IntrinsicId, IntrinsicInfo> = infos.into_iter().collect();
         let by_name = infos.iter().map(|(id, info)| (info.name.clone(), id)).collect();
-        IntrinsicTable { infos, by_name }
+        IntrinsicTable { infos, by_name, known_callees: <_>::default() }
     }
 
     pub fn find(&self, name: &str) -> Option<IntrinsicId> {

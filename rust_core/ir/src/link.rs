@@ -58,6 +58,9 @@ pub(crate) fn link(module: &mut Module, first_new: usize) -> Result<()> {
 /// a call of a function that is not defined: an error only if it remains.
 pub(crate) fn check_calls(module: &mut Module) -> Result<()> {
     for id in module.functions.keys() {
+        if !module.functions[id].has_made(Op::Call) {
+            continue;
+        }
         for call in module.functions[id].insts_with(Op::Call).collect::<Vec<_>>() {
             let (caller, context) = (&module.functions[id], &module.context);
             let Some(fault) = crate::verify::call_fault(module, caller, call) else { continue };

@@ -61,6 +61,17 @@ impl Trigger {
         Trigger { patterns, roots }
     }
 
+    /// A quick test, which most functions fail.
+    fn may_match(&self, function: &Function, last_operand_varies: bool) -> bool {
+        let is_candidate = |root: Value| {
+            self.patterns.has_rules_for(function[root].op, function[root].imm)
+                && function.block_of(root).is_some()
+                && !(last_operand_varies
+                    && function.args(root).next_back().is_none_or(|last| function[last].op == Op::Const))
+        };
+        self.roots.iter().any(|&op| op == Op::Phi || op.is_terminator() || function.values_with(op).any(is_candidate))
+    }
+
     /// In the order of the blocks and of their instructions.
     fn find(&self, facts: &mut LazyFacts) -> Vec<(u32, ValueList)> {
         let (function, context) = (facts.function, facts.context);
@@ -78,14 +89,14 @@ impl Trigger {
     }
 }
 
-fn scan(name: &str, trigger: &Trigger, unit: &mut Unit) -> Result<Flow> {
+fn scan(name: &str, trigger: &Trigger, last_operand_varies: bool, unit: &mut Unit) -> Result<Flow> {
     if !unit.is_ir() {
         return Err(Error::new(Loc::NONE, format!("the pass '{name}' works on IR, so it must run before selection")));
     }
     let (context, count) = (&unit.ir.context, unit.ir.functions.len());
     unit.views.matches.clear();
     for (id, function) in &mut unit.ir.functions {
-        if !trigger.roots.iter().any(|&op| function.has_made(op) || op == Op::Phi || op.is_terminator()) {
+        if !trigger.may_match(function, last_operand_varies) {
             continue;
         }
         let (matches, uniformity) = function.with_known_bits(|function, known_bits| {
@@ -113,10 +124,12 @@ impl Triggers {
         Ok(Triggers(sets.into_iter().map(|(name, patterns)| (name, Arc::new(Trigger::new(patterns)))).collect()))
     }
 
-    fn step(&self, name: &str) -> PyResult<Step> {
+    /// `last_operand_varies` promises that no pattern takes an instruction whose last operand is a constant.
+    #[pyo3(signature = (name, last_operand_varies = false))]
+    fn step(&self, name: &str, last_operand_varies: bool) -> PyResult<Step> {
         let trigger = self.0.get(name).ok_or_else(|| PyKeyError::new_err(format!("'{name}' has no trigger")))?.clone();
         let owned = name.to_owned();
-        Ok(Step::new(name, move |unit, _| scan(&owned, &trigger, unit)))
+        Ok(Step::new(name, move |unit, _| scan(&owned, &trigger, last_operand_varies, unit)))
     }
 }
 

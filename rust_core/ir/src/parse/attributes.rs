@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::{Parsed, Parser, decode};
 use crate::{Attributes, Error, FunctionFlags, Parameter, ParameterFlags, StringAttributes};
 
@@ -197,7 +195,7 @@ impl Parser<'_> {
         self.text.expect(b'#')?;
         let number = self.text.number()?;
         self.text.expect(b'=')?;
-        self.attribute_groups.insert(number, self.text.at);
+        self.attribute_groups.push((number, self.text.at));
         let line = self.text.line();
         if line.starts_with(b"{") && memchr::memchr(b'}', line) == Some(line.len() - 1) {
             self.text.advance(line.len());
@@ -207,18 +205,24 @@ impl Parser<'_> {
     }
 
     pub(super) fn apply_attribute_groups(&mut self) -> Parsed<()> {
-        let mut groups = FxHashMap::<u64, Attributes>::default();
+        // LLVM prints them in order. Of two with one number, the later counts.
+        if !self.attribute_groups.is_sorted() {
+            self.attribute_groups.sort_unstable();
+        }
+        let mut groups: Vec<Option<Attributes>> = vec![None; self.attribute_groups.len()];
         for (function, number, loc) in std::mem::take(&mut self.group_uses) {
-            let group = match groups.entry(number) {
-                std::collections::hash_map::Entry::Occupied(group) => group.into_mut(),
-                std::collections::hash_map::Entry::Vacant(slot) => {
-                    let undefined = || Error::new(loc, format!("the attribute group #{number} is not defined"));
-                    self.text = self.text.moved_to(*self.attribute_groups.get(&number).ok_or_else(undefined)?);
-                    let mut group = Attributes::default();
+            let index = self.attribute_groups.partition_point(|&(other, _)| other <= number).checked_sub(1);
+            let index = (index.filter(|&index| self.attribute_groups[index].0 == number))
+                .ok_or_else(|| Error::new(loc, format!("the attribute group #{number} is not defined")))?;
+            let group = match &mut groups[index] {
+                Some(group) => group,
+                unread => {
+                    self.text = self.text.moved_to(self.attribute_groups[index].1);
+                    let group = unread.insert(Attributes::default());
                     self.text.expect(b'{')?;
-                    while self.function_attribute(&mut group, true)? {}
+                    while self.function_attribute(group, true)? {}
                     self.text.expect(b'}')?;
-                    slot.insert(group)
+                    group
                 }
             };
             let attributes = &mut self.module.functions[function].attributes;

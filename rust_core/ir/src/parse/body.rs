@@ -3,94 +3,12 @@
 use std::ops::Range;
 
 use cranelift_entity::packed_option::PackedOption;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::cursor::Name;
+use super::names::Names;
 use super::{Parsed, Parser};
 use crate::{Block, EntityRef, Error, Flags, Loc, Op, Type, Value, limits};
-
-/// Numbers past this, which only hand-written text has, go in the hash table.
-const DENSE_NUMBERS: u32 = 1 << 18;
-
-/// What names stand for. Numbers index a vector, and a short name is its own key.
-pub(super) struct Names<'a, T> {
-    numbered: Vec<Option<T>>,
-    short: FxHashMap<u64, T>,
-    named: FxHashMap<Name<'a>, T>,
-    /// About how many there will be.
-    expected: usize,
-}
-
-/// The bytes of a name of at most eight.
-#[inline(always)]
-fn short_key(name: Name) -> Option<u64> {
-    let Name::Text(text @ [.., 1..=u8::MAX]) = name else { return None };
-    let placed = |at: usize| u64::from(text[at]) << (8 * at);
-    match (text.first_chunk(), text.last_chunk()) {
-        _ if text.len() > 8 => None,
-        (Some(&first), Some(&last)) => {
-            Some(u64::from(u32::from_le_bytes(first)) | u64::from(u32::from_le_bytes(last)) << (8 * (text.len() - 4)))
-        }
-        _ => Some(placed(0) | placed(text.len() / 2) | placed(text.len() - 1)),
-    }
-}
-
-impl<T> Default for Names<'_, T> {
-    fn default() -> Self {
-        Names { numbered: Vec::new(), short: <_>::default(), named: <_>::default(), expected: 0 }
-    }
-}
-
-impl<'a, T: Copy> Names<'a, T> {
-    #[inline(always)]
-    pub fn get(&self, name: Name<'a>) -> Option<T> {
-        match name {
-            Name::Number(number @ ..DENSE_NUMBERS) => *self.numbered.get(number as usize)?,
-            _ => self.get_by_hash(name),
-        }
-    }
-
-    #[inline]
-    fn get_by_hash(&self, name: Name<'a>) -> Option<T> {
-        short_key(name).map_or_else(|| self.named.get(&name), |key| self.short.get(&key)).copied()
-    }
-
-    /// `key` is the bytes of a name.
-    #[inline(always)]
-    pub fn get_short(&self, key: u64) -> Option<T> {
-        self.short.get(&key).copied()
-    }
-
-    #[inline]
-    fn insert_by_hash(&mut self, name: Name<'a>, meaning: T) -> Option<T> {
-        let Some(key) = short_key(name) else { return self.named.insert(name, meaning) };
-        if self.short.len() == self.short.capacity() {
-            self.short.reserve(self.expected.max(7));
-        }
-        self.short.insert(key, meaning)
-    }
-
-    /// Returns what the name stood for before.
-    #[inline(always)]
-    pub fn insert(&mut self, name: Name<'a>, meaning: T) -> Option<T> {
-        let Name::Number(number @ ..DENSE_NUMBERS) = name else { return self.insert_by_hash(name, meaning) };
-        if number as usize >= self.numbered.len() {
-            self.numbered.resize((number as usize + 64).max(self.expected), None);
-        }
-        self.numbered[number as usize].replace(meaning)
-    }
-
-    fn clear(&mut self) {
-        self.numbered.clear();
-        self.named.clear();
-        self.short.clear();
-        self.expected = 0;
-        // Clearing takes time in proportion to the room, which one large function must not leave to all after it.
-        self.named.shrink_to(1024);
-        self.short.shrink_to(1024);
-    }
-}
 
 /// The `i32` and the `i64` constants below 128 that the function has.
 pub(super) struct SmallConstants(pub [[PackedOption<Value>; 128]; 2]);
@@ -109,14 +27,16 @@ pub(super) struct Body<'a> {
     /// While set, instructions go to the top of the entry block, as those for a phi's constants must.
     pub is_hoisting: bool,
     last_hoisted: Option<Value>,
-    pub values: Names<'a, Value>,
-    labels: Names<'a, Block>,
+    pub values: Names<'a>,
+    labels: Names<'a>,
     next_number: u32,
     /// Values that were used before their definition. Each stands in no block, and is replaced at that.
     placeholders: Vec<(Value, Name<'a>)>,
     /// The labels that terminators and phis name, and which of them belong to each.
-    label_uses: Vec<(Name<'a>, Loc)>,
+    pub label_uses: Vec<(Name<'a>, Loc)>,
     label_users: Vec<(Value, Range<usize>)>,
+    /// Values that the short cut has seen used in a block that they have yet to be shown to dominate.
+    far_uses: Vec<(Value, Block)>,
     /// Masked accesses, which need branches.
     pub guarded: Vec<super::expansions::Guarded>,
     /// In the functions before this one.
@@ -163,7 +83,11 @@ impl<'a> Parser<'a> {
     pub(super) fn local(&mut self, ty: Type) -> Parsed<Value> {
         let loc = self.text.loc();
         let name = self.text.name()?;
-        match self.body.values.get(name) {
+        self.local_named(name, ty, loc)
+    }
+
+    pub(super) fn local_named(&mut self, name: Name<'a>, ty: Type, loc: Loc) -> Parsed<Value> {
+        match self.body.values.get(name).map(Value::new) {
             Some(value) if self.type_of(value) == ty => Ok(value),
             found => self.unseen_local(name, found, ty, loc),
         }
@@ -177,7 +101,7 @@ impl<'a> Parser<'a> {
             return Err(Error::new(loc, format!("'%{name}' is not a constant")).into());
         }
         let placeholder = self.function.create(Op::Erased, ty, &[], 0, loc);
-        self.body.values.insert(name, placeholder);
+        self.body.values.insert(name, placeholder.index());
         self.body.placeholders.push((placeholder, name));
         Ok(placeholder)
     }
@@ -201,10 +125,21 @@ impl<'a> Parser<'a> {
     #[inline]
     pub(super) fn define(&mut self, name: Option<Name<'a>>, value: Value) -> Parsed<()> {
         let name = self.name_or_number(name);
-        match self.body.values.insert(name, value) {
-            Some(earlier) => self.fill_placeholder(name, earlier, value),
+        match self.body.values.insert(name, value.index()) {
+            Some(earlier) => self.fill_placeholder(name, Value::new(earlier), value),
             None => Ok(()),
         }
+    }
+
+    /// [`Self::define`] for a numbered name. It does nothing, and says so, if there is more to do than to note it.
+    #[inline(always)]
+    pub(super) fn define_slot(&mut self, slot: usize, value: Value) -> bool {
+        self.body.next_number = if slot.is_multiple_of(2) { slot as u32 / 2 + 1 } else { self.body.next_number };
+        self.body.values.fill_slot(slot, value.index())
+    }
+
+    pub(super) fn note_far_use(&mut self, value: Value) {
+        self.body.far_uses.extend(self.body.block.map(|block| (value, block)));
     }
 
     fn fill_placeholder(&mut self, name: Name, placeholder: Value, value: Value) -> Parsed<()> {
@@ -241,6 +176,7 @@ impl<'a> Parser<'a> {
         body.placeholders.clear();
         body.label_uses.clear();
         body.label_users.clear();
+        body.far_uses.clear();
     }
 
     pub(super) fn function_body(&mut self) -> Parsed<()> {
@@ -250,6 +186,7 @@ impl<'a> Parser<'a> {
         self.function.reserve((length / 20 + 64).min(1 << 16));
         self.body.values.expected = (length / 64).min(1 << 16);
         self.body.label_uses.reserve((length / 256).min(1 << 12));
+        self.body.far_uses.reserve((length / 128).min(1 << 12));
         self.body.label_users.reserve((length / 512).min(1 << 12));
         loop {
             self.block()?;
@@ -266,7 +203,7 @@ impl<'a> Parser<'a> {
         self.loc = self.text.loc();
         let (block, label) = (self.function.add_block(), self.text.label());
         let name = self.name_or_number(label);
-        if self.body.labels.insert(name, block).is_some() {
+        if self.body.labels.insert(name, block.index()).is_some() {
             return Err(self.fail(format!("the label '{name}' is defined twice")));
         }
         self.body.block = Some(block);
@@ -279,18 +216,46 @@ impl<'a> Parser<'a> {
         if let Some(&(value, name)) = self.body.placeholders.iter().find(is_unfilled) {
             return Err(Error::new(self.function[value].loc, format!("'%{name}' is not defined")).into());
         }
+        if self.function.block_count() == 1 && self.body.label_users.is_empty() && self.body.guarded.is_empty() {
+            return Ok(());
+        }
         let find = |&(name, loc): &(Name<'a>, Loc)| {
-            self.body.labels.get(name).ok_or_else(|| Error::new(loc, format!("the label '%{name}' is not defined")))
+            let block = self.body.labels.get(name).map(Block::new);
+            block.ok_or_else(|| Error::new(loc, format!("the label '%{name}' is not defined")))
         };
         let targets: Vec<Block> = self.body.label_uses.iter().map(find).collect::<Result<_, _>>()?;
         self.add_edges(&targets)?;
         self.order_phi_operands(&targets)?;
         self.guard_accesses();
         // Code that cannot run may use a value in its own definition, which no pass expects.
-        if self.function.block_count() > 1 {
-            self.function.remove_unreachable_blocks();
-        }
+        self.function.remove_unreachable_blocks();
+        self.is_in_doubt |= !self.are_uses_dominated();
         Ok(())
+    }
+
+    /// Checks what the short cut could not know of an instruction when it read it.
+    fn are_uses_dominated(&mut self) -> bool {
+        let (flow, function) = (self.function.control_flow(), &self.function);
+        let reaches = |value: Value, block: Block| {
+            function.block_of(value).is_none_or(|home| home == block || flow.dominators.dominates(home, block))
+        };
+        let is_phi = |value: Value| function[value].op == Op::Phi;
+        let is_good_phi = |phi: Value| {
+            function.block_of(phi).is_some_and(|block| {
+                block != function.entry()
+                    && function.previous(phi).is_none_or(is_phi)
+                    && function.args(phi).zip(&function[block].preds).all(|(value, &pred)| reaches(value, pred))
+            })
+        };
+        let users = || self.body.label_users.iter().map(|&(user, _)| user);
+        let is_dominated = self.body.far_uses.iter().all(|&(value, block)| reaches(value, block))
+            && users().filter(|&user| is_phi(user)).all(is_good_phi);
+        for user in users() {
+            if self.function[user].op == Op::Phi {
+                self.function.settle_inst(user);
+            }
+        }
+        is_dominated
     }
 
     fn add_edges(&mut self, targets: &[Block]) -> Parsed<()> {

@@ -93,15 +93,17 @@ impl<'a> Parser<'a> {
             && let Name::Text(name) = self.text.name()?
             && is_reserved(name)
         {
-            if let Some(&callee) = self.callees.get(name) {
+            let intrinsics = &self.module.context.intrinsics;
+            if let Some(callee) = intrinsics.known_callees.get(name).or_else(|| self.callees.get(name).copied()) {
                 return Ok(Some(callee));
             }
-            let Some(callee) = Callee::find(name, &self.module.context.intrinsics) else {
+            let Some(callee) = Callee::find(name, intrinsics) else {
                 return match self.module.context.symbols[self.function.symbol].linkage {
                     Linkage::External => Err(start.error(undefined_function(&decode(name)))),
                     _ => Ok(Some(Callee::Undefined(Name::Text(name)))),
                 };
             };
+            intrinsics.known_callees.add(name, callee);
             self.callees.insert(name, callee);
             return Ok(Some(callee));
         }

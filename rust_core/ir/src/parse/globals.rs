@@ -51,7 +51,7 @@ impl<'a> Parser<'a> {
             is_kept: false,
             loc: self.loc,
         });
-        self.symbols.insert(name, symbol);
+        self.symbols.insert(name, symbol.index());
         symbol
     }
 
@@ -60,7 +60,7 @@ impl<'a> Parser<'a> {
         let start = self.text;
         let name = self.text.name()?;
         let space = self.module.context.types.address_space(ty).unwrap_or(AddressSpace::FLAT);
-        let symbol = self.symbols.get(&name).copied().unwrap_or_else(|| {
+        let symbol = self.symbols.get(name).map(SymbolId::new).unwrap_or_else(|| {
             let symbol = self.new_symbol(name, space);
             self.module.context.symbols[symbol].loc = start.loc();
             self.awaited_symbols.insert(symbol, name);
@@ -77,8 +77,8 @@ impl<'a> Parser<'a> {
         if matches!(name, Name::Text(text) if text.is_empty() || super::cursor::unescape(text).contains(&0)) {
             return Err(self.fail("the name of a symbol cannot be empty or hold a zero byte"));
         }
-        let id = match self.symbols.get(&name) {
-            Some(&id) if self.awaited_symbols.remove(&id).is_some() => id,
+        let id = match self.symbols.get(name).map(SymbolId::new) {
+            Some(id) if self.awaited_symbols.remove(&id).is_some() => id,
             Some(_) => return Err(self.fail(format!("'@{name}' is defined twice"))),
             None => self.new_symbol(name, space),
         };
@@ -92,7 +92,7 @@ impl<'a> Parser<'a> {
 
     /// The address of a function that is declared by this call alone.
     pub(super) fn declare_by_use(&mut self, name: Name<'a>, call: &super::calls::Call) -> Value {
-        let symbol = self.symbols.get(&name).copied().unwrap_or_else(|| {
+        let symbol = self.symbols.get(name).map(SymbolId::new).unwrap_or_else(|| {
             let symbol = self.new_symbol(name, AddressSpace::FLAT);
             let params = call.args.iter().map(|&arg| crate::Parameter::new(self.type_of(arg))).collect();
             self.implied_declarations.push(Function::new(symbol, params, call.ty));
@@ -211,11 +211,7 @@ impl<'a> Parser<'a> {
         while self.text.peek() == b'!' {
             self.attachment()?;
         }
-        let prefix = self.prefix()?;
-        let is_kernel = self.calling_convention()?;
-        self.attributed(Type::VOID)?;
-        let result = self.ty()?;
-        self.check_value_size(result)?;
+        let (prefix, is_kernel, result) = self.function_prefix()?;
         let name = self.text.name_after(b'@')?;
         self.reset_body();
         self.function = Function::new(SymbolId::new(0), Vec::new(), result);
@@ -239,6 +235,21 @@ impl<'a> Parser<'a> {
         let function = std::mem::replace(&mut self.function, Function::new(symbol, Vec::new(), Type::VOID));
         self.add_function(function);
         Ok(())
+    }
+
+    /// All before a function's name: its linkage, whether it is a kernel, and its result.
+    fn function_prefix(&mut self) -> Parsed<(Prefix, bool, Type)> {
+        const KERNEL: &[u8; 20] = b"amdgpu_kernel void @";
+        let prefix = if self.text.ahead() == KERNEL { Prefix::default() } else { self.prefix()? };
+        if self.text.ahead() == KERNEL {
+            self.text.at += KERNEL.len() - 1;
+            return Ok((prefix, true, Type::VOID));
+        }
+        let is_kernel = self.calling_convention()?;
+        self.attributed(Type::VOID)?;
+        let result = self.ty()?;
+        self.check_value_size(result)?;
+        Ok((prefix, is_kernel, result))
     }
 
     /// Calls say all that is needed of an intrinsic, so a declaration as LLVM prints it is not read.
@@ -267,12 +278,10 @@ impl<'a> Parser<'a> {
                 self.text.advance(3);
                 return self.text.expect(b')');
             }
-            let ty = self.value_type()?;
-            let mut parameter = self.attributed(ty)?;
-            if parameter.pointee.is_some() && !self.module.context.types.is_pointer(ty) {
-                return Err(self.fail("'byval' and 'byref' are only for pointers"));
-            }
-            let name = if self.text.peek() == b'%' { Some(self.text.name()?) } else { None };
+            let (mut parameter, name) = match self.usual_parameter() {
+                Some((parameter, name)) => (parameter, Some(name)),
+                None => self.parameter()?,
+            };
             if let Some(Name::Text(text)) = name {
                 parameter.name = Some(super::decode(text));
             }
@@ -285,10 +294,20 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    fn parameter(&mut self) -> Parsed<(crate::Parameter, Option<Name<'a>>)> {
+        let ty = self.value_type()?;
+        let parameter = self.attributed(ty)?;
+        if parameter.pointee.is_some() && !self.module.context.types.is_pointer(ty) {
+            return Err(self.fail("'byval' and 'byref' are only for pointers"));
+        }
+        Ok((parameter, if self.text.peek() == b'%' { Some(self.text.name()?) } else { None }))
+    }
+
     fn function_suffix(&mut self, has_body: bool, is_intrinsic: bool) -> Parsed<()> {
         let id = self.module.functions.next_key();
         let mut attributes = std::mem::take(&mut self.function.attributes);
-        loop {
+        self.text.eat_word("local_unnamed_addr");
+        while self.text.peek() != b'{' {
             let start = self.text;
             if self.text.eat(b'#') {
                 let group = self.text.number()?;

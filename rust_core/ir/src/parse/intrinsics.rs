@@ -130,6 +130,11 @@ pub(super) fn generic_op(name: &str) -> Option<Op> {
     }
 }
 
+/// Whether the last argument of the call is a constant that becomes a flag.
+pub(super) fn has_trailing_flag(op: Op) -> bool {
+    matches!(op, Op::Abs | Op::Ctlz | Op::Cttz | Op::MemCopy | Op::MemMove | Op::MemSet)
+}
+
 fn reduction(name: &str) -> Option<Op> {
     let op = match name {
         "fmax" => Op::MaxNum,
@@ -193,17 +198,14 @@ impl<'a> Parser<'a> {
 
     fn generic_call(&mut self, op: Op, call: &mut Call) -> Parsed<Value> {
         let mut imm = 0;
-        match op {
-            Op::Abs | Op::Ctlz | Op::Cttz => {
-                let is_poison = self.pop_constant(call)? != 0;
-                call.flags.set(Flags::EDGE_IS_POISON, is_poison);
-            }
-            Op::MemCopy | Op::MemMove | Op::MemSet => {
-                let volatile = self.pop_constant(call)? != 0;
+        if has_trailing_flag(op) {
+            let is_set = self.pop_constant(call)? != 0;
+            if matches!(op, Op::MemCopy | Op::MemMove | Op::MemSet) {
                 let source_align_log2 = Access::aligned(call.alignment(1)).align_log2;
-                imm = Access { volatile, source_align_log2, ..Access::aligned(call.alignment(0)) }.to_imm();
+                imm = Access { volatile: is_set, source_align_log2, ..Access::aligned(call.alignment(0)) }.to_imm();
+            } else {
+                call.flags.set(Flags::EDGE_IS_POISON, is_set);
             }
-            _ => {}
         }
         Ok(self.emit(op, call.ty, &call.args, imm, call.flags))
     }

@@ -51,6 +51,13 @@ const KEYWORDS: &[(&str, Keyword)] = {
         ("switch", Instruction(Switch)), ("unreachable", Instruction(Unreachable)), ("alloca", Instruction(Alloca)),
         ("atomicrmw", Instruction(AtomicRmw)), ("cmpxchg", Instruction(CmpXchg)), ("freeze", Instruction(Freeze)),
         ("extractvalue", Instruction(ExtractValue)), ("insertvalue", Instruction(InsertValue)),
+        ("sitofp", Cast(SIToFp)), ("uitofp", Cast(UIToFp)), ("fptosi", Cast(FpToSI)), ("fptoui", Cast(FpToUI)),
+        ("sdiv", Binary(SDiv)), ("udiv", Binary(UDiv)), ("srem", Binary(SRem)), ("urem", Binary(URem)),
+        ("sle", Predicate(Some(I::Sle), None)), ("sge", Predicate(Some(I::Sge), None)),
+        ("ule", Predicate(Some(I::Ule), Some(F::Ule))), ("uge", Predicate(Some(I::Uge), Some(F::Uge))),
+        ("oeq", Predicate(None, Some(F::Oeq))), ("une", Predicate(None, Some(F::Une))),
+        ("ole", Predicate(None, Some(F::Ole))), ("oge", Predicate(None, Some(F::Oge))),
+        ("ord", Predicate(None, Some(F::Ord))), ("uno", Predicate(None, Some(F::Uno))),
         ("musttail", TailMarker), ("notail", TailMarker), ("ptrtoaddr", Cast(PtrToInt)),
     ]
 };

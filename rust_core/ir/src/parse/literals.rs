@@ -4,8 +4,8 @@ use rustc_apfloat::Float;
 use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
 use smallvec::{SmallVec, smallvec};
 
-use super::Parsed;
 use super::cursor::Cursor;
+use super::{Parsed, scan};
 use crate::Type;
 
 pub(super) type Words = SmallVec<[u64; 4]>;
@@ -74,9 +74,37 @@ fn float_bits(text: &str, ty: Type) -> Option<u64> {
     }
 }
 
+/// A float as LLVM prints it, `1.250000e+01` or a double in hexadecimal, and its length.
+fn printed_float(text: &[u8; 19], ty: Type) -> Option<(u64, usize)> {
+    const POWERS: [f32; 11] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10];
+    let ends = |byte: u8| matches!(byte, b',' | b' ' | b'\n' | b')' | b'>');
+    let word = |at: usize| u64::from_le_bytes(*text[at..].first_chunk().expect("eight bytes follow"));
+    if text.starts_with(b"0x") && ends(text[18]) {
+        let (high, low) = (scan::hexadecimal(word(2))?, scan::hexadecimal(word(10))?);
+        return Some((narrow_exactly(high << 32 | low, ty)?, 18));
+    }
+    let start = usize::from(text[0] == b'-');
+    let [first, b'.', _, _, _, _, _, _, b'e', sign @ (b'+' | b'-'), b'0', last @ b'0'..=b'9', end, ..] = text[start..]
+    else {
+        return None;
+    };
+    let digits = word(start + 1) & !0xff | u64::from(first);
+    (ty == Type::F32 && ends(end) && scan::run_length(scan::are_digits(digits)) == 7).then_some(())?;
+    // Seven digits and these powers are exact, so the one operation rounds rightly.
+    let (whole, exponent) = (scan::decimal(digits, 7) as f32, i32::from(last - b'0'));
+    let scale = if sign == b'+' { exponent } else { -exponent } - 6;
+    let power = POWERS.get(scale.unsigned_abs() as usize)?;
+    let magnitude = if scale < 0 { whole / power } else { whole * power };
+    Some((u64::from(magnitude.to_bits()) | (start as u64) << 31, start + 12))
+}
+
 impl Cursor<'_> {
     /// Reads a literal of a float type, if one stands here.
     pub fn float(&mut self, ty: Type) -> Parsed<Option<u64>> {
+        if let Some((bits, length)) = printed_float(self.ahead(), ty) {
+            self.advance(length);
+            return Ok(Some(bits));
+        }
         if !matches!(self.ahead(), [b'0'..=b'9' | b'+' | b'-', _, _] | b"f0x" | b"inf" | b"nan") {
             return Ok(None);
         }

@@ -44,7 +44,7 @@ impl Parser<'_> {
     }
 
     /// Adds the offsets in their order, since the flags hold for each partial sum only in that order.
-    pub(super) fn offset_pointer(&mut self, element: Type, operands: &[Value], flags: Flags) -> Parsed<Value> {
+    fn offset_pointer(&mut self, element: Type, operands: &[Value], flags: Flags) -> Parsed<Value> {
         let (mut pointer, mut ty, mut constant) = (operands[0], element, 0u64);
         let space = self.module.context.types.address_space(self.type_of(pointer));
         let index_type = space.ok_or_else(|| self.fail("'getelementptr' needs a pointer"))?.index_type();
@@ -70,8 +70,7 @@ impl Parser<'_> {
                 constant = constant.wrapping_add(index.wrapping_mul(stride));
             } else if stride != 0 {
                 pointer = self.add_constant(pointer, std::mem::take(&mut constant), index_type, flags);
-                let offset = self.scale_index(index, stride, index_type, flags & (Flags::NUW | Flags::NSW));
-                pointer = self.emit_binary(Op::PtrAdd, pointer, offset, flags);
+                pointer = self.add_scaled(pointer, index, stride, index_type, flags);
             }
         }
         let pointer = self.add_constant(pointer, constant, index_type, flags);
@@ -79,10 +78,22 @@ impl Parser<'_> {
     }
 
     fn emit_binary(&mut self, op: Op, left: Value, right: Value, flags: Flags) -> Value {
-        self.emit(op, self.type_of(left), &[left, right], 0, flags)
+        self.op_with(op, self.type_of(left), &[left, right], 0, flags)
     }
 
-    fn add_constant(&mut self, pointer: Value, offset: u64, index_type: Type, flags: Flags) -> Value {
+    pub(super) fn add_scaled(
+        &mut self,
+        pointer: Value,
+        index: Value,
+        stride: u64,
+        index_type: Type,
+        flags: Flags,
+    ) -> Value {
+        let offset = self.scale_index(index, stride, index_type, flags & (Flags::NUW | Flags::NSW));
+        self.emit_binary(Op::PtrAdd, pointer, offset, flags)
+    }
+
+    pub(super) fn add_constant(&mut self, pointer: Value, offset: u64, index_type: Type, flags: Flags) -> Value {
         let offset = if index_type == Type::I32 { offset & 0xffff_ffff } else { offset };
         if offset == 0 {
             return pointer;

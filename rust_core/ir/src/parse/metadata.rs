@@ -1,7 +1,7 @@
 //! Metadata. A node is read only when something that changes the code refers to it.
 
-use super::body::Names;
 use super::cursor::{Cursor, Name};
+use super::names::Names;
 use super::{Parsed, Parser, decode, scan};
 use crate::{Access, EntityRef, Error, Flags, Function, FunctionId, Loc, Op, SymbolId, Type, Value};
 
@@ -24,7 +24,7 @@ pub(super) enum Use {
 #[derive(Default)]
 pub(super) struct Metadata {
     /// Where each numbered node begins.
-    nodes: Names<'static, u32>,
+    nodes: Names<'static>,
     /// Each with the place of its node or of a reference to it.
     uses: Vec<(FunctionId, Use, usize)>,
     /// Pointers given to `llvm.var.annotation`, with the annotation's string.
@@ -75,7 +75,7 @@ impl<'a> Parser<'a> {
         self.text.expect(b'=')?;
         self.text.eat_word("distinct");
         match name {
-            Name::Number(number) => drop(self.metadata.nodes.insert(Name::Number(number), self.text.at as u32)),
+            Name::Number(number) => drop(self.metadata.nodes.insert(Name::Number(number), self.text.at)),
             Name::Text(b"llvm.module.flags") => self.want_node(Use::ModuleFlags, self.text.at),
             Name::Text(b"llvm.printf.fmts") => self.want_node(Use::PrintfFormats, self.text.at),
             Name::Text(_) => {}
@@ -148,7 +148,7 @@ impl<'a> Parser<'a> {
             let found =
                 if let Name::Number(number) = name { self.metadata.nodes.get(Name::Number(number)) } else { None };
             let at = found.ok_or_else(|| start.error(format!("the metadata '!{name}' is not defined")))?;
-            self.text = self.text.moved_to(at as usize);
+            self.text = self.text.moved_to(at);
         }
         let mut items = Vec::new();
         match self.text.ahead() {

@@ -14,9 +14,11 @@ mod initializers;
 mod instructions;
 mod intrinsics;
 mod keywords;
+mod known_callees;
 mod literals;
 mod memory;
 mod metadata;
+mod names;
 mod operands;
 mod scan;
 mod types;
@@ -24,9 +26,11 @@ mod usual;
 
 pub use debug_lines::{DebugLines, SourceLine};
 pub use intrinsics::undefined_function;
+pub(crate) use known_callees::KnownCallees;
 use rustc_hash::FxHashMap;
 
 use self::cursor::{Cursor, Name, decode};
+use self::names::Names;
 use crate::{EntityRef, Error, Function, FunctionId, Loc, Module, Result, SymbolId, Type, limits};
 
 /// The box keeps results small enough for registers.
@@ -44,12 +48,16 @@ pub fn parse(module: &mut Module, name: &str, text: &[u8]) -> Result<()> {
         return Err(Error::new(Loc::at(source.start), "the input is empty"));
     }
     let (first_symbol, first_function) = (module.context.symbols.len(), module.functions.len());
-    Parser::new(module, Cursor::at(&source, 0)).read_module().map_err(|error| *error)?;
+    let is_in_doubt = {
+        let mut parser = Parser::new(module, Cursor::at(&source, 0));
+        parser.read_module().map_err(|error| *error)?;
+        parser.is_in_doubt
+    };
     if first_symbol > 0 {
         crate::link::link(module, first_symbol)?;
     }
     for function in module.functions.values().skip(first_function) {
-        crate::verify::verify_parsed(&module.context, function)?;
+        crate::verify::verify_parsed(&module.context, function, is_in_doubt)?;
     }
     crate::link::check_calls(module)
 }
@@ -66,16 +74,18 @@ struct Parser<'a> {
     depth: u32,
     /// Whether the text has had one such as `b32`.
     has_byte_types: bool,
+    /// Whether the verifier has to look even at the instructions that are settled.
+    is_in_doubt: bool,
     type_names: types::TypeNames<'a>,
-    symbols: FxHashMap<Name<'a>, SymbolId>,
+    symbols: Names<'a>,
     /// Symbols that have been used, and not yet defined or declared.
     awaited_symbols: FxHashMap<SymbolId, Name<'a>>,
     aliases: Vec<(SymbolId, SymbolId)>,
     callees: FxHashMap<&'a [u8], intrinsics::Callee<'a>>,
     /// Of unknown intrinsics. They are added last, since a function's number is known while it is read.
     implied_declarations: Vec<Function>,
-    /// Where each attribute group begins, and the functions that name one.
-    attribute_groups: FxHashMap<u64, usize>,
+    /// The number of each attribute group with where it begins, and the functions that name one.
+    attribute_groups: Vec<(u64, usize)>,
     group_uses: Vec<(FunctionId, u64, Loc)>,
     metadata: metadata::Metadata,
 }
@@ -90,6 +100,7 @@ impl<'a> Parser<'a> {
             loc: Loc::NONE,
             depth: 0,
             has_byte_types: false,
+            is_in_doubt: false,
             type_names: <_>::default(),
             symbols: <_>::default(),
             awaited_symbols: <_>::default(),
@@ -146,8 +157,12 @@ impl<'a> Parser<'a> {
     }
 
     fn triple(&mut self) -> Parsed<()> {
-        let triple = decode(self.assigned_string()?);
-        if !triple.is_empty() {
+        const USUAL: &str = "amdgcn-amd-amdhsa";
+        let raw = self.assigned_string()?;
+        if raw == USUAL.as_bytes() {
+            self.module.context.triple.get_or_insert_with(|| USUAL.into());
+        } else if !raw.is_empty() {
+            let triple = decode(raw);
             check_triple(&triple).map_err(|message| self.fail(message))?;
             self.module.context.triple.get_or_insert(triple);
         }
@@ -156,8 +171,9 @@ impl<'a> Parser<'a> {
 
     fn data_layout(&mut self) -> Parsed<()> {
         // The byte order and the first pointers come first.
-        let mut parts = self.assigned_string()?.split(|&byte| byte == b'-').take(4);
-        if parts.any(|part| part == b"E" || part.starts_with(b"p:32") || part.starts_with(b"p270")) {
+        let layout = self.assigned_string()?;
+        let is_foreign = |part: &[u8]| part == b"E" || part.starts_with(b"p:32") || part.starts_with(b"p270");
+        if !layout.starts_with(b"e-m:e-p:64:64-p1:") && layout.split(|&byte| byte == b'-').take(4).any(is_foreign) {
             return Err(self.fail("this data layout is another target's: the IR must be made for amdgcn-amd-amdhsa"));
         }
         Ok(())

@@ -66,3 +66,13 @@ pub fn decimal(bytes: u64, length: usize) -> u64 {
     let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
     (fours & 0xffff) * 10_000 + (fours >> 32)
 }
+
+/// The number that eight hexadecimal digits spell, if their letters are capitals.
+#[inline(always)]
+pub fn hexadecimal(bytes: u64) -> Option<u64> {
+    let letters = between(bytes, b'A', b'F') & each(0x80);
+    let digits = ((bytes & each(0x0f)) + (letters >> 7) * 9).swap_bytes();
+    let pairs = (digits | digits >> 4) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs | pairs >> 8) & 0x0000_ffff_0000_ffff;
+    (run_length(are_digits(bytes) | letters) == 8).then_some((fours | fours >> 16) & 0xffff_ffff)
+}

@@ -49,6 +49,10 @@ impl TypeNames<'_> {
     pub fn recent_type(&self, spelling: u128, place: usize) -> Option<Type> {
         Some(self.recent[place]).filter(|recent| recent.0 == spelling).map(|recent| Type(recent.1))
     }
+
+    pub fn note_recent(&mut self, spelling: u128, place: usize, ty: Type) {
+        self.recent[place] = (spelling, ty.0);
+    }
 }
 
 impl<'a> Parser<'a> {
@@ -82,7 +86,7 @@ impl<'a> Parser<'a> {
         let ty = self.nested(Self::compound_type)?;
         let is_struct = start.peek() == b'<' && !self.module.context.types.is_vector(ty);
         if length <= 16 && !is_struct && self.text.at == start.moved_to(start.at + length).at {
-            self.type_names.recent[place] = (spelling, ty.0);
+            self.type_names.note_recent(spelling, place, ty);
         }
         Ok(ty)
     }

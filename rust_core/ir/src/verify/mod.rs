@@ -2,8 +2,8 @@
 
 mod typing;
 
-pub(crate) use typing::can_reduce;
 pub use typing::verify_instruction;
+pub(crate) use typing::{can_reduce, is_conversion};
 
 use crate::{Block, Context, EntityRef, Error, Function, Module, Op, OpKind, Result, SymbolKind, TypeData, Value};
 
@@ -41,8 +41,9 @@ fn verify_bookkeeping(function: &Function) -> Result<()> {
 }
 
 /// The checks that the parser does not make sure of by itself. It settles the instructions that need none.
-pub(crate) fn verify_parsed(context: &Context, function: &Function) -> Result<()> {
-    verify_insts(context, function, |inst| function.is_edited(inst))
+pub(crate) fn verify_parsed(context: &Context, function: &Function, doubts_all: bool) -> Result<()> {
+    let is_doubtful = |inst| doubts_all || function.is_edited(inst);
+    if function.all_insts().any(is_doubtful) { verify_insts(context, function, is_doubtful) } else { Ok(()) }
 }
 
 fn verify_insts(context: &Context, function: &Function, is_doubtful: impl Fn(Value) -> bool) -> Result<()> {
@@ -55,14 +56,14 @@ fn verify_insts(context: &Context, function: &Function, is_doubtful: impl Fn(Val
     for block in function.blocks() {
         let mut is_among_phis = true;
         for value in function.insts(block) {
+            let is_phi = function[value].op == Op::Phi;
+            is_among_phis &= is_phi;
             if !is_doubtful(value) {
-                (is_among_phis, is_passed[value.index()]) = (false, true);
+                is_passed[value.index()] = true;
                 continue;
             }
             verify_instruction(context, function, value)?;
-            let is_phi = function[value].op == Op::Phi;
             let fail = |message| Err(Error::new(function[value].loc, message));
-            is_among_phis &= is_phi;
             if is_phi && !is_among_phis {
                 return fail("phis must come first in their block");
             } else if is_phi && (block == function.entry() || function.arg_count(value) != function[block].preds.len())

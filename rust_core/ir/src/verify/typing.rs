@@ -99,6 +99,10 @@ pub(crate) fn can_reduce(op: Op) -> bool {
     reduces_floats(op) || matches!(op, Add | Mul | And | Or | Xor | SMin | SMax | UMin | UMax)
 }
 
+pub(crate) fn is_conversion(types: &Types, op: Op, from: Type, to: Type) -> bool {
+    Typing(types).allows_conversion(op, from, to)
+}
+
 #[derive(Clone, Copy)]
 struct Typing<'a>(&'a Types);
 
