@@ -1,6 +1,6 @@
 //! The passes of the middle end, by name.
 
-use amdgpu_opt::{self as opt, Rules, Stage, each_function, try_each_function};
+use amdgpu_opt::{self as opt, each_function, try_each_function};
 
 use crate::passes::NativePass;
 
@@ -32,13 +32,13 @@ pub const PASSES: &[(&str, NativePass)] = &[
     ("split-addresses", |unit, job| {
         each_function(&mut unit.ir, |f, c| opt::split_addresses(f, c, &job.tables.middle_end.offsets))
     }),
-    ("number-values", |unit, _| {
-        try_each_function(&mut unit.ir, |f, c| opt::simplify(f, c, Rules::default(), Stage::Early))
-    }),
+    ("number-values", |unit, _| try_each_function(&mut unit.ir, opt::number_values)),
     ("mark-memory", |unit, _| each_function(&mut unit.ir, |f, c| opt::mark_memory(f, c))),
     ("merge-accesses", |unit, _| each_function(&mut unit.ir, opt::merge_accesses)),
     ("clean-up", |unit, job| try_each_function(&mut unit.ir, |f, c| job.tables.middle_end.clean_up(f, c))),
-    ("merge-arguments", |unit, _| each_function(&mut unit.ir, opt::merge_argument_loads)),
+    ("merge-arguments", |unit, job| {
+        each_function(&mut unit.ir, |f, c| opt::merge_argument_loads(f, c, &job.tables.lowering))
+    }),
     ("sink", |unit, job| {
         each_function(&mut unit.ir, |f, c| opt::sink_instructions(f, c, job.tables.middle_end.delayed_dwords))
     }),

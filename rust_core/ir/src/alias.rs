@@ -211,10 +211,18 @@ impl Function {
     pub fn split_constant_offset(&self, context: &Context, mut pointer: Value) -> (Value, i64) {
         let mut offset = 0i64;
         for _ in 0..MAX_STEPS {
-            if self[pointer].op != Op::PtrAdd || !context.types.is_pointer(self[pointer].ty) {
+            if self[pointer].op != Op::PtrAdd {
                 break;
             }
-            let Some(step) = self.as_signed_constant(&context.types, self.arg(pointer, 1)) else { break };
+            let step = &self[self.arg(pointer, 1)];
+            if step.op != Op::Const || !context.types.is_pointer(self[pointer].ty) {
+                break;
+            }
+            let step = match step.ty {
+                crate::Type::I64 => step.imm as i64,
+                crate::Type::I32 => (step.imm as i32).into(),
+                _ => break,
+            };
             (pointer, offset) = (self.arg(pointer, 0), offset.wrapping_add(step));
         }
         (pointer, offset)

@@ -17,6 +17,7 @@ pub struct Dominators {
     /// Where each subtree starts in a preorder walk of the tree, and its size.
     subtree: Vec<(u32, u32)>,
     preorder: Vec<Block>,
+    pub(crate) has_cycles: bool,
 }
 
 /// The reachable blocks in reverse postorder, first successors first.
@@ -44,17 +45,30 @@ pub(crate) fn search_depth_first(function: &Function) -> Vec<Block> {
 
 impl Dominators {
     pub fn new(function: &Function) -> Dominators {
+        if function.block_count() == 1 {
+            let (order, preorder) = (vec![function.entry()], vec![function.entry()]);
+            return Dominators {
+                order,
+                preorder,
+                rank: vec![0],
+                parent: vec![0],
+                subtree: vec![(0, 1)],
+                has_cycles: false,
+            };
+        }
         let order = function.reverse_postorder();
         let mut rank = vec![UNREACHED; function.block_count()];
         for (index, block) in order.iter().enumerate() {
             rank[block.index()] = index as u32;
         }
         let parent = vec![UNREACHED; order.len()];
-        let mut tree = Dominators { parent, subtree: Vec::new(), preorder: order.clone(), order, rank };
+        let mut tree =
+            Dominators { parent, subtree: Vec::new(), preorder: order.clone(), order, rank, has_cycles: false };
         tree.parent[0] = 0;
         let mut retreating = Vec::new();
         tree.find_parents(function, |from, to| retreating.push((from, to)));
         tree.number_subtrees();
+        tree.has_cycles = !retreating.is_empty();
         if !retreating.iter().all(|&(from, to)| tree.dominates(to, from)) {
             while tree.find_parents(function, |_, _| {}) {}
             tree.number_subtrees();

@@ -71,6 +71,9 @@ impl Loops {
     pub fn new(function: &Function, dominators: &Dominators) -> Loops {
         let mut forest =
             Loops { loops: PrimaryMap::new(), innermost: Vec::new(), places: Vec::new(), is_reducible: true };
+        if !dominators.has_cycles {
+            return forest;
+        }
         let mut outermost = Vec::new();
         for (rank, &header) in dominators.order().iter().enumerate().rev() {
             let mut latches = SmallVec::new();
@@ -205,20 +208,31 @@ impl Loops {
         self.innermost(block).filter(|&id| self[id].header == block)
     }
 
-    /// The edges that leave a loop. Inner loops that have none are stepped over, so a deep nest takes linear time.
-    pub fn exits<'a>(&'a self, function: &'a Function, id: Loop) -> impl Iterator<Item = (Block, Block)> + 'a {
+    /// A loop's blocks in order, but for those of the inner loops that are `skipped`.
+    fn blocks_around(&self, id: Loop, skipped: impl Fn(&Loop) -> bool) -> impl Iterator<Item = Block> {
         let LoopBlocks { all, span } = &self[id].blocks;
-        let stays = move |inner: &Loop| span.contains(&self[*inner].reach.0) && span.contains(&self[*inner].reach.1);
         let step = move |&place: &u32| {
             let mut next = place + 1;
             while next < span.end
-                && let Some(inner) = self.headed_by(all[next as usize]).filter(stays)
+                && let Some(inner) = self.headed_by(all[next as usize]).filter(&skipped)
             {
                 next = self[inner].blocks.span.end;
             }
             (next < span.end).then_some(next)
         };
-        let blocks = std::iter::successors(Some(span.start), step).map(|place| all[place as usize]);
+        std::iter::successors(Some(span.start), step).map(|place| all[place as usize])
+    }
+
+    /// A loop's blocks that lie in no inner loop, in reverse postorder.
+    pub fn own_blocks(&self, id: Loop) -> impl Iterator<Item = Block> {
+        self.blocks_around(id, |_| true)
+    }
+
+    /// The edges that leave a loop. Inner loops that have none are stepped over, so a deep nest takes linear time.
+    pub fn exits<'a>(&'a self, function: &'a Function, id: Loop) -> impl Iterator<Item = (Block, Block)> + 'a {
+        let span = &self[id].blocks.span;
+        let stays = move |inner: &Loop| span.contains(&self[*inner].reach.0) && span.contains(&self[*inner].reach.1);
+        let blocks = self.blocks_around(id, stays);
         let edges = blocks.flat_map(|block| function[block].succs.iter().map(move |&to| (block, to)));
         edges.filter(move |&(_, to)| !self.contains(id, to))
     }

@@ -160,12 +160,13 @@ ops! {
 }
 
 /// Looks a property up in a table made from its definition: one load, where a `match` would take several branches.
+#[macro_export]
 macro_rules! tabulated {
     ($op:expr, |$each:ident| $definition:expr) => {{
-        const TABLE: &[bool; Op::COUNT] = &{
-            let (mut table, mut index) = ([false; Op::COUNT], 0);
-            while index < Op::COUNT {
-                let $each = Op::ALL[index];
+        const TABLE: &[bool; $crate::Op::COUNT] = &{
+            let (mut table, mut index) = ([false; $crate::Op::COUNT], 0);
+            while index < $crate::Op::COUNT {
+                let $each = $crate::Op::ALL[index];
                 table[index] = $definition;
                 index += 1;
             }
@@ -186,6 +187,12 @@ impl Op {
     #[inline]
     pub fn is_constant(self) -> bool {
         matches!(self, Op::Const | Op::ConstAggregate | Op::Undef | Op::Global)
+    }
+
+    /// Whether an instruction may ever be dropped for having no use.
+    #[inline]
+    pub(crate) fn needs_a_use(self) -> bool {
+        tabulated!(self, |op| !matches!(op.kind(), OpKind::Terminator) && !matches!(op, Op::Store | Op::Fence))
     }
 
     /// Whether operands 0 and 1 may change places.

@@ -14,6 +14,9 @@ impl CompactOrder {
     pub fn new(function: &Function, dominators: &Dominators, loops: &Loops) -> CompactOrder {
         // A preorder walk of the dominator tree, in which what a loop leads to hangs last from its header.
         let reachable = dominators.order();
+        if function.block_count() == 1 {
+            return CompactOrder { blocks: reachable.to_vec(), positions: vec![0] };
+        }
         let parent = |block: Block| {
             let dominator = dominators.parent(block).expect("only the entry has no dominator");
             let left = loops.enclosing(dominator).take_while(|&id| !loops.contains(id, block)).last();

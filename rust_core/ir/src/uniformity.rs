@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use crate::{
     AddressSpace, AsmId, Block, CompactOrder, Context, Divergence, Dominators, Function, Loop, Loops, Op,
-    ParameterFlags, Type, Value,
+    ParameterFlags, Type, Value, tabulated,
 };
 
 pub struct Uniformity {
@@ -257,12 +257,22 @@ impl Sweep<'_> {
     }
 
     fn mark_values(&mut self, block: Block, is_divergent_join: bool) {
-        for value in self.function.insts(block) {
-            let diverges = match self.function[value].op {
-                op if op.is_arithmetic() => self.has_divergent_operand(value, block),
-                op => is_divergent_join && op == Op::Phi || self.diverges(value, block),
-            };
+        let (function, mut cursor) = (self.function, self.function.first(block));
+        while let Some(value) = cursor {
+            let (op, is_divergent) = (function[value].op, &self.result.is_divergent[..]);
+            let mut diverges = function.any_arg(value, |arg| is_divergent[arg.index()]);
+            if self.result.has_divergent_loops() && !diverges {
+                diverges = self.has_temporal_operand(value, block);
+            }
+            let is_special = tabulated!(op, |op| {
+                matches!(op, Op::Phi | Op::Load | Op::Intrinsic | Op::InlineAsm)
+                    || matches!(op, Op::AtomicRmw | Op::CmpXchg | Op::Call | Op::LaneCopy)
+            });
+            if is_special {
+                diverges = self.own_divergence(value, is_divergent_join).unwrap_or(diverges);
+            }
             self.result.is_divergent[value.index()] |= diverges;
+            cursor = function.next(value);
         }
         let terminator = self.function.terminator(block);
         self.result.has_divergent_branch[block.index()] =
@@ -283,7 +293,10 @@ impl Sweep<'_> {
         }
         let mut changed = false;
         for phi in function.phis(data.header) {
-            if self.result.is_uniform(phi) && (latches_join || self.diverges(phi, data.header)) {
+            let has_divergent_operand = || {
+                function.any_arg(phi, |arg| !self.result.is_uniform(arg)) || self.has_temporal_operand(phi, data.header)
+            };
+            if self.result.is_uniform(phi) && (latches_join || has_divergent_operand()) {
                 self.result.is_divergent[phi.index()] = true;
                 changed = true;
             }
@@ -291,40 +304,37 @@ impl Sweep<'_> {
         changed
     }
 
-    #[inline]
-    fn diverges(&self, value: Value, block: Block) -> bool {
+    /// Whether a value diverges, if that does not depend on its operands.
+    fn own_divergence(&self, value: Value, is_divergent_join: bool) -> Option<bool> {
         let (function, context) = (self.function, self.context);
         match function[value].op {
-            Op::AtomicRmw | Op::CmpXchg | Op::Call | Op::LaneCopy => return true,
+            Op::Phi => is_divergent_join.then_some(true),
             Op::Load => {
                 let space = context.types.address_space(function[function.arg(value, 0)].ty);
-                if matches!(space, Some(AddressSpace::FLAT | AddressSpace::PRIVATE | AddressSpace::VGPR)) {
-                    return true;
-                }
+                matches!(space, Some(AddressSpace::FLAT | AddressSpace::PRIVATE | AddressSpace::VGPR)).then_some(true)
             }
-            Op::InlineAsm => {
-                // A boolean is a lane mask, whichever register it is in.
-                let (ty, types) = (function[value].ty, &context.types);
-                let mut members = (0..).map_while(|index| types.member(ty, index));
-                let has_mask = ty == Type::I1 || types.is_aggregate(ty) && members.any(|(ty, _)| ty == Type::I1);
-                let constraints = context.asms[AsmId::new(function[value].imm as usize)].constraints.split(',');
-                let mut outputs = constraints.filter_map(|constraint| constraint.strip_prefix('='));
-                return has_mask || outputs.any(|output| output.contains(['v', 'a', 'V', 'A']));
-            }
-            _ => match function.intrinsic(value).map(|id| context.intrinsics[id].divergence) {
-                Some(Divergence::Uniform) => return false,
-                Some(Divergence::Divergent) => return true,
-                Some(Divergence::Operands) | None => {}
+            Op::Intrinsic => match context.intrinsics[function.intrinsic(value)?].divergence {
+                Divergence::Uniform => Some(false),
+                Divergence::Divergent => Some(true),
+                Divergence::Operands => None,
             },
+            Op::InlineAsm => Some(self.has_vector_output(value)),
+            _ => Some(true),
         }
-        self.has_divergent_operand(value, block)
     }
 
-    #[inline]
-    fn has_divergent_operand(&self, value: Value, block: Block) -> bool {
-        let (function, result) = (self.function, &self.result);
-        function.args(value).fold(false, |any, arg| any | result.is_divergent[arg.index()])
-            || result.has_divergent_loops()
-                && function.args(value).any(|arg| result.leaves_divergent_loop(function, arg, block))
+    fn has_vector_output(&self, asm: Value) -> bool {
+        // A boolean is a lane mask, whichever register it is in.
+        let (ty, types) = (self.function[asm].ty, &self.context.types);
+        let mut members = (0..).map_while(|index| types.member(ty, index));
+        let has_mask = ty == Type::I1 || types.is_aggregate(ty) && members.any(|(ty, _)| ty == Type::I1);
+        let constraints = self.context.asms[AsmId::new(self.function[asm].imm as usize)].constraints.split(',');
+        let mut outputs = constraints.filter_map(|constraint| constraint.strip_prefix('='));
+        has_mask || outputs.any(|output| output.contains(['v', 'a', 'V', 'A']))
+    }
+
+    /// Whether an operand comes out of a loop that lanes leave at different times.
+    fn has_temporal_operand(&self, value: Value, block: Block) -> bool {
+        self.function.args(value).any(|arg| self.result.leaves_divergent_loop(self.function, arg, block))
     }
 }

@@ -7,12 +7,12 @@ pub fn remove_unused(function: &mut Function, context: &Context) {
     // Newest first, most operands are still to come.
     let (mut count, mut passed) = (function.value_count(), Vec::new());
     while let Some(inst) = passed.pop().or_else(|| function.last_unused(count).inspect(|next| count = next.index())) {
-        if !function.has_side_effects(context, inst)
-            && function.use_count(inst) == 0
-            && function.block_of(inst).is_some()
+        if (function.use_count(inst) == 0) & function.block_of(inst).is_some()
+            && (function[inst].op.is_arithmetic() || !function.has_side_effects(context, inst))
         {
-            for arg in function.args(inst).filter(|arg| arg.index() > count) {
-                passed.push(arg);
+            let is_passed = |arg: Value| (arg.index() > count) & function.block_of(arg).is_some();
+            if function.any_arg(inst, is_passed) {
+                function.args(inst).filter(|&arg| is_passed(arg)).for_each(|arg| passed.push(arg));
             }
             function.erase(inst);
         }
@@ -27,17 +27,25 @@ pub fn remove_dead_code(function: &mut Function, context: &Context) {
     let mut is_live = vec![false; function.value_count()];
     let (mut work, mut doubtful) = (Vec::new(), Vec::with_capacity(32));
     // Backwards, most users are seen before their operands, and each value is visited once.
-    for inst in function.blocks().rev().flat_map(|block| function.insts_reversed(block)) {
-        if is_live[inst.index()] || function.has_side_effects(context, inst) {
-            is_live[inst.index()] = true;
-            function.args(inst).for_each(|arg| is_live[arg.index()] = true);
-        } else {
-            doubtful.push(inst);
+    for block in function.blocks().rev() {
+        for inst in function.insts_reversed(block) {
+            if is_live[inst.index()] | (function[inst].op == Op::Store) | function[inst].op.is_terminator()
+                || function.has_side_effects(context, inst)
+            {
+                is_live[inst.index()] = true;
+                function.visit_args(inst, |arg| is_live[arg.index()] = true);
+            } else {
+                doubtful.push(inst);
+            }
         }
     }
     work.extend(doubtful.iter().filter(|inst| is_live[inst.index()]));
     while let Some(inst) = work.pop() {
-        work.extend(function.args(inst).filter(|arg| !std::mem::replace(&mut is_live[arg.index()], true)));
+        for arg in function.args(inst) {
+            if !std::mem::replace(&mut is_live[arg.index()], true) {
+                work.push(arg);
+            }
+        }
     }
     doubtful.into_iter().filter(|inst: &Value| !is_live[inst.index()]).for_each(|inst| function.erase(inst));
 }

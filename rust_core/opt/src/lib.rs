@@ -28,7 +28,7 @@ pub use mark_memory::{Clobbers, is_never_written, mark_memory, renew_marks};
 pub use merge_accesses::merge_accesses;
 pub use merge_arguments::merge_argument_loads;
 pub use middle_end::{MiddleEnd, each_function, try_each_function};
-pub use simplify::{Rules, Stage, simplify};
+pub use simplify::{Rules, Stage, number_values, simplify};
 pub use simplify_cfg::simplify_cfg;
 pub use sink::sink_instructions;
 pub use sroa::{promote, replace_allocas};

@@ -40,21 +40,59 @@ struct Group {
     /// What members have in common: the access without its alignment.
     kind: u64,
     is_store: bool,
-    members: SmallVec<[Member; 4]>,
+    members: Vec<Member>,
     /// Stores through the same base since the first load.
-    written: SmallVec<[Member; 2]>,
+    written: Vec<Member>,
 }
 
 pub fn merge_accesses(function: &mut Function, context: &mut Context) {
     let known = function.take_known_bits();
     let mut merger = Merger { function, context, known, uniformity: None, open: Vec::new(), closed: Vec::new() };
-    (0..merger.function.block_count()).for_each(|index| merger.collect(Block::new(index)));
+    let mut survey = Survey::default();
+    for block in (0..merger.function.block_count()).map(Block::new) {
+        if let Some(first) = survey.list(merger.function, merger.context, block) {
+            merger.collect(&survey.insts[first..]);
+        }
+    }
     let groups = std::mem::take(&mut merger.closed);
     if groups.iter().any(|group| merger.may_be_wide_and_scalar(group)) {
         merger.uniformity = Some(Uniformity::of(merger.function, merger.context));
     }
     groups.into_iter().for_each(|group| merger.merge(group));
     merger.function.keep_known_bits(merger.known);
+}
+
+/// Finds the few accesses that may have a neighbour, so that aliases are asked about only between those.
+#[derive(Default)]
+struct Survey {
+    /// All but arithmetic, each with whether a later access of its kind in its block has the same base.
+    insts: Vec<(Value, bool)>,
+    /// For each base, one more than the place of the last load and of the last store.
+    latest: Vec<[u32; 2]>,
+}
+
+impl Survey {
+    /// Adds a block's instructions. Returns the place of the first that has a partner.
+    fn list(&mut self, function: &Function, context: &Context, block: Block) -> Option<usize> {
+        let (start, mut first) = (self.insts.len(), usize::MAX);
+        if start == 0 {
+            self.insts.reserve(function.value_count() / 2);
+            self.latest = vec![[0; 2]; function.value_count()];
+        }
+        for inst in function.insts(block).filter(|&inst| !function[inst].op.is_arithmetic()) {
+            self.insts.push((inst, false));
+            if let op @ (Op::Load | Op::Store) = function[inst].op {
+                let (base, _) = function.split_constant_offset(context, function.arg(inst, 0));
+                let latest = &mut self.latest[base.index()][usize::from(op == Op::Store)];
+                if let earlier = std::mem::replace(latest, self.insts.len() as u32) as usize
+                    && earlier > start
+                {
+                    (self.insts[earlier - 1].1, first) = (true, first.min(earlier - 1));
+                }
+            }
+        }
+        (first != usize::MAX).then_some(first)
+    }
 }
 
 struct Merger<'a> {
@@ -72,20 +110,22 @@ impl Merger<'_> {
         while let Some(group) = self.open.get_mut(index) {
             if !must_close(group) {
                 index += 1;
-            } else if let group = self.open.remove(index)
-                && group.members.len() > 1
-            {
-                self.closed.push(group);
+            } else {
+                self.close(index);
             }
         }
     }
 
-    fn collect(&mut self, block: Block) {
-        let mut cursor = self.function.first(block);
-        for position in 0.. {
-            let Some(inst) = cursor else { break };
-            cursor = self.function.next(inst);
-            if self.function[inst].op.is_arithmetic() {
+    fn close(&mut self, index: usize) {
+        let group = self.open.remove(index);
+        if group.members.len() > 1 {
+            self.closed.push(group);
+        }
+    }
+
+    fn collect(&mut self, insts: &[(Value, bool)]) {
+        for (position, &(inst, has_partner)) in insts.iter().enumerate() {
+            if !has_partner && self.open.is_empty() {
                 continue;
             }
             match Effect::of(self.function, self.context, inst) {
@@ -94,14 +134,14 @@ impl Merger<'_> {
                 Effect::Barrier if self.function[inst].op == Op::Call => self.close_if(|_| true),
                 Effect::Barrier => self.close_if(|group| !group.object.is_invariant),
                 Effect::ReadsAnything => self.close_if(|group| group.is_store),
-                Effect::Reads(location) => self.visit(inst, position, location, false),
-                Effect::Writes(location) => self.visit(inst, position, location, true),
+                Effect::Reads(location) => self.visit(inst, position, location, false, has_partner),
+                Effect::Writes(location) => self.visit(inst, position, location, true, has_partner),
             }
         }
         self.close_if(|_| true);
     }
 
-    fn visit(&mut self, inst: Value, position: usize, location: Location, writes: bool) {
+    fn visit(&mut self, inst: Value, position: usize, location: Location, writes: bool, has_partner: bool) {
         let member = Member { inst, position, offset: location.offset, size: location.size };
         self.close_if(|group| {
             if group.object.base != location.base || location.base.is_none() || location.size == Location::UNBOUNDED {
@@ -136,19 +176,19 @@ impl Merger<'_> {
                 if writes {
                     self.warn_loads(index);
                 }
+                if !has_partner {
+                    self.close_if(|group| (group.base, group.is_store) == (base, writes));
+                }
             }
+            None if !has_partner => {}
             None => {
-                let mut excess = self.open.len() >= MAX_GROUPS;
-                self.close_if(|_| std::mem::take(&mut excess));
+                if self.open.len() >= MAX_GROUPS {
+                    self.close(0);
+                }
                 let object = Location { size: Location::UNBOUNDED, ..location };
-                self.open.push(Group {
-                    base,
-                    object,
-                    kind,
-                    is_store: writes,
-                    members: [member][..].into(),
-                    written: SmallVec::new(),
-                });
+                let mut members = Vec::with_capacity(8);
+                members.push(member);
+                self.open.push(Group { base, object, kind, is_store: writes, members, written: Vec::new() });
             }
         }
     }
@@ -181,7 +221,12 @@ impl Merger<'_> {
     }
 
     fn merge(&mut self, mut group: Group) {
-        group.members.sort_by_key(|member| member.offset);
+        if !group.members.is_sorted_by_key(|member| member.offset) {
+            group.members.sort_by_key(|member| member.offset);
+        }
+        if group.members.windows(2).all(|pair| pair[0].end() != pair[1].offset) {
+            return;
+        }
         let block = self.function.block_of(group.members[0].inst).expect("the access stands in a block");
         let is_uniform = self
             .uniformity

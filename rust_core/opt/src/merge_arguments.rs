@@ -2,12 +2,13 @@
 
 use amdgpu_ir::{Access, Builder, Context, Flags, Function, Op, Value};
 
+use crate::lower::LoweringTarget;
+
 /// A load's first dword among the arguments, and its end.
 type Span = (u32, u32, Value);
 
-pub fn merge_argument_loads(function: &mut Function, context: &mut Context) {
-    let segment = context.intrinsics.find("amdgcn.kernarg.segment.ptr");
-    let is_segment = |&inst: &Value| function.intrinsic(inst).is_some_and(|id| Some(id) == segment);
+pub fn merge_argument_loads(function: &mut Function, context: &mut Context, target: &LoweringTarget) {
+    let is_segment = |&inst: &Value| function.intrinsic(inst) == Some(target.intrinsics.kernarg_pointer);
     let Some(base) = function.insts(function.entry()).find(is_segment) else { return };
     let as_span = |load: Value| {
         let (start, offset) = function.split_constant_offset(context, function.arg(load, 0));

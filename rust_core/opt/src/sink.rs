@@ -39,20 +39,28 @@ pub fn sink_instructions(function: &mut Function, context: &Context, max_dwords:
             cursor = function.previous(inst);
             let (count, wanted) = needs[inst.index()];
             let may_move = (count == function.use_count(inst)) & (count != 0) && function.is_pure(context, inst);
-            let growth = if may_move { pressure_growth(function, context, inst) } else { 0 };
-            let above = std::iter::successors(may_move.then_some(wanted), |&block| dominators.parent(block));
-            let target = above.take_while(|&block| block != home).take(MAX_CLIMB).find(|&block| {
-                let hides_latency =
-                    || delayed[block.index()] + growth <= max_dwords && waits_for_memory(function, inst);
-                loops.innermost(block) == loops.innermost(home)
-                    && (function[block].preds[..] == [home] || growth == 0 || hides_latency())
-            });
-            if let Some(target) = target {
-                delayed[target.index()] += growth;
-                function.unlink(inst);
-                function.insert_before(function.first_after_phis(target), inst);
+            let mut place = home;
+            if may_move {
+                let growth = pressure_growth(function, context, inst);
+                let above = std::iter::successors(Some(wanted), |&block| dominators.parent(block));
+                let target = above.take_while(|&block| block != home).take(MAX_CLIMB).find(|&block| {
+                    let hides_latency =
+                        || delayed[block.index()] + growth <= max_dwords && waits_for_memory(function, inst);
+                    loops.innermost(block) == loops.innermost(home)
+                        && (function[block].preds[..] == [home] || growth == 0 || hides_latency())
+                });
+                if let Some(target) = target {
+                    delayed[target.index()] += growth;
+                    function.unlink(inst);
+                    function.insert_before(function.first_after_phis(target), inst);
+                    place = target;
+                }
             }
-            function.args(inst).for_each(|arg| note_use(&mut needs, function, arg, target.unwrap_or(home)));
+            if function.any_arg(inst, |arg| function.block_of(arg).unwrap_or(place) != place) {
+                for arg in function.args(inst) {
+                    note_use(&mut needs, function, arg, place);
+                }
+            }
         }
     }
 }

@@ -12,20 +12,33 @@ mod registers;
 
 pub use integer::{compare_integers, evaluate_integer, low_mask, sign_extend};
 
-use crate::{Builder, Flags, FloatPredicate, Function, IntPredicate, Op, OpKind, Type, Types, Value, ValueList};
+use crate::{
+    Builder, Flags, FloatPredicate, Function, IntPredicate, Op, OpKind, Type, Types, Value, ValueList, tabulated,
+};
 
 impl Function {
-    /// A quick test for most of the arithmetic that has no fold.
+    /// A quick test for most of the arithmetic that has no fold. A lone operand is `right` too.
     #[inline]
-    pub fn defies_folding(&self, op: Op, args: &[Value]) -> bool {
-        let [left, right] = *args else { return false };
+    pub fn defies_folding(&self, op: Op, left: Value, right: Value, is_unary: bool) -> bool {
+        use Op::*;
         let (first, second) = (&self[left], &self[right]);
-        let is_plain = (op.kind() == OpKind::Binary) | (op == Op::PtrAdd) | (op == Op::ICmp) | (op == Op::FCmp);
-        let is_word = (second.ty == Type::I32) | (second.ty == Type::I64);
-        // Neither 0, 1 nor all ones.
-        let is_ordinary =
-            (second.op == Op::Const) & is_word & ((second.imm as u32).wrapping_add(1) > 2) & (first.op != op);
-        is_plain & !first.op.is_constant() & (left != right) & (is_ordinary | !second.op.is_constant())
+        let is_elementwise = tabulated!(op, |op| {
+            !matches!(op, ExtractElement | InsertElement | Shuffle | ExtractValue | InsertValue | Build)
+                && !matches!(op, Concat | Slice | Bitcast | Reinterpret | Select)
+        });
+        // What `fold_cast` and `fold_unary` look into.
+        let may_cancel = tabulated!(first.op, |op| {
+            matches!(op, Concat | ZExt | SExt | FpExt | AddrSpaceCast | IntToPtr | PtrToInt | Freeze | FNeg | FAbs)
+                || matches!(op, Canonicalize | BSwap | BitReverse | Floor | Ceil | FTrunc | Round | RoundEven)
+        });
+        let is_word = (second.ty == Type::I32) | (second.ty == Type::I64) | (second.ty == Type::F32);
+        // Neither a zero, a one nor all ones.
+        let bits = second.imm as u32;
+        let is_ordinary = (bits.wrapping_add(1) > 2) & (bits != (-0f32).to_bits()) & (bits != 1f32.to_bits());
+        let may_repeat = (first.op == op) & matches!(op, And | Or | Xor);
+        let is_idle = (second.op == Const) & is_word & is_ordinary & !may_repeat;
+        let is_plain_pair = (left != right) & (is_idle | !second.op.is_constant());
+        is_elementwise & !first.op.is_constant() & (is_plain_pair | is_unary & !may_cancel)
     }
 
     /// The bits of a scalar constant, or of every element of a vector that has one value. At most 64 bits wide.
@@ -68,7 +81,10 @@ impl Builder<'_> {
     /// A simpler value that equals this operation, whose constant operand stands second if it may.
     #[inline]
     pub fn fold(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, flags: Flags) -> Option<Value> {
-        if self.function.defies_folding(op, args) { None } else { self.try_folds(op, ty, args, imm, flags) }
+        let is_unary = args.len() == 1;
+        let is_final =
+            !args.is_empty() && self.function.defies_folding(op, args[0], args[usize::from(!is_unary)], is_unary);
+        if is_final { None } else { self.try_folds(op, ty, args, imm, flags) }
     }
 
     fn try_folds(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, flags: Flags) -> Option<Value> {

@@ -149,7 +149,15 @@ impl Function {
     #[inline]
     pub fn insert_before(&mut self, anchor: Value, value: Value) {
         let block = self.block_of(anchor).expect("the anchor stands in a block");
-        self.link(value, block, self.previous(anchor), Some(anchor));
+        let previous = std::mem::replace(&mut self.values[anchor].previous, value.into());
+        let data = &mut self.values[value];
+        debug_assert!(data.block.is_none());
+        (data.block, data.previous, data.next) = (block.into(), previous, anchor.into());
+        data.marks |= Marks::EDITED;
+        match previous.expand() {
+            Some(previous) => self.values[previous].next = value.into(),
+            None => self.blocks[block].first = value.into(),
+        }
     }
 
     pub fn insert_after(&mut self, anchor: Value, value: Value) {

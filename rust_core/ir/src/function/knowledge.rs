@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::{Marks, Value};
-use crate::{Block, Dominators, Function, KnownBits, Loop, Loops, Op};
+use crate::{Block, Dominators, Function, KnownBits, Loop, Loops};
 
 pub struct ControlFlow {
     pub dominators: Dominators,
@@ -27,6 +27,8 @@ pub(super) struct Knowledge {
     control_flow: OnceLock<Arc<ControlFlow>>,
     bits: KnownBits,
     are_bits_current: bool,
+    /// How many values there were when they were numbered, or zero if anything has been edited since.
+    numbered: u32,
     /// How many values there were when the function was last settled.
     settled: u32,
 }
@@ -34,7 +36,7 @@ pub(super) struct Knowledge {
 impl Knowledge {
     #[inline]
     pub fn values_changed(&mut self) {
-        self.are_bits_current = false;
+        (self.are_bits_current, self.numbered) = (false, 0);
     }
 
     #[inline]
@@ -84,6 +86,15 @@ impl Function {
         result
     }
 
+    /// Whether numbering the values again would find nothing that cannot wait for the last walk.
+    pub fn is_numbered(&self) -> bool {
+        self.knowledge.numbered as usize == self.value_count()
+    }
+
+    pub fn set_numbered(&mut self, is_numbered: bool) {
+        self.knowledge.numbered = if is_numbered { self.value_count() as u32 } else { 0 };
+    }
+
     /// Makes every instruction count as changed, and forgets the known bits.
     pub fn unsettle(&mut self) {
         self.knowledge.settled = 0;
@@ -105,21 +116,11 @@ impl Function {
         self[inst].marks.contains(Marks::EDITED)
     }
 
-    /// Points an instruction's operands past replaced values. Returns the newest operand, or else value 0, and whether
+    /// Points an instruction's operands past replaced values. Returns the newest operand, or else any value, and whether
     /// the instruction or an operand has been made or changed since the function was settled.
     #[inline]
     pub fn refresh(&mut self, inst: Value) -> (Value, bool) {
-        let (range, values) = (self.arg_range(inst), &self.values);
-        let (mut newest, mut is_edited) = (0, self.is_edited(inst));
-        for arg in &mut self.arg_pool[range] {
-            while values[*arg].op == Op::Forward {
-                (*arg, is_edited) = (Value(values[*arg].imm as u32), true);
-            }
-            newest = newest.max(arg.0);
-        }
-        if is_edited {
-            self.values[inst].marks |= Marks::EDITED;
-        }
-        (Value(newest), is_edited | (newest.max(inst.0) >= self.knowledge.settled))
+        let newest = self.straighten_args(inst);
+        (newest, self.is_edited(inst) | (newest.0.max(inst.0) >= self.knowledge.settled))
     }
 }

@@ -3,12 +3,14 @@
 mod blocks;
 mod effects;
 mod knowledge;
+mod leaves;
+mod operands;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 pub use knowledge::ControlFlow;
 use knowledge::Knowledge;
-use rustc_hash::FxHashMap;
+use leaves::Leaves;
 use smallvec::SmallVec;
 
 use crate::{Attributes, Flags, FunctionFlags, Loc, Op, Parameter, SymbolId, Type, TypeData, Types};
@@ -35,7 +37,8 @@ pub struct ValueData {
     block: PackedOption<Block>,
     previous: PackedOption<Value>,
     next: PackedOption<Value>,
-    first_arg: u32,
+    /// See [`operands`].
+    args: [Value; 3],
     arg_count: u32,
     use_count: u32,
     /// The value made before this one with the same operation.
@@ -79,7 +82,8 @@ pub struct Function {
     values: PrimaryMap<Value, ValueData>,
     blocks: PrimaryMap<Block, BlockData>,
     arg_pool: Vec<Value>,
-    leaves: FxHashMap<(Op, Type, u64), Value>,
+    operand_count: usize,
+    leaves: Leaves,
     /// By operation.
     newest: [PackedOption<Value>; Op::COUNT],
     knowledge: Knowledge,
@@ -121,7 +125,7 @@ impl std::ops::IndexMut<Block> for Function {
     }
 }
 
-/// Values and their operands.
+/// Values.
 impl Function {
     pub fn new(symbol: SymbolId, params: Vec<Parameter>, result: Type) -> Function {
         Function {
@@ -134,7 +138,8 @@ impl Function {
             values: PrimaryMap::new(),
             blocks: PrimaryMap::new(),
             arg_pool: Vec::new(),
-            leaves: FxHashMap::default(),
+            operand_count: 0,
+            leaves: Leaves::default(),
             newest: [None.into(); Op::COUNT],
             knowledge: Knowledge::default(),
         }
@@ -142,8 +147,6 @@ impl Function {
 
     pub fn reserve(&mut self, values: usize) {
         self.values.reserve(values);
-        self.arg_pool.reserve(2 * values);
-        self.leaves.reserve((values / 4).min(100));
         self.blocks.reserve(values / 32);
     }
 
@@ -152,7 +155,7 @@ impl Function {
         self.values.clear();
         self.blocks.clear();
         self.arg_pool.clear();
-        self.leaves.clear();
+        (self.operand_count, self.leaves) = (0, Leaves::default());
         (self.newest, self.knowledge) = ([None.into(); Op::COUNT], Knowledge::default());
     }
 
@@ -170,11 +173,6 @@ impl Function {
         self.values.len()
     }
 
-    /// The operands of all values together, erased ones too.
-    pub fn operand_count(&self) -> usize {
-        self.arg_pool.len()
-    }
-
     /// A new value that stands in no block yet.
     #[inline]
     pub fn create(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, loc: Loc) -> Value {
@@ -183,11 +181,8 @@ impl Function {
 
     #[inline]
     pub fn create_with(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, flags: Flags, loc: Loc) -> Value {
-        let (first_arg, arg_count) = (self.arg_pool.len() as u32, args.len() as u32);
-        for &arg in args {
-            let arg = self.add_use(arg);
-            self.arg_pool.push(arg);
-        }
+        let (arg_count, args) = (args.len() as u32, self.store_args(args));
+        self.operand_count += arg_count as usize;
         let previous_alike = std::mem::replace(&mut self.newest[op as usize], self.values.next_key().into());
         self.values.push(ValueData {
             op,
@@ -198,7 +193,7 @@ impl Function {
             block: None.into(),
             previous: None.into(),
             next: None.into(),
-            first_arg,
+            args,
             arg_count,
             use_count: 0,
             previous_alike,
@@ -206,31 +201,13 @@ impl Function {
         })
     }
 
-    #[inline]
-    fn add_use(&mut self, value: Value) -> Value {
-        let value = self.resolve(value);
-        self.values[value].use_count += 1;
-        value
-    }
-
-    /// Ends the use that an entry of the pool stands for.
-    #[inline]
-    fn release(&mut self, place: usize) {
-        let value = self.resolve(self.arg_pool[place]);
-        self.values[value].use_count -= 1;
-    }
-
-    /// How many operands a value is: of instructions, in a block or not, and of aggregate constants.
-    #[inline]
-    pub fn use_count(&self, value: Value) -> u32 {
-        self[value].use_count
-    }
-
-    /// The newest instruction among the first `count` values that has no use.
+    /// The newest instruction among the first `count` values that has no use, but for stores and terminators.
     #[inline]
     pub fn last_unused(&self, count: usize) -> Option<Value> {
-        let values = &self.values.as_values_slice()[..count];
-        values.iter().rposition(|data| (data.use_count == 0) & data.block.is_some()).map(Value::new)
+        // As one number, so that it takes one branch.
+        let ties =
+            |data: &ValueData| data.use_count | u32::from(!data.op.needs_a_use()) | u32::from(data.block.is_none());
+        self.values.as_values_slice()[..count].iter().rposition(|data| ties(data) == 0).map(Value::new)
     }
 
     /// The values that were made with this operation and still have it, newest first.
@@ -246,16 +223,14 @@ impl Function {
         self.newest[op as usize].is_some()
     }
 
-    /// Equal leaves are one value. One that was replaced, as a parameter may be, is made anew.
-    fn leaf(&mut self, op: Op, ty: Type, imm: u64) -> Value {
-        if let Some(&value) = self.leaves.get(&(op, ty, imm))
-            && self[value].op == op
-        {
-            return value;
+    /// The operations of which [`Self::has_made`] holds.
+    pub fn made_ops(&self) -> SmallVec<[Op; 256]> {
+        let (mut ops, mut count) = ([Op::Erased; 256], 0u8);
+        for (&op, newest) in Op::ALL.iter().zip(&self.newest) {
+            ops[usize::from(count)] = op;
+            count += u8::from(newest.is_some());
         }
-        let value = self.create(op, ty, &[], imm, Loc::NONE);
-        self.leaves.insert((op, ty, imm), value);
-        value
+        SmallVec::from_buf_and_len(ops, count.into())
     }
 
     /// `bits` must have no bit set above the type's width.
@@ -327,100 +302,9 @@ impl Function {
         Some((bits << unused) as i64 >> unused)
     }
 
-    /// What stands for `value` after all replacements.
-    #[inline]
-    pub fn resolve(&self, mut value: Value) -> Value {
-        while self[value].op == Op::Forward {
-            value = Value(self[value].imm as u32);
-        }
-        value
-    }
-
-    #[inline]
-    fn arg_range(&self, value: Value) -> std::ops::Range<usize> {
-        let data = &self[value];
-        data.first_arg as usize..(data.first_arg + data.arg_count) as usize
-    }
-
-    #[inline]
-    pub fn arg_count(&self, value: Value) -> usize {
-        self[value].arg_count as usize
-    }
-
-    #[inline]
-    pub fn arg(&self, value: Value, index: usize) -> Value {
-        debug_assert!(index < self.arg_count(value));
-        self.resolve(self.arg_pool[self[value].first_arg as usize + index])
-    }
-
-    #[inline]
-    pub fn args(&self, value: Value) -> impl ExactSizeIterator<Item = Value> + DoubleEndedIterator + Clone + '_ {
-        self.arg_pool[self.arg_range(value)].iter().map(|&arg| self.resolve(arg))
-    }
-
-    /// The operands, free of the borrow.
-    #[inline]
-    pub fn arg_list(&self, value: Value) -> ValueList {
-        let raw = &self.arg_pool[self.arg_range(value)];
-        match raw.len().checked_sub(1) {
-            // Repeating the last operand spares a branch on their number.
-            Some(last @ ..3) => {
-                let (a, b, c) = (self.resolve(raw[0]), self.resolve(raw[last.min(1)]), self.resolve(raw[last]));
-                ValueList::from_buf_and_len([a, b, c, c], raw.len())
-            }
-            _ => self.args(value).collect(),
-        }
-    }
-
-    #[inline]
-    pub fn set_arg(&mut self, value: Value, index: usize, arg: Value) {
-        let place = self.arg_range(value).nth(index).expect("the operand exists");
-        self.release(place);
-        self.arg_pool[place] = self.add_use(arg);
-        self.note_edit(value);
-    }
-
     fn note_edit(&mut self, value: Value) {
         self.knowledge.values_changed();
         self.values[value].marks |= Marks::EDITED;
-    }
-
-    pub fn set_args(&mut self, value: Value, args: &[Value]) {
-        self.arg_range(value).for_each(|place| self.release(place));
-        if args.len() > self.arg_count(value) {
-            self.move_args(value, args.len());
-        }
-        self[value].arg_count = args.len() as u32;
-        for (place, &arg) in self.arg_range(value).zip(args) {
-            self.arg_pool[place] = self.add_use(arg);
-        }
-    }
-
-    /// Moves the operands to the end of the pool, into a space for `room` of them.
-    fn move_args(&mut self, value: Value, room: usize) {
-        let start = self.arg_pool.len();
-        self.arg_pool.extend_from_within(self.arg_range(value));
-        self.arg_pool.resize(start + room, value);
-        self.values[value].first_arg = start as u32;
-        self.values[value].marks.set(Marks::HAS_ROOM, room.is_power_of_two());
-    }
-
-    pub fn push_arg(&mut self, value: Value, arg: Value) {
-        let count = self.arg_count(value);
-        if count.is_power_of_two() || !self[value].marks.contains(Marks::HAS_ROOM) {
-            self.move_args(value, (count + 1).next_power_of_two());
-        }
-        let place = self.arg_range(value).end;
-        self.arg_pool[place] = self.add_use(arg);
-        self[value].arg_count += 1;
-    }
-
-    /// Removes an operand and puts the last one in its place.
-    pub(crate) fn swap_remove_arg(&mut self, value: Value, index: usize) {
-        let range = self.arg_range(value);
-        self.release(range.start + index);
-        self.arg_pool[range.start + index] = self.arg_pool[range.end - 1];
-        self[value].arg_count -= 1;
     }
 
     /// Makes every use of `old`, those in `new`'s operands too, a use of `new`, and erases `old`.
@@ -437,8 +321,7 @@ impl Function {
     /// Erases a value that nothing uses, or will once the caller is done.
     pub fn erase(&mut self, value: Value) {
         self.unlink(value);
-        self.arg_range(value).for_each(|place| self.release(place));
-        let data = &mut self.values[value];
-        (data.op, data.arg_count) = (Op::Erased, 0);
+        self.release_args(value);
+        self.values[value].op = Op::Erased;
     }
 }

@@ -2,6 +2,8 @@
 
 use crate::{Flags, IntPredicate, low_mask, sign_extend};
 
+const ANY_RANGE: (i64, i64) = (i64::MIN, i64::MAX);
+
 /// Facts about an integer or pointer of at most 64 bits. The bits and the range each include what the other implies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Known {
@@ -16,7 +18,7 @@ pub struct Known {
 impl Known {
     #[inline]
     pub fn unknown(width: u32) -> Known {
-        let max = low_mask(width - 1) as i64;
+        let max = i64::MAX >> (64 - width);
         Known { zeros: 0, ones: 0, min: -1 - max, max, width }
     }
 
@@ -27,21 +29,16 @@ impl Known {
     }
 
     pub fn from_bits(width: u32, zeros: u64, ones: u64) -> Known {
-        Known::unknown(width).with_bits(zeros, ones)
+        Known::new(width, (zeros, ones), ANY_RANGE)
     }
 
     /// A value from zero to `max`.
     pub fn at_most(width: u32, max: u64) -> Known {
-        Known::unknown(width).with_unsigned_max(max)
+        Known::new(width, (0, 0), Known::range_up_to(width, max))
     }
 
     pub fn with_unsigned_max(self, max: u64) -> Known {
         if max <= low_mask(self.width - 1) { self.with_range(0, max.into()) } else { self }
-    }
-
-    pub fn with_bits(self, zeros: u64, ones: u64) -> Known {
-        let mask = low_mask(self.width);
-        Known { zeros: self.zeros | zeros & mask, ones: self.ones | ones & mask, ..self }.reconciled()
     }
 
     /// Adds that the signed value lies in a range.
@@ -50,22 +47,38 @@ impl Known {
         if min > max { self } else { Known { min: min as i64, max: max as i64, ..self }.reconciled() }
     }
 
-    /// Adds the range of an exact result, which holds if it does not wrap.
-    fn with_exact_range(self, min: i128, max: i128, flags: Flags) -> Known {
-        let greatest = i128::from(low_mask(self.width - 1));
-        let fits = min >= -1 - greatest && max <= greatest;
-        if fits || flags.contains(Flags::NSW) { self.with_range(min, max) } else { self }
+    /// The bits and the range may reach past the width.
+    pub(super) fn new(width: u32, (zeros, ones): (u64, u64), (min, max): (i64, i64)) -> Known {
+        let mask = low_mask(width);
+        Known { zeros: zeros & mask, ones: ones & mask, min, max, width }.reconciled()
+    }
+
+    /// From bits and the range of the exact result, which holds if that does not wrap.
+    #[inline]
+    fn of_result(width: u32, bits: (u64, u64), (min, max): (i128, i128), flags: Flags) -> Known {
+        let all = Known::unknown(width);
+        let (low, high) = (min.max(all.min.into()), max.min(all.max.into()));
+        let holds = ((low == min) & (high == max) | flags.contains(Flags::NSW)) & (low <= high);
+        Known::new(width, bits, if holds { (low as i64, high as i64) } else { ANY_RANGE })
+    }
+
+    /// The range of a value from zero to `max`.
+    #[inline]
+    pub(super) fn range_up_to(width: u32, max: u64) -> (i64, i64) {
+        if max <= low_mask(width - 1) { (0, max as i64) } else { ANY_RANGE }
     }
 
     /// Facts contradict each other only where the value is poison, and then nothing is claimed.
+    #[inline]
     fn reconciled(mut self) -> Known {
-        let (mask, sign) = (low_mask(self.width), self.sign());
-        self.min = self.min.max(sign_extend(self.ones | sign & !self.zeros, self.width));
-        self.max = self.max.min(sign_extend(!self.zeros & !(sign & !self.ones), self.width));
-        let shared = mask & !low_mask(64 - (self.min ^ self.max).leading_zeros());
+        let (unused, sign) = (64 - self.width, self.sign());
+        let signed = |bits: u64| (bits << unused) as i64 >> unused;
+        self.min = self.min.max(signed(self.ones | sign & !self.zeros));
+        self.max = self.max.min(signed(!self.zeros & !(sign & !self.ones)));
+        let shared = u64::MAX >> unused & !u64::MAX.unbounded_shr((self.min ^ self.max).leading_zeros());
         self.zeros |= shared & !self.min as u64;
         self.ones |= shared & self.min as u64;
-        if self.zeros & self.ones != 0 || self.min > self.max { Known::unknown(self.width) } else { self }
+        if (self.zeros & self.ones != 0) | (self.min > self.max) { Known::unknown(self.width) } else { self }
     }
 
     fn sign(self) -> u64 {
@@ -138,7 +151,7 @@ impl Known {
 
     /// Whether the exact product fits the width, as unsigned and as signed numbers.
     pub fn product_flags(self, other: Known) -> Flags {
-        let (min, max) = self.product_range(other.min.into(), other.max.into());
+        let (min, max) = self.product_range(other.min, other.max);
         self.wrap_flags(self.unsigned_max().checked_mul(other.unsigned_max()), min, max)
     }
 
@@ -149,36 +162,40 @@ impl Known {
         flags
     }
 
-    fn product_range(self, low: i128, high: i128) -> (i128, i128) {
-        let (min, max) = (i128::from(self.min), i128::from(self.max));
-        let (a, b, c, d) = (min * low, min * high, max * low, max * high);
+    fn product_range(self, low: i64, high: i64) -> (i128, i128) {
+        let product = |a: i64, b: i64| i128::from(a) * i128::from(b);
+        let (a, d) = (product(self.min, low), product(self.max, high));
+        if (low == high) | (self.min >= 0) & (low >= 0) {
+            return (a.min(d), a.max(d));
+        }
+        let (b, c) = (product(self.min, high), product(self.max, low));
         (a.min(b).min(c).min(d), a.max(b).max(c).max(d))
     }
 
     /// A bit of a sum is known where both operands' are, and the least and the greatest sum carry alike into it.
-    fn sum_bits(self, other: Known, carry: u64) -> Known {
+    #[inline]
+    fn sum_bits(self, other: Known, carry: u64) -> (u64, u64) {
         let least = self.ones.wrapping_add(other.ones).wrapping_add(carry);
-        let greatest = self.possible().wrapping_add(other.possible()).wrapping_add(carry);
+        let greatest = (!self.zeros).wrapping_add(!other.zeros).wrapping_add(carry);
         let known = (self.zeros | self.ones) & (other.zeros | other.ones) & !(least ^ greatest);
-        Known::from_bits(self.width, known & !least, known & least)
+        (known & !least, known & least)
     }
 
     pub(super) fn sum(self, other: Known, flags: Flags) -> Known {
-        let (min, max) = (i128::from(self.min) + i128::from(other.min), i128::from(self.max) + i128::from(other.max));
-        self.sum_bits(other, 0).with_exact_range(min, max, flags)
+        let range = (i128::from(self.min) + i128::from(other.min), i128::from(self.max) + i128::from(other.max));
+        Known::of_result(self.width, self.sum_bits(other, 0), range, flags)
     }
 
     pub(super) fn difference(self, other: Known, flags: Flags) -> Known {
-        let (min, max) = (i128::from(self.min) - i128::from(other.max), i128::from(self.max) - i128::from(other.min));
+        let range = (i128::from(self.min) - i128::from(other.max), i128::from(self.max) - i128::from(other.min));
         let inverted = Known { zeros: other.ones, ones: other.zeros, ..other };
-        let result = self.sum_bits(inverted, 1).with_exact_range(min, max, flags);
+        let result = Known::of_result(self.width, self.sum_bits(inverted, 1), range, flags);
         if flags.contains(Flags::NUW) { result.with_unsigned_max(self.unsigned_max()) } else { result }
     }
 
     pub(super) fn product(self, other: Known, flags: Flags) -> Known {
-        let (min, max) = self.product_range(other.min.into(), other.max.into());
         let zeros = low_mask(self.trailing_zeros() + other.trailing_zeros());
-        Known::from_bits(self.width, zeros, 0).with_exact_range(min, max, flags)
+        Known::of_result(self.width, (zeros, 0), self.product_range(other.min, other.max), flags)
     }
 
     /// The least and the greatest count of a shift of `width` bits, which takes it modulo the width.
@@ -193,32 +210,30 @@ impl Known {
     pub(super) fn shift_left(self, count: Known, flags: Flags) -> Known {
         let (least, most) = count.counts(self.width);
         let bits = match least == most {
-            true => Known::from_bits(self.width, self.zeros << least | low_mask(least), self.ones << least),
-            false => Known::from_bits(self.width, low_mask(self.trailing_zeros() + least), 0),
+            true => (self.zeros << least | low_mask(least), self.ones << least),
+            false => (low_mask(self.trailing_zeros() + least), 0),
         };
-        let (min, max) = self.product_range(1 << least, 1 << most);
-        bits.with_exact_range(min, max, flags)
+        let min = i128::from(self.min) << if self.min < 0 { most } else { least };
+        let max = i128::from(self.max) << if self.max < 0 { least } else { most };
+        Known::of_result(self.width, bits, (min, max), flags)
     }
 
     pub(super) fn shift_right(self, count: Known) -> Known {
         let (least, most) = count.counts(self.width);
-        let bits = match least == most {
-            true => Known::from_bits(self.width, !(self.possible() >> least), self.ones >> least),
-            false => Known::unknown(self.width),
-        };
-        bits.with_unsigned_max(self.unsigned_max() >> least)
+        let bits = if least == most { (!(self.possible() >> least), self.ones >> least) } else { (0, 0) };
+        Known::new(self.width, bits, Known::range_up_to(self.width, self.unsigned_max() >> least))
     }
 
     pub(super) fn shift_right_signed(self, count: Known) -> Known {
         let (least, most) = count.counts(self.width);
         let shifted = |bits: u64| if least == most { (sign_extend(bits, self.width) >> least) as u64 } else { 0 };
-        let (min, max) = ((self.min >> least).min(self.min >> most), (self.max >> least).max(self.max >> most));
-        Known::from_bits(self.width, shifted(self.zeros), shifted(self.ones)).with_range(min.into(), max.into())
+        let range = ((self.min >> least).min(self.min >> most), (self.max >> least).max(self.max >> most));
+        Known::new(self.width, (shifted(self.zeros), shifted(self.ones)), range)
     }
 
     pub fn zero_extended(self, width: u32) -> Known {
-        Known::from_bits(width, !self.possible(), self.ones)
-            .with_range(self.unsigned_min().into(), self.unsigned_max().into())
+        let range = (self.unsigned_min().into(), self.unsigned_max().into());
+        Known::of_result(width, (!self.possible(), self.ones), range, Flags::empty())
     }
 
     pub fn sign_extended(self, width: u32) -> Known {
@@ -227,11 +242,7 @@ impl Known {
     }
 
     pub fn truncated(self, width: u32) -> Known {
-        Known::from_bits(width, self.zeros, self.ones).with_exact_range(
-            self.min.into(),
-            self.max.into(),
-            Flags::empty(),
-        )
+        Known::of_result(width, (self.zeros, self.ones), (self.min.into(), self.max.into()), Flags::empty())
     }
 
     /// The result of a comparison, if it is the same for all values.

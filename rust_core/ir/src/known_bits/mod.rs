@@ -12,10 +12,13 @@ pub use known::Known;
 
 use crate::{
     Context, Flags, Function, IntPredicate, Op, ParameterFlags, SymbolKind, Type, TypeData, Value, ValueData, low_mask,
+    tabulated,
 };
 
 /// A phi with more operands is not worth a look at each.
 const MAX_PHI_OPERANDS: usize = 8;
+/// How far one question leads through operands that nothing has asked about yet.
+const MAX_DEPTH: u32 = 64;
 /// More than any processor gives a lane.
 const MAX_SCRATCH_BYTES: u64 = 1 << 24;
 
@@ -25,8 +28,7 @@ pub struct KnownBits {
     /// For each value, one more than its place in `facts`, or zero.
     places: Vec<u32>,
     facts: Vec<Known>,
-    /// Values to visit, and whether their operands have been.
-    stack: Vec<(Value, bool)>,
+    depth: u32,
 }
 
 /// The width of a scalar integer or pointer that is tracked.
@@ -48,11 +50,12 @@ impl KnownBits {
     /// Nothing is known of a vector, a float or an integer of over 64 bits.
     #[inline]
     pub fn of(&mut self, function: &Function, context: &Context, value: Value) -> Known {
-        let Some(width) = tracked_width(context, function[value].ty) else { return Known::unknown(64) };
-        if let Some(bits) = function.as_constant(value) {
-            return Known::constant(width, bits);
-        }
-        self.cached(value).unwrap_or_else(|| self.compute(function, context, value))
+        self.find(function, context, value).unwrap_or(Known::unknown(64))
+    }
+
+    #[inline]
+    fn find(&mut self, function: &Function, context: &Context, value: Value) -> Option<Known> {
+        self.cached(value).or_else(|| self.compute(function, context, value))
     }
 
     pub fn clear(&mut self) {
@@ -68,7 +71,9 @@ impl KnownBits {
 
     /// Call this after taking flags off an instruction: what followed from them is forgotten.
     pub fn flags_dropped(&mut self, function: &Function, context: &Context, value: Value) {
-        if self.cached(value).is_some_and(|known| self.transfer(function, context, value, known.width) != known) {
+        if let Some(known) = self.cached(value)
+            && self.transfer(function, context, value, known.width).unwrap_or(Known::unknown(known.width)) != known
+        {
             self.clear();
         }
     }
@@ -80,80 +85,41 @@ impl KnownBits {
     }
 
     /// A value counts as unknown while its operands are visited, which ends cycles.
-    fn compute(&mut self, function: &Function, context: &Context, root: Value) -> Known {
-        if self.places.capacity() == 0 {
-            self.places.reserve(2 * function.value_count());
+    fn compute(&mut self, function: &Function, context: &Context, value: Value) -> Option<Known> {
+        let data = &function[value];
+        let width = tracked_width(context, data.ty)?;
+        let is_constant = data.op == Op::Const;
+        let first = if is_constant { Known::constant(width, data.imm) } else { Known::unknown(width) };
+        if self.depth == MAX_DEPTH {
+            return Some(first);
+        }
+        if value.index() >= self.places.len() {
             self.facts.reserve(function.value_count() / 2);
-            self.stack.reserve(32);
+            self.places.resize(function.value_count() * 3 / 2, 0);
         }
-        self.places.resize(function.value_count(), 0);
-        let mut next = Some((root, false));
-        while let Some((value, is_ready)) = next {
-            if let Some(width) = tracked_width(context, function[value].ty)
-                && (is_ready || self.places[value.index()] == 0 && self.enter(function, context, value, width))
-            {
-                let place = self.places[value.index()] as usize - 1;
-                self.facts[place] = self.transfer(function, context, value, width);
-            }
-            next = self.stack.pop();
+        let place = self.facts.len();
+        self.facts.push(first);
+        self.places[value.index()] = place as u32 + 1;
+        if !is_constant {
+            self.depth += 1;
+            self.facts[place] = self.transfer(function, context, value, width).unwrap_or(first);
+            self.depth -= 1;
         }
-        self.cached(root).expect("it has just been computed")
+        Some(self.facts[place])
     }
 
-    /// Gives a value its place. Returns whether its inputs are ready, and otherwise puts it on the stack below them.
-    #[inline]
-    fn enter(&mut self, function: &Function, context: &Context, value: Value, width: u32) -> bool {
-        self.facts.push(Known::unknown(width));
-        self.places[value.index()] = self.facts.len() as u32;
-        self.stack.push((value, true));
-        let depth = self.stack.len();
-        self.push_inputs(function, context, value);
-        self.stack.len() == depth && self.stack.pop().is_some()
-    }
-
-    #[inline]
-    fn push_input(&mut self, function: &Function, input: Value) {
-        if (self.places[input.index()] == 0) & (function[input].op != Op::Const) {
-            self.stack.push((input, false));
-        }
-    }
-
-    #[inline]
-    fn push_inputs(&mut self, function: &Function, context: &Context, value: Value) {
-        let skipped = match function[value].op {
-            Op::Phi => match Induction::of(function, &context.types, value) {
-                Some(induction) => {
-                    self.push_input(function, induction.start);
-                    induction.test(function).into_iter().for_each(|test| self.push_input(function, test.bound));
-                    return;
-                }
-                None if function.arg_count(value) > MAX_PHI_OPERANDS => return,
-                None => 0,
-            },
-            Op::Select => 1,
-            Op::Load | Op::Call | Op::InlineAsm | Op::AtomicRmw | Op::CmpXchg | Op::ICmp | Op::Freeze => return,
-            _ => 0,
-        };
-        (skipped..function.arg_count(value)).for_each(|index| self.push_input(function, function.arg(value, index)));
-    }
-
-    #[inline]
-    fn peek(&self, function: &Function, context: &Context, value: Value) -> Option<Known> {
-        let width = tracked_width(context, function[value].ty)?;
-        Some(match function.as_constant(value) {
-            Some(bits) => Known::constant(width, bits),
-            None => self.cached(value).unwrap_or(Known::unknown(width)),
-        })
-    }
-
-    fn transfer(&self, function: &Function, context: &Context, value: Value, width: u32) -> Known {
-        self.try_transfer(function, context, value, width).unwrap_or(Known::unknown(width))
-    }
-
-    fn try_transfer(&self, function: &Function, context: &Context, value: Value, width: u32) -> Option<Known> {
+    fn transfer(&mut self, function: &Function, context: &Context, value: Value, width: u32) -> Option<Known> {
         use Op::*;
         let ValueData { op, flags, imm, ty, .. } = function[value];
-        let arg = |index: usize| self.peek(function, context, function.arg(value, index));
+        let is_binary = tabulated!(op, |op| {
+            matches!(op, Add | Sub | Mul | Shl | LShr | AShr | And | Or | Xor | UDiv | URem | SDiv | SRem | PtrAdd)
+                || matches!(op, UMin | UMax | SMin | SMax | UMulHigh | USubSat)
+        });
+        if is_binary {
+            let left = self.find(function, context, function.arg(value, 0))?;
+            return binary(op, flags, left, self.find(function, context, function.arg(value, 1))?);
+        }
+        let mut arg = |index: usize| self.find(function, context, function.arg(value, index));
         let aligned = |align: u64| Known::from_bits(width, low_mask(align.max(1).trailing_zeros()), 0);
         Some(match op {
             Param => {
@@ -200,19 +166,13 @@ impl KnownBits {
             Ctlz | Cttz if flags.contains(Flags::EDGE_IS_POISON) => Known::unknown(width).with_range(-1, width.into()),
             Ctlz | Cttz => Known::at_most(width, width.into()),
             Intrinsic => intrinsic(function, &context.intrinsics[function.intrinsic(value)?].name, width, arg)?,
-            // `nusw` promises something else than `nsw`.
-            PtrAdd => arg(0)?.sum(arg(1)?, Flags::empty()),
-            Add | Sub | Mul | Shl | LShr | AShr | And | Or | Xor | UDiv | URem | SDiv | SRem => {
-                binary(op, flags, arg(0)?, arg(1)?)?
-            }
-            UMin | UMax | SMin | SMax | UMulHigh | USubSat => binary(op, flags, arg(0)?, arg(1)?)?,
             _ => return None,
         })
     }
 
-    fn induction(&self, function: &Function, context: &Context, induction: Induction) -> Option<Known> {
+    fn induction(&mut self, function: &Function, context: &Context, induction: Induction) -> Option<Known> {
         use IntPredicate::*;
-        let start = self.peek(function, context, induction.start)?;
+        let start = self.find(function, context, induction.start)?;
         let (step, rises) = (i128::from(induction.step), induction.step > 0);
         let (first, last) = (i128::from(start.min), i128::from(start.max));
         let steady = low_mask(induction.step.trailing_zeros());
@@ -222,7 +182,7 @@ impl KnownBits {
             known = if rises { known.with_range(first, i128::MAX) } else { known.with_range(i128::MIN, last) };
         }
         let Some(test) = induction.test(function) else { return Some(known) };
-        let bound = self.peek(function, context, test.bound)?;
+        let bound = self.find(function, context, test.bound)?;
         // How far a value that goes round again lies past the one that was tested.
         let ahead = if test.tested == induction.phi { step } else { 0 };
         let is_unsigned_safe = bound.is_non_negative() && start.is_non_negative();
@@ -255,22 +215,22 @@ fn binary(op: Op, flags: Flags, a: Known, b: Known) -> Option<Known> {
     let width = a.width;
     let greatest = a.unsigned_max();
     Some(match op {
-        Add => a.sum(b, flags),
+        // `nusw` promises something else than `nsw`.
+        Add | PtrAdd => a.sum(b, if op == Add { flags } else { Flags::empty() }),
         Sub => a.difference(b, flags),
         Mul => a.product(b, flags),
         Shl => a.shift_left(b, flags),
         LShr => a.shift_right(b),
         AShr => a.shift_right_signed(b),
         And | Or | Xor => {
-            let bits = match op {
-                And => Known::from_bits(width, a.zeros | b.zeros, a.ones & b.ones)
-                    .with_unsigned_max(greatest.min(b.unsigned_max())),
-                Or => Known::from_bits(width, a.zeros & b.zeros, a.ones | b.ones)
-                    .with_unsigned_max(greatest.saturating_add(b.unsigned_max())),
-                _ => Known::from_bits(width, a.zeros & b.zeros | a.ones & b.ones, a.zeros & b.ones | a.ones & b.zeros),
+            let (bits, most) = match op {
+                And => ((a.zeros | b.zeros, a.ones & b.ones), greatest.min(b.unsigned_max())),
+                Or => ((a.zeros & b.zeros, a.ones | b.ones), greatest.saturating_add(b.unsigned_max())),
+                _ => ((a.zeros & b.zeros | a.ones & b.ones, a.zeros & b.ones | a.ones & b.zeros), u64::MAX),
             };
-            let half = 1i128 << (a.signed_bits().max(b.signed_bits()) - 1);
-            bits.with_range(-half, half - 1)
+            let (min, max) = Known::range_up_to(width, most);
+            let least = -1 << (a.signed_bits().max(b.signed_bits()) - 1);
+            Known::new(width, bits, (min.max(least), max.min(!least)))
         }
         UDiv => Known::at_most(width, greatest / b.unsigned_min().max(1)),
         URem => Known::at_most(width, greatest.min(b.unsigned_max().wrapping_sub(1))),
@@ -291,7 +251,12 @@ fn binary(op: Op, flags: Flags, a: Known, b: Known) -> Option<Known> {
     })
 }
 
-fn intrinsic(function: &Function, name: &str, width: u32, arg: impl Fn(usize) -> Option<Known>) -> Option<Known> {
+fn intrinsic(
+    function: &Function,
+    name: &str,
+    width: u32,
+    mut arg: impl FnMut(usize) -> Option<Known>,
+) -> Option<Known> {
     let name = name.strip_prefix("amdgcn.")?;
     let dimension = |axis: &str| ["x", "y", "z"].iter().position(|&other| other == axis);
     if let Some(axis) = name.strip_prefix("workitem.id.") {

@@ -27,7 +27,7 @@ impl Emitter<'_> {
         Builder::before(self.function, self.context, anchor).value(op, ty, args, 0, flags)
     }
 
-    pub fn constant(&mut self, ty: Type, value: i64) -> Value {
+    fn constant(&mut self, ty: Type, value: i64) -> Value {
         Builder::before(self.function, self.context, self.anchor).int(ty, value)
     }
 
@@ -40,8 +40,19 @@ impl Emitter<'_> {
     }
 
     pub fn offset_by_constant(&mut self, pointer: Value, offset: i64) -> Value {
+        if offset == 0 {
+            return pointer;
+        }
         let offset = self.constant(self.index_type(pointer), offset);
         self.offset(pointer, offset)
+    }
+
+    pub fn plus_constant(&mut self, word: Value, constant: i64, flags: Flags) -> Value {
+        if constant == 0 {
+            return word;
+        }
+        let constant = self.constant(Type::I32, constant);
+        self.op(Op::Add, Type::I32, &[word, constant], flags)
     }
 
     pub fn offset_by_terms(&mut self, pointer: Value, terms: &[Term]) -> Value {
@@ -62,16 +73,19 @@ impl Emitter<'_> {
 
     /// The least and the greatest exact sum.
     pub fn range(&mut self, terms: &[Term]) -> (i128, i128) {
-        let product = |(a, b): (i128, i128), (c, d): (i128, i128)| {
-            let corners = [a.saturating_mul(c), a.saturating_mul(d), b.saturating_mul(c), b.saturating_mul(d)];
-            corners.into_iter().fold((i128::MAX, i128::MIN), |(min, max), corner| (min.min(corner), max.max(corner)))
-        };
-        terms.iter().fold((0, 0), |(min, max), term| {
-            let stride = term.stride.map_or((1, 1), |stride| self.factor_range(stride));
-            let (low, high) =
-                product(product(self.factor_range(term.index), stride), (term.scale.into(), term.scale.into()));
-            (low.saturating_add(min), high.saturating_add(max))
-        })
+        let (mut least, mut greatest) = (0i128, 0i128);
+        for term in terms {
+            let (mut low, mut high) = self.factor_range(term.index);
+            if let Some(stride) = term.stride {
+                let (min, max) = self.factor_range(stride);
+                let corners = [low, high].map(|end| [min, max].map(|stride| end.saturating_mul(stride)));
+                (low, high) = (corners.as_flattened().iter())
+                    .fold((i128::MAX, i128::MIN), |(low, high), &corner| (low.min(corner), high.max(corner)));
+            }
+            let (low, high) = (low.saturating_mul(term.scale.into()), high.saturating_mul(term.scale.into()));
+            (least, greatest) = (least.saturating_add(low.min(high)), greatest.saturating_add(low.max(high)));
+        }
+        (least, greatest)
     }
 
     /// A 64-bit sum is made in 32 bits if it fits.
@@ -93,7 +107,7 @@ impl Emitter<'_> {
         } else {
             1
         };
-        let mut total = self.constant(ty, 0);
+        let mut total = None;
         for term in terms {
             let mut product = self.resized(term.index, ty);
             if let Some(stride) = term.stride {
@@ -101,14 +115,18 @@ impl Emitter<'_> {
                 product = self.op(Op::Mul, ty, &[product, stride], Flags::empty());
             }
             let scale = if is_alike { 1 } else { term.scale / common };
-            let is_subtracted = scale < 0 && self.function.as_constant(total).is_none();
+            let is_subtracted = scale < 0 && total.is_some_and(|total| self.function.as_constant(total).is_none());
             let product = self.scaled(product, if is_subtracted { scale.wrapping_neg() } else { scale });
-            total = self.op(if is_subtracted { Op::Sub } else { Op::Add }, ty, &[total, product], Flags::empty());
+            let op = if is_subtracted { Op::Sub } else { Op::Add };
+            total = Some(total.map_or(product, |total| self.op(op, ty, &[total, product], Flags::empty())));
         }
-        self.scaled(total, common)
+        self.scaled(total.expect("a sum has a term"), common)
     }
 
     fn scaled(&mut self, value: Value, scale: i64) -> Value {
+        if scale == 1 {
+            return value;
+        }
         let ty = self.function[value].ty;
         let is_shift = scale > 0 && scale.count_ones() == 1 && scale.trailing_zeros() < self.context.types.bits(ty);
         let operand = self.constant(ty, if is_shift { scale.trailing_zeros().into() } else { scale });

@@ -30,6 +30,16 @@ pub struct Term {
 
 pub type Terms = SmallVec<[Term; 4]>;
 
+/// A stable sort for the few terms that an address has.
+pub fn sort_terms(terms: &mut [Term], is_less: &dyn Fn(&Term, &Term) -> bool) {
+    for mut index in 1..terms.len() {
+        while index > 0 && is_less(&terms[index], &terms[index - 1]) {
+            terms.swap(index, index - 1);
+            index -= 1;
+        }
+    }
+}
+
 pub struct Linear {
     pub root: Value,
     pub terms: Terms,
@@ -70,7 +80,7 @@ impl Decomposer<'_> {
             root = self.function.arg(root, 0);
         }
         let Sum { mut terms, constant, .. } = sum;
-        terms.sort_unstable();
+        sort_terms(&mut terms, &Term::lt);
         terms.dedup_by(|term, kept| {
             let is_same = (term.index, term.stride) == (kept.index, kept.stride);
             kept.scale = kept.scale.wrapping_add(if is_same { term.scale } else { 0 });

@@ -12,7 +12,7 @@ use amdgpu_ir::{
     Uniformity, Value,
 };
 use emit::Emitter;
-use linear::{Classes, Decomposer, Extension, Factor, Linear, Term, Terms, proven_flags};
+use linear::{Classes, Decomposer, Extension, Factor, Linear, Term, Terms, proven_flags, sort_terms};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Deserialize;
 
@@ -42,7 +42,12 @@ struct Group {
     /// The nearest block that dominates them all.
     home: Block,
     base: Option<Base>,
+    /// The window that was used last, with its constant.
+    window: Option<(i64, Window)>,
 }
+
+/// An address that instructions add their offsets to, and the block from which on it may be used.
+type Window = (Block, Value);
 
 /// `pointer + zext(lane_offset)` is the group's root and terms, plus `constant`.
 #[derive(Clone, Copy)]
@@ -126,12 +131,16 @@ pub fn split_addresses(function: &mut Function, context: &mut Context, limits: &
     if !function.insts_among(&ACCESSES).any(|inst| is_access(function, inst)) {
         return;
     }
-    let known = function.take_known_bits();
     let flow = with_preheaders(function);
+    let (known, was_numbered) = (function.take_known_bits(), function.is_numbered());
     let uniformity = Uniformity::new(function, context, &flow.dominators, &flow.loops);
     let mut accesses = Vec::with_capacity(32);
     for &block in flow.dominators.preorder() {
-        accesses.extend(function.insts(block).filter(|&inst| is_access(function, inst)));
+        for inst in function.insts(block) {
+            if is_access(function, inst) {
+                accesses.push(inst);
+            }
+        }
     }
     let mut splitter = Splitter {
         function,
@@ -142,12 +151,24 @@ pub fn split_addresses(function: &mut Function, context: &mut Context, limits: &
         known,
         groups: Vec::with_capacity(accesses.len().min(16)),
         stepping_pointers: vec![0; flow.loops.len()],
-        windows: FxHashMap::with_capacity_and_hasher(accesses.len().min(28), <_>::default()),
+        windows: FxHashMap::default(),
     };
-    for (access, (group, constant)) in accesses.iter().zip(splitter.group(&accesses)) {
-        splitter.rewrite(*access, group, constant);
+    let (places, joins_bases) = splitter.group(&accesses);
+    for (&access, &(group, constant)) in accesses.iter().zip(&places) {
+        splitter.rewrite(access, group, constant);
     }
     splitter.function.keep_known_bits(splitter.known);
+    function.set_numbered(was_numbered && !(joins_bases && may_repeat(&places)));
+}
+
+/// False only if no two accesses have the same group and constant.
+fn may_repeat(places: &[(usize, i64)]) -> bool {
+    let mut seen = [0u64; 64];
+    places.iter().any(|&(group, constant)| {
+        let hash = (constant as u64).wrapping_add((group as u64) << 24).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 52;
+        let (word, bit) = (&mut seen[hash as usize / 64], 1 << (hash % 64));
+        std::mem::replace(word, *word | bit) & bit != 0
+    })
 }
 
 struct Splitter<'a> {
@@ -159,8 +180,8 @@ struct Splitter<'a> {
     known: KnownBits,
     groups: Vec<Group>,
     stepping_pointers: Vec<u32>,
-    /// The latest address of each group and constant that instructions add their offsets to.
-    windows: FxHashMap<(usize, i64), (Block, Value)>,
+    /// The other windows, by group and constant.
+    windows: FxHashMap<(usize, i64), Window>,
 }
 
 impl<'a> Splitter<'a> {
@@ -183,21 +204,25 @@ impl<'a> Splitter<'a> {
         Emitter { function: self.function, context: self.context, known: &mut self.known, flow: self.flow, anchor }
     }
 
-    /// Each access's group and constant.
-    fn group(&mut self, accesses: &[Value]) -> Vec<(usize, i64)> {
-        let mut numbers = FxHashMap::with_capacity_and_hasher(accesses.len().min(7), FxBuildHasher);
-        let mut seen = FxHashMap::with_capacity_and_hasher(accesses.len(), FxBuildHasher);
-        let place = |&access: &Value| {
+    /// Each access's group and constant, and whether any group has accesses from different pointers.
+    fn group(&mut self, accesses: &[Value]) -> (Vec<(usize, i64)>, bool) {
+        let mut numbers = FxHashMap::with_capacity_and_hasher(accesses.len().min(14), FxBuildHasher);
+        // For each pointer, one more than its place among the decomposed.
+        let mut seen = vec![0u32; self.function.value_count()];
+        let (mut decomposed, mut places) = (Vec::with_capacity(accesses.len()), Vec::with_capacity(accesses.len()));
+        for &access in accesses {
             let (pointer, offset) = self.function.split_constant_offset(self.context, self.function.arg(access, 0));
-            let (number, constant): (usize, i64) = *seen.entry(pointer).or_insert_with(|| {
+            if seen[pointer.index()] == 0 {
                 let Linear { root, terms, constant } = self.decompose(self.site(access, false), pointer);
-                let count = numbers.len();
-                (*numbers.entry((root, terms)).or_insert(count), constant)
-            });
-            let constant = constant.wrapping_add(offset);
-            let (block, dominators) = (self.site(access, false).block, &self.flow.dominators);
+                decomposed.push((*numbers.entry((root, terms)).or_insert(self.groups.len()), constant));
+                seen[pointer.index()] = decomposed.len() as u32;
+            }
+            let (number, constant): (usize, i64) = decomposed[seen[pointer.index()] as usize - 1];
+            let (constant, dominators) = (constant.wrapping_add(offset), &self.flow.dominators);
+            let block = self.function.block_of(access).expect("the access stands in a block");
             if number == self.groups.len() {
-                self.groups.push(Group { least: constant, greatest: constant, count: 0, home: block, base: None });
+                let (least, greatest) = (constant, constant);
+                self.groups.push(Group { least, greatest, count: 0, home: block, base: None, window: None });
             }
             let group = &mut self.groups[number];
             while !dominators.dominates(group.home, block) {
@@ -205,9 +230,9 @@ impl<'a> Splitter<'a> {
             }
             group.count += 1;
             (group.least, group.greatest) = (group.least.min(constant), group.greatest.max(constant));
-            (number, constant)
-        };
-        accesses.iter().map(place).collect()
+            places.push((number, constant));
+        }
+        (places, decomposed.len() > self.groups.len())
     }
 
     fn rewrite(&mut self, access: Value, number: usize, constant: i64) {
@@ -219,15 +244,22 @@ impl<'a> Splitter<'a> {
         self.groups[number].base = Some(base);
         let distance = constant.wrapping_sub(base.constant);
         let far = self.far_part(access, &self.groups[number], &base, distance);
-        let key = (number, far.wrapping_add(base.constant));
-        if !self.windows.get(&key).is_some_and(|window| dominators.dominates(window.0, site.block)) {
-            let window = self.make_window(access, &base, far);
-            self.windows.insert(key, (site.block, window));
-        }
-        let window = self.windows[&key].1;
+        let key = far.wrapping_add(base.constant);
+        let known = match self.groups[number].window {
+            None => None,
+            Some((last, window)) if last == key => Some(window),
+            Some((last, window)) => {
+                self.windows.insert((number, last), window);
+                self.windows.get(&(number, key)).copied()
+            }
+        };
+        let (home, window) = (known.filter(|window| dominators.dominates(window.0, site.block)))
+            .unwrap_or_else(|| (site.block, self.make_window(access, &base, far)));
+        self.groups[number].window = Some((key, (home, window)));
         let (pointer, near) = (self.function.arg(access, 0), distance.wrapping_sub(far));
-        let is_same = self.function.arg(pointer, 0) == window
-            && self.function.as_signed_constant(&self.context.types, self.function.arg(pointer, 1)) == Some(near);
+        let is_same = pointer == window && near == 0
+            || self.function.arg(pointer, 0) == window
+                && self.function.as_signed_constant(&self.context.types, self.function.arg(pointer, 1)) == Some(near);
         if !is_same {
             let pointer = amdgpu_ir::Builder::before(self.function, self.context, access).offset_pointer(
                 window,
@@ -251,6 +283,9 @@ impl<'a> Splitter<'a> {
         if [least, greatest, distance].iter().any(|offset| offset.unsigned_abs() >= 1 << 40) {
             return 0;
         }
+        if least >= low && greatest <= high {
+            return 0;
+        }
         // Windows are laid from the base itself if that takes no more of them than starting at the least constant.
         let size = high - low + 1;
         let count_from = |start: i64| (greatest - start).div_euclid(size) - (least - start).div_euclid(size);
@@ -265,8 +300,7 @@ impl<'a> Splitter<'a> {
         };
         let fits = far >= 0 && greatest + far <= u32::MAX.into();
         let pointer = emitter.offset_by_constant(base.pointer, if fits { 0 } else { far });
-        let far = emitter.constant(Type::I32, if fits { far } else { 0 });
-        let lane_offset = emitter.op(Op::Add, Type::I32, &[lane_offset, far], Flags::NUW);
+        let lane_offset = emitter.plus_constant(lane_offset, if fits { far } else { 0 }, Flags::NUW);
         let lane_offset = emitter.op(Op::ZExt, Type::I64, &[lane_offset], Flags::empty());
         emitter.offset(pointer, lane_offset)
     }
@@ -308,7 +342,7 @@ impl<'a> Splitter<'a> {
             Base { block: site.block, pointer, lane_offset: None, constant: constant.wrapping_sub(offset), is_uniform };
         let (Linear { root, mut terms, constant: inner }, anchor) =
             self.parts(site, access, pointer, self.groups[group].home);
-        terms.sort_by_key(|term| site.class(self.function, term));
+        sort_terms(&mut terms, &|a, b| site.class(self.function, a) < site.class(self.function, b));
         let uniform_count = terms.partition_point(|term| !site.class(self.function, term).0);
         let space = self.space(access);
         let (least, greatest) = self.emitter(access).range(&terms[if site.is_wide { uniform_count } else { 0 }..]);
@@ -319,12 +353,12 @@ impl<'a> Splitter<'a> {
             && least >= i32::MIN.into()
             && greatest.saturating_sub(least.min(0)) <= self.limits.lane.into()
             && self.pays_to_split(site, access, &terms[..uniform_count], group);
-        let lane_terms: Terms = terms.drain(if has_lane_offset { uniform_count } else { terms.len() }..).collect();
+        let (terms, lane_terms) = terms.split_at(if has_lane_offset { uniform_count } else { terms.len() });
         let level = |term: &Term| site.level(self.function, term.index.value);
         let depth = self.flow.loops.depth(site.block);
         let has_invariant_part =
             terms.iter().any(|term| level(term) < depth) && terms.iter().any(|term| level(term) == depth);
-        let steps = self.stepping_term(site, root, &terms);
+        let steps = self.stepping_term(site, root, terms);
         let is_worthwhile = match space {
             // Some processors add an offset only to a scratch address that is not negative.
             AddressSpace::PRIVATE => inner != 0 && least >= 0,
@@ -336,12 +370,17 @@ impl<'a> Splitter<'a> {
         }
         let block = self.function.block_of(anchor).expect("the anchor stands in a block");
         let mut base = Base { block, constant: original.constant.wrapping_sub(inner), ..original };
-        base.pointer = self.add_terms(site, anchor, root, terms, steps.filter(|_| space != AddressSpace::PRIVATE));
+        base.pointer = self.add_terms(
+            site,
+            anchor,
+            root,
+            Terms::from_slice(terms),
+            steps.filter(|_| space != AddressSpace::PRIVATE),
+        );
         if has_lane_offset {
             let (mut emitter, lift) = (self.emitter(anchor), -least.min(0) as i64);
-            let (sum, lifted) = (emitter.sum(&lane_terms, Type::I32), emitter.constant(Type::I32, lift));
-            base.lane_offset =
-                Some((emitter.op(Op::Add, Type::I32, &[sum, lifted], Flags::empty()), greatest as i64 + lift));
+            let sum = emitter.sum(lane_terms, Type::I32);
+            base.lane_offset = Some((emitter.plus_constant(sum, lift, Flags::empty()), greatest as i64 + lift));
             base.constant = base.constant.wrapping_add(lift);
         }
         base
@@ -384,14 +423,17 @@ impl<'a> Splitter<'a> {
             terms[place] = start;
             terms.retain(|term| self.function.as_constant(term.index.value) != Some(0));
         }
-        let class = |term: &Term| {
-            let (is_divergent, level) = site.class(self.function, term);
+        let class = |function: &Function, term: &Term| {
+            let (is_divergent, level) = site.class(function, term);
             (level, is_divergent)
         };
-        terms.sort_by_key(class);
-        let runs: Vec<&[Term]> = terms.chunk_by(|a, b| class(a) == class(b)).collect();
-        let mut emitter = self.emitter(access);
-        let pointer = runs.into_iter().fold(root, |pointer, run| emitter.offset_by_terms(pointer, run));
+        sort_terms(&mut terms, &|a, b| class(self.function, a) < class(self.function, b));
+        let (mut emitter, mut pointer, mut rest) = (self.emitter(access), root, &terms[..]);
+        while let [first, others @ ..] = rest {
+            let is_alike = |term: &&Term| class(emitter.function, term) == class(emitter.function, first);
+            let (run, after) = rest.split_at(1 + others.iter().take_while(is_alike).count());
+            (pointer, rest) = (emitter.offset_by_terms(pointer, run), after);
+        }
         let Some((_, _, step)) = steps else { return pointer };
         let step = emitter.sum(&[step], emitter.index_type(pointer));
         let id = self.flow.loops.innermost(site.block).expect("a counter has a loop");

@@ -13,10 +13,10 @@ pub fn hoist_invariants(function: &mut Function, context: &Context, max_dwords: 
     if !has_loops(function) {
         return;
     }
-    let flow = function.with_known_bits(|function, _| with_preheaders(function));
+    let flow = with_preheaders(function);
     let mut hoister = Hoister {
         hoisted_uses: vec![0; function.value_count()],
-        is_lazy: vec![false; function.value_count()],
+        lazy_in: vec![0; function.value_count()],
         is_charged: vec![false; function.value_count()],
         function,
         context,
@@ -24,11 +24,7 @@ pub fn hoist_invariants(function: &mut Function, context: &Context, max_dwords: 
         max_dwords,
     };
     // What leaves an inner loop lands in a block of the next one, and may go on from there.
-    let mut own_blocks = vec![Vec::new(); flow.loops.len()];
-    for &block in flow.dominators.order() {
-        flow.loops.innermost(block).into_iter().for_each(|id| own_blocks[id.index()].push(block));
-    }
-    flow.loops.iter().for_each(|id| hoister.hoist_from(id, &own_blocks[id.index()]));
+    flow.loops.iter().for_each(|id| hoister.hoist_from(id));
 }
 
 struct Hoister<'a> {
@@ -38,8 +34,8 @@ struct Hoister<'a> {
     max_dwords: u32,
     /// Uses that have left the current loop.
     hoisted_uses: Vec<u32>,
-    /// Invariant but free, so it only moves with a user.
-    is_lazy: Vec<bool>,
+    /// One more than the loop in which a value is invariant but free, so that it only moves with a user.
+    lazy_in: Vec<u32>,
     is_charged: Vec<bool>,
 }
 
@@ -53,22 +49,17 @@ impl Hoister<'_> {
         self.function.block_of(value).is_some_and(|block| self.flow.loops.contains(id, block))
     }
 
-    fn hoist_from(&mut self, id: Loop, blocks: &[Block]) {
+    fn hoist_from(&mut self, id: Loop) {
         let anchor = self.function.terminator(self.flow.preheader(self.function, id));
         let (mut live_dwords, mut writes, mut hoisted) = (0, None, Vec::new());
-        for &block in blocks {
+        for block in self.flow.loops.own_blocks(id) {
             let always_runs =
                 self.flow.loops[id].latches.iter().all(|&latch| self.flow.dominators.dominates(block, latch));
             let mut cursor = self.function.first(block);
             while let Some(inst) = cursor {
                 cursor = self.function.next(inst);
-                self.is_lazy[inst.index()] = false;
-                let is_invariant = |arg: Value| {
-                    !self.is_inside(id, arg)
-                        || self.is_lazy[arg.index()]
-                            && self.flow.loops.innermost(self.function.block_of(arg).expect("it is inside")) == Some(id)
-                };
-                if !self.function.args(inst).all(is_invariant) {
+                let varies = |arg: Value| self.is_inside(id, arg) & (self.lazy_in[arg.index()] != id.as_u32() + 1);
+                if self.function.any_arg(inst, varies) {
                     continue;
                 }
                 let is_pure = self.function.is_pure(self.context, inst);
@@ -77,7 +68,7 @@ impl Hoister<'_> {
                 }
                 let cost = instruction_cost(self.function, self.context, inst);
                 if is_pure && (cost == 0 || self.is_address_mode(inst)) {
-                    self.is_lazy[inst.index()] = true;
+                    self.lazy_in[inst.index()] = id.as_u32() + 1;
                     continue;
                 }
                 let is_wanted =
@@ -88,6 +79,8 @@ impl Hoister<'_> {
                 if is_wanted && (live_dwords + dwords <= self.max_dwords || frees_operand) {
                     live_dwords = self.move_with_operands(id, inst, anchor, live_dwords + dwords, &mut hoisted);
                     self.is_charged[inst.index()] = true;
+                    // It may now stand next to an equal load.
+                    self.function.set_numbered(is_pure && self.function.is_numbered());
                 }
             }
         }

@@ -11,9 +11,9 @@ pub use hoist::hoist_invariants;
 pub use rotate::rotate_loops;
 pub use unroll::{UnrollLimits, unroll_loops};
 
-/// Gives each loop one way in, from a block that leads nowhere else.
+/// Gives each loop one way in, from a block that leads nowhere else. What is known of values is kept.
 pub(crate) fn with_preheaders(function: &mut Function) -> Arc<ControlFlow> {
-    let flow = function.control_flow();
+    let (flow, is_numbered, known) = (function.control_flow(), function.is_numbered(), function.take_known_bits());
     for id in flow.loops.iter() {
         let (header, latches) = (flow.loops[id].header, &flow.loops[id].latches);
         let entries = function[header].preds.len() - latches.len();
@@ -23,6 +23,8 @@ pub(crate) fn with_preheaders(function: &mut Function) -> Arc<ControlFlow> {
             function.split_edge(flow.preheader(function, id), header);
         }
     }
+    function.keep_known_bits(known);
+    function.set_numbered(is_numbered);
     function.control_flow()
 }
 

@@ -29,7 +29,7 @@ pub fn unroll_loops(function: &mut Function, context: &mut Context, limits: &Unr
     if !has_loops(function) || !has_counted_loop(function, context) {
         return false;
     }
-    let flow = function.with_known_bits(|function, _| with_preheaders(function));
+    let flow = with_preheaders(function);
     let mut is_outer = vec![false; flow.loops.len()];
     flow.loops.iter().filter_map(|id| flow.loops[id].parent).for_each(|parent| is_outer[parent.index()] = true);
     let mut has_changed = false;

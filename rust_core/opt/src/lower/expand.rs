@@ -58,8 +58,8 @@ pub fn expand_before_types(function: &mut Function, context: &mut Context, targe
     // Few functions have anything that these rules take, and they are spared the walk.
     let mut facts = ExpansionFacts { known: &mut KnownBits::new(), flushes_denormals: None };
     let mut is_taken = |inst: Value| rules.find(function, context, inst, &mut facts).is_some();
-    let may_be_taken = |&op: &Op| function.has_made(op) && (op == Op::Intrinsic || rules.has_rules_for(op, 0));
-    let mut ops = Op::ALL.iter().copied().filter(may_be_taken);
+    let may_be_taken = |&op: &Op| op == Op::Intrinsic || rules.has_rules_for(op, 0);
+    let mut ops = function.made_ops().into_iter().filter(may_be_taken);
     if ops.any(|op| function.values_with(op).any(&mut is_taken)) { expand(rules, function, context) } else { Ok(()) }
 }
 

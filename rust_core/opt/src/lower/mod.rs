@@ -16,7 +16,7 @@ mod types;
 mod waterfall;
 mod wave;
 
-use amdgpu_ir::{Builder, Context, Function, Op, OpKind, Result, Value};
+use amdgpu_ir::{Builder, Context, Function, Op, OpKind, Result, Value, tabulated};
 pub use calls::lower_calls;
 pub use expand::{expand_before_types, expand_operations};
 pub use kernel_arguments::lower_kernel_arguments;
@@ -36,13 +36,18 @@ pub fn expand_to_control_flow(function: &mut Function, context: &mut Context, ta
         _ => long_arithmetic::is_needed(function, &context.types, inst),
     };
     let is_too_simple = |op: Op| {
-        matches!(op, Add | Sub | Mul | Shl | LShr | AShr | And | Or | Xor | FAdd | FSub | FMul | FDiv)
-            || matches!(op, Trunc | ZExt | SExt | FpTrunc | FpExt | Bitcast | AddrSpaceCast)
-            || matches!(op.kind(), OpKind::Leaf | OpKind::Special | OpKind::Terminator)
-                && !matches!(op, Switch | AtomicRmw | CmpXchg | Alloca | Intrinsic)
+        tabulated!(op, |op| {
+            matches!(op, Add | Sub | Mul | Shl | LShr | AShr | And | Or | Xor | FAdd | FSub | FMul | FDiv)
+                || matches!(
+                    op,
+                    Trunc | ZExt | SExt | FpTrunc | FpExt | Bitcast | AddrSpaceCast | Build | Concat | Slice
+                )
+                || matches!(op.kind(), OpKind::Leaf | OpKind::Special | OpKind::Terminator)
+                    && !matches!(op, Switch | AtomicRmw | CmpXchg | Alloca | Intrinsic)
+        })
     };
-    let mut ops = Op::ALL.iter().copied().filter(|&op| function.has_made(op) && !is_too_simple(op));
-    if !ops.any(|op| function.values_with(op).any(|inst| is_candidate(&inst))) {
+    let has_candidate = |&op: &Op| !is_too_simple(op) && function.values_with(op).any(|inst| is_candidate(&inst));
+    if !function.made_ops().iter().any(has_candidate) {
         return Ok(());
     }
     let candidates: Vec<Value> = function.all_insts().filter(is_candidate).collect();

@@ -10,7 +10,7 @@ pub struct LoweringTarget {
     pub(super) early_rules: RuleSet<Replacement>,
     /// For values of legal types.
     pub(super) rules: RuleSet<Replacement>,
-    pub(super) intrinsics: KnownIntrinsics,
+    pub(crate) intrinsics: KnownIntrinsics,
     /// For each intrinsic, a bit for each operand whose dwords it moves between lanes.
     lane_operands: Vec<u32>,
     wave_reductions: Vec<(IntrinsicId, Op)>,
@@ -31,7 +31,7 @@ pub struct LoweringTarget {
 
 /// The intrinsics that the walks make or look for.
 #[derive(Debug, Deserialize)]
-pub(super) struct KnownIntrinsics {
+pub(crate) struct KnownIntrinsics {
     pub perm: IntrinsicId,
     pub round_bfloat: IntrinsicId,
     pub read_first_lane: IntrinsicId,

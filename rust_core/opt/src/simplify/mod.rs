@@ -73,6 +73,16 @@ pub fn simplify(function: &mut Function, context: &mut Context, rules: Rules, st
         function.settle();
     }
     function.keep_known_bits(bits);
+    function.set_numbered(stage == Stage::Early);
+    Ok(())
+}
+
+/// Merges equal values and forwards loads, if anything since the last walk may have given cause.
+pub fn number_values(function: &mut Function, context: &mut Context) -> Result<()> {
+    if !function.is_numbered() {
+        return simplify(function, context, Rules::default(), Stage::Early);
+    }
+    remove_unused(function, context);
     Ok(())
 }
 
@@ -153,8 +163,7 @@ impl Simplifier<'_> {
     fn visit(&mut self, block: Block, inst: Value) -> Result<bool> {
         let (newest, has_changed) = self.function.refresh(inst);
         let (op, dominators) = (self.function[inst].op, self.dominators);
-        if has_changed
-            && op.is_arithmetic()
+        if has_changed & op.is_arithmetic()
             && let Some(simpler) = self.fold(inst)
         {
             self.function.replace(inst, simpler);
@@ -207,9 +216,10 @@ impl Simplifier<'_> {
     }
 
     fn fold(&mut self, inst: Value) -> Option<Value> {
-        let function = &*self.function;
-        let is_final = function.arg_count(inst) == 2
-            && function.defies_folding(function[inst].op, &[function.arg(inst, 0), function.arg(inst, 1)]);
+        let (function, data) = (&*self.function, &self.function[inst]);
+        let defies =
+            |[left, right, _]: [Value; 3]| function.defies_folding(data.op, left, right, data.arg_count() == 1);
+        let is_final = data.arg_count() != 0 && data.refreshed_args().is_some_and(defies);
         let folded = if is_final { None } else { self.fold_operands(inst) };
         folded.or_else(|| ranges::simplify(self.function, self.context, &mut self.bits, inst, self.stage))
     }

@@ -1,8 +1,18 @@
 //! Simplifications that follow from known bits and ranges.
 
-use amdgpu_ir::{Builder, Context, Flags, Function, IntPredicate, KnownBits, Op, Type, Value};
+use amdgpu_ir::{Builder, Context, Flags, Function, IntPredicate, KnownBits, Op, Type, Value, tabulated};
 
 use super::Stage;
+
+/// Whether [`simplify`] has anything to try for an operation.
+#[inline]
+pub fn may_simplify(op: Op) -> bool {
+    use Op::*;
+    tabulated!(op, |op| {
+        matches!(op, And | Or | LShr | AShr | UDiv | URem | SDiv | SRem | UMin | UMax | SMin | SMax | Abs | ICmp)
+            || matches!(op, UMulHigh | SExt | SIToFp | Slice)
+    })
+}
 
 /// A simpler value for an instruction. If there is none, the instruction may still get flags.
 #[inline]
@@ -13,16 +23,15 @@ pub fn simplify(
     inst: Value,
     stage: Stage,
 ) -> Option<Value> {
-    use Op::*;
-    let (op, ty) = (function[inst].op, function[inst].ty);
-    let is_tracked = |ty| ty != Type::I1 && context.types.is_int(ty) && context.types.bits(ty) <= 64;
-    let is_worth_asking = match op {
-        And | Or | LShr | AShr | UDiv | URem | SDiv | SRem | UMin | UMax | SMin | SMax | Abs | ICmp | UMulHigh => true,
-        SExt | SIToFp => stage == Stage::Early,
-        Slice => is_tracked(ty),
-        _ => false,
+    let op = Some(function[inst].op).filter(|&op| may_simplify(op))?;
+    let is_tracked = |ty| {
+        matches!(ty, Type::I32 | Type::I64)
+            || ty != Type::I1 && context.types.is_int(ty) && context.types.bits(ty) <= 64
     };
-    if !is_worth_asking || !is_tracked(function[function.arg(inst, 0)].ty) {
+    if !is_tracked(function[function.arg(inst, 0)].ty)
+        || op == Op::Slice && !is_tracked(function[inst].ty)
+        || stage == Stage::Legal && matches!(op, Op::SExt | Op::SIToFp)
+    {
         return None;
     }
     use_ranges(function, context, known, inst)
@@ -31,7 +40,7 @@ pub fn simplify(
 fn use_ranges(function: &mut Function, context: &mut Context, known: &mut KnownBits, inst: Value) -> Option<Value> {
     use Op::*;
     let (op, ty) = (function[inst].op, function[inst].ty);
-    let (left, right) = (function.arg(inst, 0), function.arg(inst, function.arg_count(inst) - 1));
+    let [left, right, _] = function.short_args(inst)?;
     let (a, b) = (known.of(function, context, left), known.of(function, context, right));
     let holds = |predicate| a.compare(predicate, b) == Some(true);
     match op {

@@ -3,7 +3,7 @@
 //! An instruction is filed under its newest operand. That place is mostly free, and near the last one that was used,
 //! so the hash table takes only those that find it taken.
 
-use amdgpu_ir::{EntityRef, Function, Op, Value};
+use amdgpu_ir::{EntityRef, Function, Op, Value, ValueData};
 
 /// Both tables hold one more than a value's index, or zero.
 pub struct ValueTable {
@@ -19,41 +19,38 @@ fn mix(hash: u64, word: u64) -> u64 {
 
 fn hash(function: &Function, value: Value) -> u32 {
     let data = &function[value];
-    let mut hash = mix(data.imm, u64::from(data.ty.0) << 8 | data.op as u64);
-    let mut args = function.args(value).map(|arg| arg.index() as u64);
-    if data.op.commutes()
-        && let (Some(a), Some(b)) = (args.next(), args.next())
-    {
-        hash = mix(hash, a.min(b) << 32 | a.max(b));
-    }
-    if data.op == Op::Phi {
-        hash = mix(hash, function.block_of(value).map_or(0, |block| block.index() as u64));
-    }
-    (args.fold(hash, mix) >> 32) as u32
+    let home = if data.op == Op::Phi { function.block_of(value).map_or(0, |block| block.index()) } else { 0 };
+    let hash = mix(data.imm ^ (home as u64) << 32, u64::from(data.ty.0) << 8 | data.op as u64);
+    let hash = match key(data) {
+        Some([a, b, c]) => mix(mix(hash, u64::from(a) << 32 | u64::from(b)), c.into()),
+        None => function.args(value).map(|arg| arg.index() as u64).fold(hash, mix),
+    };
+    (hash >> 32) as u32
+}
+
+/// At most three operands, with those whose order is free sorted.
+#[inline]
+fn key(data: &ValueData) -> Option<[u32; 3]> {
+    let [a, b, c] = data.refreshed_args()?;
+    let [a, b, c] = [a.as_u32(), b.as_u32(), if data.arg_count() == 3 { c.as_u32() } else { u32::MAX }];
+    Some(if data.op.commutes() & (a > b) { [b, a, c] } else { [a, b, c] })
 }
 
 #[inline]
 fn are_equal(function: &Function, a: Value, b: Value) -> bool {
     let (first, second) = (&function[a], &function[b]);
-    (first.op == second.op) & (first.ty == second.ty) & (first.imm == second.imm) && have_equal_operands(function, a, b)
-}
-
-fn have_equal_operands(function: &Function, a: Value, b: Value) -> bool {
-    let are_crossed = || {
-        (function.arg(a, 0), function.arg(a, 1)) == (function.arg(b, 1), function.arg(b, 0))
-            && function.args(a).skip(2).eq(function.args(b).skip(2))
-    };
-    match function[a].op {
-        Op::Phi if function.block_of(a) != function.block_of(b) => false,
-        op => function.args(a).eq(function.args(b)) || op.commutes() && are_crossed(),
-    }
+    (first.op == second.op) & (first.ty == second.ty) & (first.imm == second.imm)
+        && key(first) == key(second)
+        && first.arg_count() == second.arg_count()
+        && (first.op != Op::Phi || function.block_of(a) == function.block_of(b))
+        && (first.refreshed_args().is_some() || function.args(a).eq(function.args(b)))
 }
 
 impl ValueTable {
     pub fn with_capacity(values: usize) -> ValueTable {
         ValueTable {
             by_operand: vec![0; values + values / 4],
-            entries: vec![(0, 0); (values / 2).clamp(16, 1024).next_power_of_two()],
+            entries: vec![(0, 0); (values / 4).clamp(16, 1024).next_power_of_two()],
             count: 0,
         }
     }

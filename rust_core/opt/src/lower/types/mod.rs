@@ -17,7 +17,9 @@ mod wide;
 use std::ops::Range;
 use std::rc::Rc;
 
-use amdgpu_ir::{Builder, Context, Error, Flags, Function, Op, Position, Result, SecondaryMap, Type, Value, ValueList};
+use amdgpu_ir::{
+    Builder, Context, Error, Flags, Function, Op, Position, Result, SecondaryMap, Type, Value, ValueList, tabulated,
+};
 use smallvec::{SmallVec, smallvec};
 
 use self::bits::Lane;
@@ -139,20 +141,24 @@ impl Legalizer<'_> {
         use Op::*;
         let function = &*self.b.function;
         let data = &function[inst];
-        let types = function.args(inst).fold(type_bit(data.ty), |types, arg| types | type_bit(function[arg].ty));
+        let mut types = type_bit(data.ty);
+        function.visit_args(inst, |arg| types |= type_bit(function[arg].ty));
+        let is_simple = tabulated!(data.op, |op| {
+            matches!(op, And | Or | Xor | Select | Phi | Br | CondBr | ZExt | SExt | Trunc | InlineAsm)
+        });
+        let is_special = tabulated!(data.op, |op| matches!(op, Freeze | ExtractValue | PtrToInt | IntToPtr | Ldexp));
+        let is_plain = (types & type_bit(Type::I1) == 0) & data.op.is_arithmetic() & !is_special;
+        if (types & !WHOLE_TYPES == 0) & (is_simple | is_plain) {
+            return true;
+        }
         if types & !WHOLE_TYPES != 0
             && !(self.is_whole(data.ty) && function.args(inst).all(|arg| self.is_whole(function[arg].ty)))
         {
             return false;
         }
-        if (types & type_bit(Type::I1) == 0) & data.op.is_arithmetic()
-            && !matches!(data.op, Freeze | ExtractValue | PtrToInt | IntToPtr | Ldexp)
-        {
-            return true;
-        }
         let operand = |index| function[function.arg(inst, index)].ty;
         match data.op {
-            And | Or | Xor | Select | Phi | CondBr | ZExt | SExt | Trunc | InlineAsm => true,
+            _ if is_simple | is_plain => true,
             Load | Store => self.is_one_access(inst),
             Freeze | Assume | ExtractValue => false,
             PtrToInt | IntToPtr => self.bits(data.ty) == self.bits(operand(0)),

@@ -1,0 +1,57 @@
+//! The table by which equal leaves are one value.
+
+use cranelift_entity::packed_option::PackedOption;
+
+use crate::{Function, Loc, Op, Type, Value, ValueData};
+
+/// Open addressing. The keys are read from the values themselves.
+#[derive(Clone, Default)]
+pub(super) struct Leaves {
+    places: Vec<PackedOption<Value>>,
+    count: usize,
+}
+
+/// `size` is a power of two.
+#[inline]
+fn first_place(op: Op, ty: Type, imm: u64, size: usize) -> usize {
+    const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
+    let key = (imm ^ imm >> 32).wrapping_add((u64::from(ty.0) << 8 | op as u64).wrapping_mul(SPREAD));
+    (key.wrapping_mul(SPREAD) >> (64 - size.trailing_zeros())) as usize
+}
+
+impl Function {
+    /// One that was replaced, as a parameter may be, is made anew.
+    pub(super) fn leaf(&mut self, op: Op, ty: Type, imm: u64) -> Value {
+        if 3 * self.leaves.count >= self.leaves.places.len() {
+            self.grow_leaves();
+        }
+        let size = self.leaves.places.len();
+        let mut place = first_place(op, ty, imm, size);
+        while let Some(value) = self.leaves.places[place].expand() {
+            let data = &self[value];
+            if (data.imm == imm) & (data.ty == ty) & (data.op == op) {
+                return value;
+            }
+            place = (place + 1) & (size - 1);
+        }
+        let value = self.create(op, ty, &[], imm, Loc::NONE);
+        (self.leaves.places[place], self.leaves.count) = (value.into(), self.leaves.count + 1);
+        value
+    }
+
+    fn grow_leaves(&mut self) {
+        let size = (4 * self.leaves.places.len()).max(256);
+        let old = std::mem::replace(&mut self.leaves.places, vec![None.into(); size]);
+        for value in old.into_iter().filter_map(|value| value.expand()) {
+            let ValueData { op, ty, imm, .. } = self[value];
+            if matches!(op, Op::Forward | Op::Erased) {
+                continue;
+            }
+            let mut place = first_place(op, ty, imm, size);
+            while self.leaves.places[place].is_some() {
+                place = (place + 1) & (size - 1);
+            }
+            self.leaves.places[place] = value.into();
+        }
+    }
+}
