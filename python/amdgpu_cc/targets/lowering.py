@@ -35,6 +35,8 @@ _KNOWN_INTRINSICS = {
     "kernarg_pointer": "amdgcn.kernarg.segment.ptr",
     "hidden_arguments_pointer": "amdgcn.implicitarg.ptr",
     "dispatch_pointer": "amdgcn.dispatch.ptr",
+    "stack_save": "stacksave",
+    "stack_restore": "stackrestore",
     "static_lds_size": "amdgcn.groupstaticsize",
 }
 

@@ -9,6 +9,7 @@ mod kernel_arguments;
 mod lds;
 mod long_arithmetic;
 mod memory_intrinsics;
+mod stack;
 mod switches;
 mod target;
 mod tuples;
@@ -29,6 +30,7 @@ pub use waterfall::make_operands_uniform;
 /// Expands what needs new blocks: switches, memory intrinsics, atomics that the processor lacks, and long arithmetic.
 pub fn expand_to_control_flow(function: &mut Function, context: &mut Context, target: &LoweringTarget) -> Result<()> {
     use Op::*;
+    stack::track_lanes(function, context, target);
     let is_candidate = |&inst: &Value| match function[inst].op {
         Switch | MemCopy | MemMove | MemSet | AtomicRmw | CmpXchg => true,
         Alloca => function.as_constant(function.arg(inst, 0)).is_none(),
@@ -58,7 +60,7 @@ pub fn expand_to_control_flow(function: &mut Function, context: &mut Context, ta
             Switch => switches::expand(b, inst),
             MemCopy | MemMove | MemSet => memory_intrinsics::expand(b, inst),
             AtomicRmw | CmpXchg => atomics::expand(b, inst, target)?,
-            Alloca => wave::size_alloca(b, inst, target),
+            Alloca => stack::size_alloca(b, inst, target),
             Intrinsic => {
                 let op = target.wave_reduction(b.function, &b.context.types, inst).expect("it is a candidate");
                 let total = wave::reduce(b, op, b.function.arg(inst, 0), target);

@@ -41,6 +41,8 @@ pub(crate) struct KnownIntrinsics {
     pub kernarg_pointer: IntrinsicId,
     pub hidden_arguments_pointer: IntrinsicId,
     pub dispatch_pointer: IntrinsicId,
+    pub stack_save: IntrinsicId,
+    pub stack_restore: IntrinsicId,
     pub static_lds_size: IntrinsicId,
 }
 

@@ -1,6 +1,6 @@
-//! Reductions over the active lanes of a wave, and the stack space of a dynamic `alloca`, which needs one.
+//! Reductions over the active lanes of a wave.
 
-use amdgpu_ir::{Builder, Flags, Function, IntPredicate, Op, Type, Value};
+use amdgpu_ir::{Builder, Flags, IntPredicate, Op, Type, Value};
 use smallvec::smallvec;
 
 use super::{LoweringTarget, flow};
@@ -32,14 +32,4 @@ pub fn reduce(b: &mut Builder, op: Op, value: Value, target: &LoweringTarget) ->
         };
         (smallvec![total, pending], b.icmp(IntPredicate::Ne, pending, none))
     })[0]
-}
-
-/// A wave has one stack pointer, so each lane gets as many bytes as the one that asks for most.
-pub fn size_alloca(b: &mut Builder, alloca: Value, target: &LoweringTarget) {
-    let (element, align) = b.function.alloca_layout(alloca);
-    let count = b.resize(Op::ZExt, b.function.arg(alloca, 0), Type::I32);
-    let bytes = b.binary_constant(Op::Mul, count, b.context.types.alloc_size(element) as i64);
-    let most = reduce(b, Op::UMax, bytes, target);
-    b.function.set_arg(alloca, 0, most);
-    b.function[alloca].imm = Function::alloca_imm(Type::I8, align);
 }
