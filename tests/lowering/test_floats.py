@@ -8,6 +8,7 @@ from fractions import Fraction
 import ml_dtypes
 import numpy as np
 import pytest
+from support import lane_kernel, run_lanes
 from support.bit_patterns import FLOAT_BITS, evaluate, mismatches
 
 DIGITS = {"half": 11, "bfloat": 8, "float": 24, "double": 53}
@@ -137,6 +138,32 @@ def test_division_and_root_round_correctly(ty, attributes):
         rows = [row for row in rows if all(it >> 23 & 255 > 1 for it in (*row, references[0](*row)))]
     results = evaluate([ty] * 2, operations, rows, attributes=attributes)
     assert not mismatches(operations, results, rows, references, same)
+
+
+@pytest.mark.parametrize(
+    ("mode", "name", "operand", "wanted"),
+    [("preserve-sign,ieee", "log2", 2.0**-140, -140.0), ("ieee,preserve-sign", "exp2", -140.0, 2.0**-140)],
+)
+def test_denormals_are_kept_on_the_side_that_asks_for_it(mode, name, operand, wanted):
+    operations, attributes = [("float", f"%r = call float @llvm.{name}(float %a)")], f'"denormal-fp-math-f32"="{mode}"'
+    results = evaluate(["float"], operations, [(encode("float", operand),)], attributes=attributes)
+    assert results == [[encode("float", wanted)]]
+
+
+@pytest.mark.parametrize("attributes", ["", FLUSHING])
+def test_a_function_divides_in_the_mode_of_its_caller(attributes):
+    callee = """define float @divide(float %x, float %y) noinline "denormal-fp-math-f32"="dynamic,dynamic" {
+      %q = fdiv float %x, %y
+      ret float %q
+    }"""
+    text = lane_kernel("%r = call float @divide(float %a, float %b)", "float", ["float"] * 2, prelude=callee)
+    rng = np.random.default_rng(3)
+    x, y = np.ldexp(rng.uniform(1, 2, (2, 1024)), rng.integers(-126, 0, (2, 1024))).astype(np.float32)
+    y[:512] *= 2.0**126
+    wanted = x / y
+    is_judged = wanted > 2.0**-126 if attributes else slice(None)
+    got = run_lanes(text.replace("%b.all) {", f"%b.all) {attributes} {{"), wanted, x, y)
+    np.testing.assert_array_equal(got[is_judged], wanted[is_judged])
 
 
 @pytest.mark.parametrize("ty", ["half", "float", "double"])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...targets.processors import Target
-from ..expressions import either, has_flags
+from ..expressions import either, fact, has_flags
 from ..ops import (
     extractvalue,
     fabs,
@@ -88,7 +88,8 @@ def _division() -> Iterator[Rewrite]:
     yield rewrite(fdiv(x, y), scale * (x * RCP(y * scale)), when=[_IS_RELAXED, FLUSHES_DENORMALS])
     exponent = frexp_exponent(x, type=I32) - frexp_exponent(y, type=I32)
     yield rewrite(fdiv(x, y), ldexp(frexp_mantissa(x) * RCP(frexp_mantissa(y)), exponent), when=_IS_RELAXED)
-    yield rewrite(fdiv(x, y), _in_wider_type(x, y, F64), when=FLUSHES_DENORMALS)
+    # The division helpers need denormals between their steps.
+    yield rewrite(fdiv(x, y), _in_wider_type(x, y, F64), when=fact("keeps_denormals") == 0)
     yield rewrite(fdiv(x, y), _scaled_quotient(x, y))
 
     x, y = variables("x y", F64)

@@ -11,10 +11,20 @@ struct ExpansionFacts<'a> {
     flushes_denormals: Option<bool>,
 }
 
-/// Whether a function's attributes let `float` denormals become zero.
+/// What a function's attributes say of `float` denormals in results, and in operands if that differs.
+fn denormal_modes(function: &Function) -> impl Iterator<Item = &str> {
+    let modes = function.attributes.get("denormal-fp-math-f32").or_else(|| function.attributes.get("denormal-fp-math"));
+    modes.unwrap_or("ieee").split(',').map(str::trim)
+}
+
+/// Whether they may become zero in both.
 pub(super) fn flushes_denormals(function: &Function) -> bool {
-    let mode = function.attributes.get("denormal-fp-math-f32").or_else(|| function.attributes.get("denormal-fp-math"));
-    mode.is_some_and(|mode| mode.contains("preserve-sign") || mode.contains("positive-zero"))
+    denormal_modes(function).all(|mode| matches!(mode, "preserve-sign" | "positive-zero"))
+}
+
+/// Whether the hardware is sure to keep both. A kernel sets the mode, and other functions take their caller's.
+fn keeps_denormals(function: &Function) -> bool {
+    denormal_modes(function).all(|mode| mode == "ieee" || mode == "dynamic" && function.is_kernel())
 }
 
 impl Facts for ExpansionFacts<'_> {
@@ -29,6 +39,7 @@ impl Facts for ExpansionFacts<'_> {
     fn named(&mut self, function: &Function, context: &Context, name: &str, value: Value) -> i64 {
         match name {
             "flushes_denormals" => (*self.flushes_denormals.get_or_insert_with(|| flushes_denormals(function))).into(),
+            "keeps_denormals" => keeps_denormals(function).into(),
             "element_bits" => context.types.bits(context.types.scalar(function[value].ty)).into(),
             "uses" => function.use_count(value).into(),
             // `names:TEXT` asks whether a metadata operand is that string.
