@@ -1,4 +1,4 @@
-"""Inline assembly, stack restores and addresses that no random kernel has."""
+"""Inline assembly, stack restores, addresses and operands that no random kernel has."""
 
 import re
 
@@ -99,3 +99,46 @@ def test_a_scalar_load_is_given_no_unaligned_part(cpu, offset):
     }}"""
     last_load = re.findall(r"s_load_\w+ .*", amdgpu_cc.compile(text, cpu).assembly)[-1]
     assert re.search(r"\], (0x0|null)$", last_load)
+
+
+@pytest.mark.parametrize("cpu", ["gfx942", "gfx950", "gfx1201"])
+@pytest.mark.parametrize("kind", ["fp8", "bf8"])
+@pytest.mark.parametrize("word", [0x40380000, 0x3F800000, -16])
+def test_the_high_half_of_a_constant_is_converted(cpu, kind, word):
+    def converted(operand):
+        body = f"%r = call <2 x float> @llvm.amdgcn.cvt.pk.f32.{kind}(i32 {operand}, i1 true)"
+        return run_lanes(lane_kernel(body, "<2 x float>", ["i32"]), np.zeros(1, np.int64), np.int32([word]), cpu=cpu)
+
+    assert converted(word) == converted("%a") != 0
+
+
+@pytest.mark.parametrize(
+    ("cpu", "call"),
+    [
+        ("gfx950", "<2 x i16> @llvm.amdgcn.cvt.scalef32.pk.fp8.f16(<2 x i16> splat (i16 0), <2 x half> %n, float 1.0, i1 0)"),
+        ("gfx1250", "i16 @llvm.amdgcn.cvt.pk.fp8.f16(<2 x half> %n)"),
+    ],
+)  # fmt: skip
+def test_a_negated_pair_is_converted(cpu, call):
+    ty = call.split(" @")[0]
+    text = lane_kernel(f"%n = fneg <2 x half> %a\n%r = call {call}", ty, ["<2 x half>"])
+    converted = run_lanes(text, np.zeros(1, np.uint32), np.float16([1, -2]), cpu=cpu)
+    assert converted.tolist() == [0x40B8]
+
+
+@pytest.mark.parametrize(("word", "ty"), [("scale", "i32"), ("scale16", "i64")])
+@pytest.mark.parametrize(("scales", "total"), [("%uniform", 15), ("constant", 15), ("0", 4)])
+def test_each_byte_of_a_uniform_scale_counts(word, ty, scales, total):
+    """Each quarter of a row is 32 ones, and its scale is 1, 2, 4 or 8. The constant zero leaves it unscaled."""
+    is_wide = ty == "i64"
+    packed = int.from_bytes(bytes(np.repeat(np.uint8([127, 128, 129, 130]), 1 + is_wide)), "little", signed=True)
+    scales = packed if scales == "constant" else scales
+    ones = "<16 x i32> splat (i32 943208504)"
+    body = f"""
+      %uniform = call {ty} @llvm.amdgcn.readfirstlane({ty} %a)
+      %all = call <8 x float> @llvm.amdgcn.wmma.{word}.f32.16x16x128.f8f6f4(i32 0, {ones}, i32 0, {ones}, i16 0,
+        <8 x float> zeroinitializer, i32 0, i32 0, {ty} {scales}, i32 0, i32 0, {ty} 0, i1 0, i1 0)
+      %r = extractelement <8 x float> %all, i32 0"""
+    operand = np.full(32, packed, np.int64 if is_wide else np.int32)
+    sums = run_lanes(lane_kernel(body, "float", [ty]), np.zeros(32, np.float32), operand, cpu="gfx1250")
+    assert sums.tolist() == [32 * total] * 32

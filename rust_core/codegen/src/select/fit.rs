@@ -181,7 +181,7 @@ impl Selector<'_> {
         bus: &mut Bus,
     ) -> Option<Operand> {
         let ty = info.use_operands()[index].ty;
-        if ty.constant_bits() == 16 && inst.mods.op_sel >> index & 1 != 0 {
+        if ty.constant_bits() == 16 && (inst.mods.op_sel >> index & 1 != 0 || inst.form == Form::Sdwa) {
             // A 16-bit constant has no upper half to choose.
             return None;
         }

@@ -257,7 +257,7 @@ impl Selector<'_> {
         let has_sign = match function[value].ty {
             Type::F32 => true,
             Type::F16 | Type::F64 => row.ty.is_float() && !is_packed,
-            Type::V2F16 | Type::V2F32 | Type::V2F64 => is_packed,
+            Type::V2F16 | Type::V2F32 | Type::V2F64 => is_packed && info.accepts(Field::NegHi),
             _ => false,
         };
         while has_sign && matches!(function[value].op, Op::FNeg | Op::FAbs) {

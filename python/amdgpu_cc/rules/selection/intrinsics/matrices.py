@@ -13,8 +13,8 @@ from ....targets.processors import Target
 from ...expressions import Expr, both, width
 from ...ops import intrinsic
 from ...patterns import Constant, Node, Operand, constants, variable, variables
-from ...types import B32, B64, VECTOR
-from ..machine import M, Selection, Source, instruction, join, part, select
+from ...types import B32, B64, VECTOR, Type
+from ..machine import M, Selection, Source, instruction, join, part, select, to_vgprs
 from .direct import Modifiers, clamped, direct, of_dwords
 
 _MFMA_NAME = re.compile(r"(\w+)\.(\w+)\.(\d+x\d+x\d+)\.?(.+?)(\.1k)?")
@@ -128,17 +128,23 @@ def _wmma(target: Target) -> Iterator[Selection]:
                 yield from direct(target, name, "v_" + name.replace(".", "_"), order, modifiers)
 
 
+def _scales(name: str, type: Type) -> list[tuple[Operand, Source]]:
+    """Of a scalar operand, only the lowest byte is read. The constant zero stands for no scaling."""
+    scales = variable(name, type)
+    return [(0, 0), (scales, to_vgprs(scales))]
+
+
 def _with_scales(
     shape: str, operands: Sequence[Operand], uses: Sequence[Source], options: dict[str, Any], guards: list[Expr]
 ) -> Iterator[Selection]:
     a_row, b_row, a_kind, b_kind, a_reuse, b_reuse = constants("a_row b_row a_kind b_kind a_reuse b_reuse")
     options = options | {"scale_sel": a_row | b_row << 2, "scale_format": a_kind | b_kind << 2}
     for word, type in (("scale", B32), ("scale16", B64)):
-        a_scale, b_scale = variables("a_scale b_scale", type)
-        scales = (a_row, a_kind, a_scale, b_row, b_kind, b_scale, a_reuse, b_reuse)
         row = instruction(f"v_wmma_{word}_f32_{shape.replace('.', '_')}")
-        result = row(*uses, a_scale, b_scale, **options, **_reuse(a_reuse, b_reuse))
-        yield select(intrinsic(f"wmma.{word}.f32.{shape}")(*operands, *scales), result, type=VECTOR, when=guards)
+        for (a_scale, a_use), (b_scale, b_use) in itertools.product(_scales("a_scale", type), _scales("b_scale", type)):
+            scales = (a_row, a_kind, a_scale, b_row, b_kind, b_scale, a_reuse, b_reuse)
+            result = row(*uses, a_use, b_use, **options, **_reuse(a_reuse, b_reuse))
+            yield select(intrinsic(f"wmma.{word}.f32.{shape}")(*operands, *scales), result, type=VECTOR, when=guards)
 
 
 def _scaled_wmma() -> Iterator[Selection]:
