@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from . import _core, tables
 from .errors import CodeObjectError, KernelFault, LaunchError
-from .launches import Launch, checked_count
+from .launches import Launch, checked_count, extent
 
 __all__ = ["CodeObjectError", "Counts", "KernelFault", "LaunchError", "launch"]
 
@@ -28,6 +28,7 @@ def launch(
     *,
     grid: int | Sequence[int] = 1,
     block: int | Sequence[int] = 1,
+    cluster: int | Sequence[int] = 1,
     args: Sequence[Any] = (),
     dynamic_lds: int = 0,
     dynamic_stack: int = DYNAMIC_STACK,
@@ -37,12 +38,14 @@ def launch(
 
     An argument is a numpy array, a numpy scalar, ``bytes``, or ``None`` for a null pointer. After an error the arrays
     are as they were. ``step_limit`` counts the instructions of one workgroup, and ``dynamic_stack`` is for each lane.
+    ``cluster`` groups the workgroups of the grid, on processors that can.
     """
     given = Launch(binary, kernel, grid, block, args, dynamic_lds)
     request = {
         "kernel": kernel,
         "grid": given.grid,
         "block": given.block,
+        "cluster": extent("cluster", cluster),
         "arguments": given.arguments,
         "buffers": [buffer.send() for buffer in given.buffers],
         "dynamic_lds": given.dynamic_lds,

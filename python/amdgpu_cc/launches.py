@@ -59,7 +59,7 @@ class Launch:
         if kernel not in kernels:
             raise LaunchError(f"no kernel named '{kernel}'; the code object has: {', '.join(kernels)}")
         self.kernel = kernels[kernel]
-        self.grid, self.block = _extent("grid", grid), _extent("block", block)
+        self.grid, self.block = extent("grid", grid), extent("block", block)
         self.dynamic_lds = checked_count("dynamic_lds", dynamic_lds)
         self.arguments = [_argument(index, value) for index, value in enumerate(args)]
         self.buffers: list[_Buffer] = []
@@ -103,7 +103,7 @@ def checked_count(name: str, value: int, bits: int = 32) -> int:
     return value
 
 
-def _extent(name: str, sizes: int | Sequence[int]) -> list[int]:
+def extent(name: str, sizes: int | Sequence[int]) -> list[int]:
     axes = [checked_count(name, size) for size in np.atleast_1d(np.array(sizes, object))]
     if not 1 <= len(axes) <= 3:
         raise LaunchError(f"{name} must have one to three sizes, not {len(axes)}")

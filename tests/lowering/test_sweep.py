@@ -83,8 +83,6 @@ def test_formats_and_clusters_reach_the_metadata():
     code = amdgpu_cc.compile(text.replace(") {", ') "amdgpu-cluster-dims"="2,1,1" {'), "gfx1250", verify=True)
     assert b"amdhsa.printf\x91\xb10:0:12ab,x is %d\n" in code.binary
     assert b".cluster_dims\x93\x02\x01\x01" in code.binary
-    assert "ttmp6" in code.assembly
-    assert "ttmp6" not in amdgpu_cc.compile(text, "gfx1250").assembly
 
 
 @pytest.mark.parametrize("formats", ["", '!llvm.printf.fmts = !{!0}\n!0 = !{!"1:1:4:%d"}'])

@@ -23,6 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-mcpu", "--cpu", "--mcpu", dest="cpu", help="the processor to compile IR for")
     parser.add_argument("--grid", type=sizes, default=[1], metavar="X[,Y[,Z]]", help="workgroups (1)")
     parser.add_argument("--block", type=sizes, default=[64], metavar="X[,Y[,Z]]", help="work-items of each (64)")
+    parser.add_argument(
+        "--cluster", type=sizes, default=[1], metavar="X[,Y[,Z]]", help="workgroups of each cluster (1)"
+    )
     parser.add_argument("--arg", action="append", default=[], help=f"the next argument: {_FORMS}")
     parser.add_argument("--dynamic-lds", type=int, default=0, metavar="BYTES")
     parser.add_argument("--step-limit", type=int, metavar="N", help="the most instructions of one workgroup")
@@ -45,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
         arrays = {index: value.tobytes() for index, value in enumerate(arguments) if isinstance(value, np.ndarray)}
         step_limit = emulator.STEP_LIMIT if args.step_limit is None else args.step_limit
         counts = emulator.launch(
-            binary, kernel, grid=args.grid, block=args.block, args=arguments,
+            binary, kernel, grid=args.grid, block=args.block, cluster=args.cluster, args=arguments,
             dynamic_lds=args.dynamic_lds, step_limit=step_limit,
         )  # fmt: skip
         for index, before in arrays.items():

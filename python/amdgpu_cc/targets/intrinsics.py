@@ -206,6 +206,10 @@ BFLOAT_FUNCTIONS = ("rcp", "rsq", "sqrt", "exp2", "log", "sin", "cos", "tanh")
 _define(" ".join(BFLOAT_FUNCTIONS), PURE, prefix="internal.bf16.")
 # The high half of the flat address at which LDS or scratch starts, and the flat address of this lane's scratch.
 _define("{shared,private}.aperture flat.scratch.base", UNIFORM, prefix="internal.")
+# Where a workgroup is in its cluster and how large that is, in fields that are all zero outside one.
+_define("cluster.place", UNIFORM, prefix="internal.")
+# The ID of a workgroup, from that of its cluster and its place.
+_define("workgroup.id.{x,y,z}", PURE, prefix="internal.")
 # A dword of the function's register file, at a constant index. A store has the value first.
 _define("frame.load", ORDERED | DIVERGENT, constant=(0,), prefix="internal.")
 _define("frame.store", ORDERED, constant=(1,), prefix="internal.")

@@ -53,6 +53,7 @@ struct Request {
     kernel: String,
     grid: [u32; 3],
     block: [u32; 3],
+    cluster: [u32; 3],
     arguments: Vec<Option<GivenArgument>>,
     /// Each with its name, and whether it can be written.
     buffers: Vec<(String, PyBackedBytes, bool)>,
@@ -79,8 +80,9 @@ fn launch(
     let buffer =
         |(name, bytes, writable): (String, PyBackedBytes, bool)| Buffer { name, bytes: bytes.to_vec(), writable };
     let mut buffers: Vec<Buffer> = request.buffers.into_iter().map(buffer).collect();
-    let Request { kernel, grid, block, dynamic_lds, dynamic_stack, step_limit, .. } = request;
-    let launch = Launch { kernel: &kernel, grid, block, arguments: &arguments, dynamic_lds, dynamic_stack, step_limit };
+    let Request { kernel, grid, block, cluster, dynamic_lds, dynamic_stack, step_limit, .. } = request;
+    let launch =
+        Launch { kernel: &kernel, grid, block, cluster, arguments: &arguments, dynamic_lds, dynamic_stack, step_limit };
     let mut signal = Ok(());
     let outcome = py.detach(|| {
         let mut interrupted = || {

@@ -26,6 +26,7 @@ pub const IMAGE_ALIGN: u64 = 1 << 16;
 pub const BUFFER_ALIGN: u64 = 256;
 const LARGEST_ARGUMENTS: u32 = 1 << 20;
 const LARGEST_WORKGROUP: u64 = 1024;
+const LARGEST_CLUSTER: u32 = 16;
 
 impl Region {
     pub fn base(self) -> u64 {
@@ -46,6 +47,24 @@ fn put(bytes: &mut [u8], at: usize, size: usize, value: u64) {
     bytes[at..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
 }
 
+fn check_cluster(machine: &Machine, kernel: &LoadedKernel, launch: &Launch) -> Result<(), String> {
+    let (grid, cluster) = (launch.grid, launch.cluster);
+    let workgroups = cluster.into_iter().fold(1, u32::saturating_mul);
+    if workgroups == 1 {
+        Ok(())
+    } else if !machine.traits.clusters {
+        Err(format!("{} has no clusters", machine.isa.processor))
+    } else if !(1..=LARGEST_CLUSTER).contains(&workgroups) {
+        Err(format!("a cluster must have 1 to {LARGEST_CLUSTER} workgroups, not {cluster:?}"))
+    } else if let Some(required) = kernel.metadata.cluster_dims.filter(|&required| required != cluster) {
+        Err(format!("the kernel requires a cluster of {required:?}, not {cluster:?}"))
+    } else if (0..3).any(|axis| !grid[axis].is_multiple_of(cluster[axis])) {
+        Err(format!("the grid {grid:?} is not made of whole clusters of {cluster:?}"))
+    } else {
+        Ok(())
+    }
+}
+
 impl<'a> Dispatch<'a> {
     pub fn new(machine: &'a Machine<'a>, kernel: &'a LoadedKernel<'a>, launch: &'a Launch<'a>) -> Result<Self, String> {
         let (descriptor, metadata, block) = (&kernel.descriptor, kernel.metadata, launch.block);
@@ -60,6 +79,7 @@ impl<'a> Dispatch<'a> {
         if (0..3).any(|axis| launch.grid[axis].checked_mul(block[axis]).is_none_or(|size| size == 0)) {
             return Err(format!("each axis of the grid {:?} must have 1 to 2^32 - 1 work-items", launch.grid));
         }
+        check_cluster(machine, kernel, launch)?;
         let (lds_bytes, lds_limit) =
             (descriptor.group_segment_fixed_size.saturating_add(launch.dynamic_lds), machine.isa.limits.lds_bytes);
         if lds_bytes > lds_limit {
@@ -190,6 +210,7 @@ impl<'a> Dispatch<'a> {
             flat_scratch: 0,
             scratch: vec![0; lanes * self.scratch_bytes as usize],
             scratch_address: SCRATCH_BASE + (index as u64 + 1) * SCRATCH_STRIDE,
+            index_in_cluster: None,
             barrier_signals: 0,
             barrier_waits: 0,
             scoreboard: Scoreboard::default(),
@@ -246,13 +267,25 @@ impl<'a> Dispatch<'a> {
             wave.set_scalar(index as u16, value);
         }
         if isa.has("architected_sgprs") {
-            let [_, has_y, has_z] = descriptor.workgroup_id;
-            wave.set_scalar(Reg::TTMP0 + 9, workgroup[0]);
+            let ([_, has_y, has_z], cluster) = (descriptor.workgroup_id, self.enter_cluster(wave, workgroup));
+            wave.set_scalar(Reg::TTMP0 + 9, cluster[0]);
             wave.set_scalar(Reg::TTMP0 + 8, (index as u32) << 25 | u32::from(has_y || has_z) << 30);
             if has_y || has_z {
-                wave.set_scalar(Reg::TTMP0 + 7, workgroup[1] & 0xffff | if has_z { workgroup[2] << 16 } else { 0 });
+                wave.set_scalar(Reg::TTMP0 + 7, cluster[1] & 0xffff | if has_z { cluster[2] << 16 } else { 0 });
             }
         }
+    }
+
+    /// Tells a wave where its workgroup is in its cluster, and gives the cluster's ID.
+    fn enter_cluster(&self, wave: &mut Wave, workgroup: [u32; 3]) -> [u32; 3] {
+        let size @ [width, height, depth] = self.launch.cluster;
+        if size != [1; 3] {
+            let [x, y, z] = std::array::from_fn(|axis| workgroup[axis] % size[axis]);
+            let fields = [x, y, z, width - 1, height - 1, depth - 1, width * height * depth - 1];
+            wave.set_scalar(Reg::TTMP0 + 6, fields.iter().rev().fold(0, |packed, field| packed << 4 | field));
+            wave.index_in_cluster = Some((z * height + y) * width + x);
+        }
+        std::array::from_fn(|axis| workgroup[axis] / size[axis])
     }
 
     /// A swizzled buffer that adds the lane to the index.

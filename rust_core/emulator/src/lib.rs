@@ -70,6 +70,8 @@ pub struct Launch<'a> {
     /// In workgroups.
     pub grid: [u32; 3],
     pub block: [u32; 3],
+    /// In workgroups. One on its own is no cluster.
+    pub cluster: [u32; 3],
     pub arguments: &'a [Argument],
     pub dynamic_lds: u32,
     /// Bytes for each lane, if the kernel has a dynamic stack.

@@ -26,6 +26,7 @@ pub struct Traits {
     /// The 8-bit floats have no negative zero and no infinity.
     pub fnuz: bool,
     pub vgpr_banks: bool,
+    pub clusters: bool,
     pub store_counter: bool,
     pub split_counters: bool,
     /// Flat instructions finish in order with the others on their counters.
@@ -59,6 +60,7 @@ impl Traits {
             splats_packed_scalars: split_counters,
             fnuz: !rdna && !has_row("v_cvt_scalef32_f32_fp8"),
             vgpr_banks: isa.has("vgpr_banks"),
+            clusters: has_row("cluster_load_b32"),
             store_counter: rdna,
             split_counters,
             flat_in_order: rdna,

@@ -60,6 +60,8 @@ pub struct Wave {
     pub scratch: Vec<u8>,
     /// Where the wave's private memory lies in the address space.
     pub scratch_address: u64,
+    /// Which workgroup of its cluster the wave belongs to, if it is in one.
+    pub index_in_cluster: Option<u32>,
     pub barrier_signals: u64,
     pub barrier_waits: u64,
     pub scoreboard: Scoreboard,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
-from ...targets.intrinsics import BFLOAT_FUNCTIONS, BUFFER_ATOMICS, expand_names, hardware_register
+from ...targets.intrinsics import BFLOAT_FUNCTIONS, BUFFER_ATOMICS, expand_names
 from ...targets.processors import Target
 from .. import ops
 from ..expressions import either, fact, width
@@ -18,7 +18,8 @@ from .common import RSQ, high, low, pair, widened
 _BALLOT = intrinsic("ballot")
 #: LLVM's number of the first integer predicate.
 _FIRST_INT_PREDICATE = 32
-_CLUSTER_NUMBER = hardware_register(28, 4, 6)
+#: Four bits each of a workgroup's place, from the lowest.
+_CLUSTER_FIELDS = "{,max.}id.{x,y,z} max.flat.id"
 
 
 def _narrow_buffers() -> Iterator[Rewrite]:
@@ -132,13 +133,14 @@ def _clusters(target: Target) -> Iterator[Rewrite]:
         for name in expand_names("cluster.workgroup.{,max.}{id.x,id.y,id.z,flat.id}"):
             yield rewrite(intrinsic(name)(), 0, type=I32)
         return
-    # In a launch without clusters, the register with the place and the size is not initialised.
-    is_alone = ops.icmp("eq", intrinsic("s.getreg")(_CLUSTER_NUMBER, type=I32), 0)
+    place = intrinsic("internal.cluster.place")(type=I32)
+    for index, name in enumerate(expand_names(_CLUSTER_FIELDS)):
+        yield rewrite(intrinsic(f"cluster.workgroup.{name}")(), place >> 4 * index & 15, type=I32)
     for axis in "xyz":
-        names = ("id", "workgroup.id", "workgroup.max.id")
-        cluster, within, last = (intrinsic(f"cluster.{name}.{axis}")(type=I32) for name in names)
-        workgroup = ops.select(is_alone, cluster, cluster * (last + 1) + within)
-        yield rewrite(intrinsic(f"workgroup.id.{axis}")(), workgroup, when=fact("in_clusters"))
+        workgroup = intrinsic(f"internal.workgroup.id.{axis}")(
+            intrinsic(f"cluster.id.{axis}")(type=I32), place, type=I32
+        )
+        yield rewrite(intrinsic(f"workgroup.id.{axis}")(), workgroup, type=I32, when=fact("in_clusters"))
 
 
 def rules(target: Target) -> Iterator[Rewrite]:

@@ -156,8 +156,11 @@ fn barrier(inst: &Resolved) -> Option<Action> {
             signal(wave, shared);
             await_barrier(wave)
         }),
-        // No launch forms clusters, and outside one their barrier does nothing.
-        (_, CLUSTER_BARRIER) => in_registers(|_| {}),
+        // Outside a cluster, its barrier does nothing.
+        (_, CLUSTER_BARRIER) => action(|wave, _| match wave.index_in_cluster {
+            None => Ok(()),
+            Some(_) => Err(fault(None, "the workgroups of a cluster run one after another, and cannot meet".into())),
+        }),
         ("s_barrier_wait", WORKGROUP_BARRIER) => action(|wave, _| await_barrier(wave)),
         ("s_barrier_signal" | "s_barrier_signal_isfirst", WORKGROUP_BARRIER) => {
             let reports = inst.name.ends_with("isfirst");
@@ -191,6 +194,7 @@ fn hardware_register(inst: &Resolved) -> Option<Action> {
     const MEMORY_BASES: u16 = 15;
     const FLAT_SCRATCH_LOW: u16 = 20;
     const FLAT_SCRATCH_HIGH: u16 = 21;
+    const CLUSTER_STATUS: u16 = 28;
     const SHADER_CYCLES: u16 = 29;
     /// MODE keeps the register banks here, the destination's first.
     const BANKS: u32 = 12;
@@ -205,6 +209,8 @@ fn hardware_register(inst: &Resolved) -> Option<Action> {
         MEMORY_BASES => (PRIVATE_APERTURE >> 48 | SHARED_APERTURE >> 32) as u32,
         FLAT_SCRATCH_LOW => wave.flat_scratch as u32,
         FLAT_SCRATCH_HIGH => (wave.flat_scratch >> 32) as u32,
+        // Only one cluster runs at a time, and it has the number 1.
+        CLUSTER_STATUS => wave.index_in_cluster.map_or(0, |index| index << 21 | 1 << 6),
         SHADER_CYCLES => wave.scoreboard.clock as u32,
         _ => 0,
     };

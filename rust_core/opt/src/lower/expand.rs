@@ -42,11 +42,11 @@ impl Facts for ExpansionFacts<'_> {
             "keeps_denormals" => keeps_denormals(function).into(),
             "element_bits" => context.types.bits(context.types.scalar(function[value].ty)).into(),
             "uses" => function.use_count(value).into(),
-            // `names:TEXT` asks whether a metadata operand is that string.
-            // The attribute behind `in_clusters` is all zeros to rule them out.
+            // Unless the attribute rules clusters out, the launch decides.
             "in_clusters" => {
-                function.attributes.get("amdgpu-cluster-dims").is_some_and(|it| !matches!(it, "0,0,0" | "1,1,1")).into()
+                (!matches!(function.attributes.get("amdgpu-cluster-dims"), Some("0,0,0" | "1,1,1"))).into()
             }
+            // `names:TEXT` asks whether a metadata operand is that string.
             _ => name
                 .strip_prefix("names:")
                 .is_some_and(|wanted| {

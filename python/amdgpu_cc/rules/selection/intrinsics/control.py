@@ -23,8 +23,7 @@ _WITH_IMMEDIATE = (
 )
 _SHARED_BASE, _PRIVATE_BASE, _FLAT_SCRATCH_BASE = Special(235, 2), Special(237, 2), Special(230, 2)
 _TTMP6, _TTMP8 = Special(114, 1), Special(116, 1)
-#: Four bits each, from the lowest of ttmp6.
-_CLUSTER_FIELDS = "{,max.}id.{x,y,z} max.flat.id"
+_CLUSTER_NUMBER, _INDEX_IN_CLUSTER = hardware_register(28, 4, 6), hardware_register(28, 4, 21)
 #: In the mask of ``sched.barrier``: any instruction that touches no memory.
 _ARITHMETIC_MAY_CROSS = 1
 _MESSAGE_REAL_TIME = 131
@@ -62,6 +61,18 @@ def _clocks(target: Target) -> Iterator[Selection]:
     yield select(steady, M.s_sendmsg_rtn_b64(_MESSAGE_REAL_TIME), type=I64)
 
 
+def _clusters() -> Iterator[Selection]:
+    # In a launch without clusters, ttmp6 is not initialised.
+    fields: Result = [M.s_cmp_eq_u32(M.s_getreg_b32(_CLUSTER_NUMBER), 0), M.s_cselect_b32(0, _TTMP6)]
+    yield select(intrinsic("internal.cluster.place")(), fields, type=I32)
+    yield select(intrinsic("cluster.workgroup.flat.id")(), M.s_getreg_b32(_INDEX_IN_CLUSTER), type=I32)
+    place = variable("place", I32)
+    for index, axis in enumerate("xyz"):
+        within, last = (M.s_bfe_u32(place, 4 * field | 4 << 16) for field in (index, index + 3))
+        workgroup = M.s_add_i32(M.s_mul_i32(x, last), M.s_add_i32(x, within))
+        yield select(intrinsic(f"internal.workgroup.id.{axis}")(x, place), workgroup, type=I32)
+
+
 def _registers(target: Target) -> Iterator[Selection]:
     # Read as 32 bits, the aperture registers give zero.
     yield select(intrinsic("internal.shared.aperture")(), high(M.s_mov_b64(_SHARED_BASE)), type=I32)
@@ -70,10 +81,7 @@ def _registers(target: Target) -> Iterator[Selection]:
     if target.processor.has("architected_sgprs"):
         yield select(intrinsic("wave.id")(), M.s_bfe_u32(_TTMP8, 25 | 5 << 16), type=I32)
     if target.processor.descends_from("gfx125"):
-        for place, name in enumerate(expand_names(_CLUSTER_FIELDS)):
-            field = M.s_bfe_u32(_TTMP6, 4 * place | 4 << 16)
-            yield select(intrinsic(f"cluster.workgroup.{name}")(), field, type=I32)
-        yield select(intrinsic("cluster.workgroup.flat.id")(), M.s_getreg_b32(hardware_register(28, 4, 21)), type=I32)
+        yield from _clusters()
     yield select(intrinsic("s.getpc")(), M.s_getpc_b64(), type=I64)
     yield select(intrinsic("s.getreg")(k), M.s_getreg_b32(k & 0xFFFF), type=I32)
     (value,) = constants("value", I32)
