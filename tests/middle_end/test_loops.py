@@ -5,6 +5,7 @@ import pytest
 from support import lane_kernel, run_lanes
 
 import amdgpu_cc
+from amdgpu_cc.emulator import launch
 
 LANES = 32
 DATA = np.random.default_rng(3).integers(0, 1 << 32, 1 << 15, dtype=np.uint32)
@@ -100,3 +101,27 @@ done:
     before, _, inside = str(amdgpu_cc.optimize(text, "gfx942", pipeline=["hoist"])).partition("br label")
     assert "%square = " in before
     assert "%flag = " in inside
+
+
+@pytest.mark.parametrize("attributes", ["noalias", "inreg noalias"])
+def test_a_load_stays_in_a_loop_that_fills_its_memory(attributes):
+    """The fill becomes a store only after the argument has lost its attributes."""
+    text = f"""
+declare void @llvm.memset.p1.i64(ptr addrspace(1), i8, i64, i1)
+define amdgpu_kernel void @k(ptr addrspace(1) {attributes} %p) {{
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %x = load i32, ptr addrspace(1) %p
+  %at = getelementptr i32, ptr addrspace(1) %p, i32 %i
+  call void @llvm.memset.p1.i64(ptr addrspace(1) align 4 %at, i8 0, i64 4, i1 false)
+  %next = add i32 %i, 1
+  %again = icmp ult i32 %next, %x
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}}"""
+    data = np.full(8, 5, np.uint32)
+    launch(amdgpu_cc.compile(text, "gfx942").binary, "k", grid=(1, 1, 1), block=(1, 1, 1), args=[data])
+    assert data.tolist() == [0, 0, 5, 5, 5, 5, 5, 5]

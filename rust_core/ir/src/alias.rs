@@ -41,7 +41,7 @@ impl Object {
         match tag {
             0 => Object::Unknown,
             1 => Object::Passed,
-            _ => Object::Distinct { id: u32::MAX - u32::from(tag) },
+            _ => Object::Distinct { id: tag.into() },
         }
     }
 }
@@ -56,6 +56,8 @@ pub struct Location {
     pub size: u64,
     pub space: AddressSpace,
     pub object: Object,
+    /// The object comes from a tag. It cannot be compared with one found from a pointer, which lowering may have replaced.
+    pub is_tagged: bool,
     /// Nothing writes it while the kernel runs.
     pub is_invariant: bool,
 }
@@ -90,6 +92,7 @@ impl Location {
             size,
             space,
             object,
+            is_tagged: false,
             is_invariant: space.is_constant(),
         }
     }
@@ -107,6 +110,7 @@ impl Location {
         let object =
             if access.is_marked { Object::from_tag(access.object) } else { function.object_of(context, address.0) };
         let mut location = Location::new(function, context, address, size, object);
+        location.is_tagged = access.is_marked;
         location.is_invariant = function[inst].op == Op::Load && (location.is_invariant || access.invariant);
         Some(location)
     }
@@ -121,12 +125,7 @@ impl Location {
             let distance = crate::sign_extend(other.offset.wrapping_sub(self.offset) as u64, self.index_bits());
             return distance.unsigned_abs() < if distance >= 0 { self.size } else { other.size };
         }
-        // A tag cannot be compared with an object that was found from a pointer.
-        let is_tag = |object| matches!(object, Object::Distinct { id } if id > u32::MAX - 256);
-        let is_found = |object| matches!(object, Object::Distinct { .. } | Object::Variable(_)) && !is_tag(object);
-        is_tag(self.object) && is_found(other.object)
-            || is_tag(other.object) && is_found(self.object)
-            || self.object.may_overlap(other.object)
+        self.is_tagged != other.is_tagged || self.object.may_overlap(other.object)
     }
 
     fn index_bits(&self) -> u32 {
