@@ -264,7 +264,11 @@ impl Function {
     }
 
     pub fn object_of(&self, context: &Context, pointer: Value) -> Object {
-        let Some(origin) = self.underlying_pointer(context, pointer) else { return Object::Unknown };
+        self.underlying_pointer(context, pointer).map_or(Object::Unknown, |origin| self.object_at(context, origin))
+    }
+
+    /// The object of what [`Self::underlying_pointer`] gives.
+    pub fn object_at(&self, context: &Context, origin: Value) -> Object {
         let distinct = Object::Distinct { id: origin.index() as u32 };
         match self[origin].op {
             Op::Alloca => distinct,

@@ -34,6 +34,7 @@ mod verify;
 pub use alias::{Effect, Location, Object};
 pub use attributes::{Attributes, StringAttributes};
 pub use builder::{Builder, Position};
+pub use cranelift_entity::packed_option::PackedOption;
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 pub use diagnostics::{Diagnostic, Error, Loc, Result, Severity};
 pub use dominators::Dominators;

@@ -89,6 +89,7 @@ pub struct Types {
     index: FxHashMap<TypeData, Type>,
     /// Spares most searches of the index.
     recent_vectors: [Type; 32],
+    has_wide_elements: bool,
 }
 
 impl Default for Types {
@@ -102,7 +103,12 @@ impl Default for Types {
 
 impl Types {
     fn empty() -> Types {
-        Types { entries: Vec::new(), index: FxHashMap::default(), recent_vectors: [Type::VOID; 32] }
+        Types {
+            entries: Vec::new(),
+            index: FxHashMap::default(),
+            recent_vectors: [Type::VOID; 32],
+            has_wide_elements: false,
+        }
     }
 
     fn common() -> Types {
@@ -122,8 +128,14 @@ impl Types {
         if self.entries.len() >= SEARCHED_TYPES {
             self.index.insert(data.clone(), ty);
         }
+        self.has_wide_elements |= matches!(data, TypeData::Vector(element, _) if self.bits(element) > 64);
         self.entries.push(self.lay_out(data));
         ty
+    }
+
+    /// Whether any vector has elements of over 64 bits.
+    pub fn has_wide_elements(&self) -> bool {
+        self.has_wide_elements
     }
 
     /// Sizes saturate, so that an absurd type is refused by a size limit and not by an overflow.

@@ -143,15 +143,17 @@ impl Clobbers {
 /// Tags each access with its object, and marks the loads that nothing can have written before.
 pub fn mark_memory(function: &mut Function, context: &Context) {
     let known = function.take_known_bits();
-    let mut accesses: SmallVec<[Value; 64]> = function.insts_among(&ACCESSES).collect();
-    accesses.reverse();
+    let mut accesses = Vec::with_capacity(64);
+    function.insts_among(&ACCESSES).for_each(|access| accesses.push(access));
     let mut clobbers = None;
     let mut tagged: SmallVec<[Object; 16]> = SmallVec::new();
     let (mut last_base, mut object, mut is_read_only) = (None, Object::Unknown, false);
-    for inst in accesses {
+    for &inst in accesses.iter().rev() {
         let (base, _) = function.split_constant_offset(context, function.arg(inst, 0));
         if last_base.replace(base) != Some(base) {
-            (object, is_read_only) = (function.object_of(context, base), is_never_written(function, context, base));
+            let origin = function.underlying_pointer(context, base);
+            object = origin.map_or(Object::Unknown, |origin| function.object_at(context, origin));
+            is_read_only = origin.is_some_and(|origin| is_read_only_object(function, context, origin));
         }
         let mut access = function.access(inst);
         (access.is_marked, access.object) = (true, tag(object, &mut tagged));
@@ -200,7 +202,10 @@ fn tag(object: Object, tagged: &mut SmallVec<[Object; 16]>) -> u8 {
 
 /// Whether a pointer leads into a constant variable, or a kernel's `noalias readonly` argument.
 pub fn is_never_written(function: &Function, context: &Context, pointer: Value) -> bool {
-    let Some(origin) = function.underlying_pointer(context, pointer) else { return false };
+    function.underlying_pointer(context, pointer).is_some_and(|origin| is_read_only_object(function, context, origin))
+}
+
+fn is_read_only_object(function: &Function, context: &Context, origin: Value) -> bool {
     match function.as_global(origin).map(|symbol| &context.symbols[symbol].kind) {
         Some(amdgpu_ir::SymbolKind::Variable(variable)) => variable.is_constant,
         _ => {

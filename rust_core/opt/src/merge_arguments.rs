@@ -21,11 +21,15 @@ pub fn merge_argument_loads(function: &mut Function, context: &mut Context, targ
         ))
     };
     let loads = function.values_with(Op::Load).filter(|&load| function.block_of(load) == Some(function.entry()));
-    let mut spans: Vec<Span> = loads.filter_map(as_span).collect();
-    spans.sort_unstable();
+    let mut spans: Vec<Span> = Vec::with_capacity(16);
+    loads.filter_map(as_span).for_each(|span| spans.push(span));
+    spans.reverse();
+    if !spans.is_sorted() {
+        spans.sort_unstable();
+    }
     let anchor = function.next(base).expect("a block ends in a terminator");
     // The anchor itself may be a load, so nothing is replaced until all is built.
-    let mut replacements = Vec::new();
+    let mut replacements = Vec::with_capacity(spans.len());
     let segment_dwords = function.layout.kernarg_bytes / 4;
     let mut rest = &spans[..];
     while !rest.is_empty() {

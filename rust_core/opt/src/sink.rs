@@ -56,7 +56,8 @@ pub fn sink_instructions(function: &mut Function, context: &Context, max_dwords:
                     place = target;
                 }
             }
-            if function.any_arg(inst, |arg| function.block_of(arg).unwrap_or(place) != place) {
+            let is_elsewhere = |arg: Value| function.block_of(arg).unwrap_or(place) != place;
+            if place != function.entry() && function.any_arg(inst, is_elsewhere) {
                 for arg in function.args(inst) {
                     note_use(&mut needs, function, arg, place);
                 }

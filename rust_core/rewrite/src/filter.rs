@@ -61,6 +61,13 @@ fn is_comparison(op: Op) -> bool {
     matches!(op, Op::ICmp | Op::FCmp)
 }
 
+/// A bit for the operation of each operand, or all bits unless there are one to three.
+#[inline]
+pub(crate) fn operand_ops(function: &Function, root: Value) -> u64 {
+    let bit = |arg: Value| op_bit(function[arg].op);
+    function.short_args(root).map_or(u64::MAX, |[a, b, c]| bit(a) | bit(b) | bit(c))
+}
+
 impl Traits {
     #[inline]
     pub fn of(function: &Function, root: Value, is_uniform: bool, takes_marked: bool) -> Traits {
@@ -102,6 +109,13 @@ impl Filter {
 
     pub fn mark(&mut self) {
         self.refused_others |= UNMARKED_ONLY;
+    }
+
+    /// Bits of which [`operand_ops`] must have one. Constants are common, so another operation says more.
+    pub fn telling_ops(&self) -> u64 {
+        let ops = self.needed_operands & ((1 << FIRST_CONSTANT_BIT) - 1);
+        let rare = ops & !op_bit(Op::Const);
+        [rare & rare.wrapping_neg(), ops].into_iter().find(|&bits| bits != 0).unwrap_or(u64::MAX)
     }
 
     pub fn admits_type(&self, ty: Type) -> bool {

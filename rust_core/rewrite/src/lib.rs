@@ -14,7 +14,7 @@ mod search;
 mod type_set;
 
 pub use expr::Expr;
-pub use matcher::{Facts, Match, NoFacts, RuleSet};
+pub use matcher::{Facts, Match, NoFacts, Outline, RuleSet};
 pub use pattern::{MAX_NODES, NodeIndex};
 pub use replacement::{Replacement, rewrite};
 pub use type_set::{TypeName, TypeSet};

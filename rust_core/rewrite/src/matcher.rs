@@ -7,7 +7,7 @@ use serde::Deserialize;
 use smallvec::SmallVec;
 
 use crate::TypeSet;
-use crate::filter::{Filter, Traits};
+use crate::filter::{Filter, Traits, operand_ops};
 use crate::guard::Guard;
 use crate::pattern::{self, Branch, MAX_NODES, Node, NodeIndex};
 use crate::search::Search;
@@ -75,6 +75,8 @@ pub struct RuleSet<P> {
     /// For each key and each of `TYPE_GROUPS`, where its filters start. They end where the next start.
     starts: Vec<u32>,
     filters: Vec<Filter>,
+    /// For each list of filters, their [`Filter::telling_ops`] together.
+    telling_ops: Vec<u64>,
     asks_for_uniform_roots: bool,
 }
 
@@ -116,10 +118,26 @@ fn key(op: Op, imm: u64) -> usize {
     if op == Op::Intrinsic { Op::COUNT + imm as usize } else { op as usize }
 }
 
+/// What [`RuleSet::may_match`] needs to know of an instruction.
+#[derive(Clone, Copy)]
+pub struct Outline {
+    list: usize,
+    operand_ops: u64,
+}
+
+impl Outline {
+    #[inline]
+    pub fn of(function: &Function, root: Value) -> Outline {
+        let data = &function[root];
+        let list = key(data.op, data.imm) * TYPE_GROUPS + type_group(data.ty);
+        Outline { list, operand_ops: operand_ops(function, root) }
+    }
+}
+
 impl<P> Default for RuleSet<P> {
     fn default() -> Self {
-        let (rules, branches, starts, filters) = Default::default();
-        RuleSet { rules, branches, starts, filters, asks_for_uniform_roots: false }
+        let (rules, branches, starts, filters, telling_ops) = Default::default();
+        RuleSet { rules, branches, starts, filters, telling_ops, asks_for_uniform_roots: false }
     }
 }
 
@@ -158,7 +176,9 @@ impl<P> TryFrom<Vec<FrozenRule<P>>> for RuleSet<P> {
                 starts.push(filters.len() as u32);
             }
         }
-        Ok(RuleSet { rules, branches, starts, filters, asks_for_uniform_roots })
+        let lists = starts.windows(2).map(|bounds| &filters[bounds[0] as usize..bounds[1] as usize]);
+        let telling_ops = lists.map(|list| list.iter().fold(0, |all, it: &Filter| all | it.telling_ops())).collect();
+        Ok(RuleSet { rules, branches, starts, filters, telling_ops, asks_for_uniform_roots })
     }
 }
 
@@ -180,6 +200,12 @@ impl<P> RuleSet<P> {
     #[inline]
     pub fn has_rules_for(&self, op: Op, imm: u64) -> bool {
         !self.filters_for(op, imm, LISTED_TYPES.len()).is_empty()
+    }
+
+    /// A test of one word that spares most searches which would find nothing.
+    #[inline]
+    pub fn may_match(&self, outline: Outline) -> bool {
+        self.telling_ops.get(outline.list).unwrap_or(&0) & outline.operand_ops != 0
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use amdgpu_ir::{Builder, Context, Error, Flags, Function, Op, Result, Type, Valu
 use serde::Deserialize;
 use smallvec::SmallVec;
 
-use crate::{Expr, Facts, Match, NodeIndex, RuleSet, TypeName};
+use crate::{Expr, Facts, Match, NodeIndex, Outline, RuleSet, TypeName};
 
 /// How often the instructions that replace one instruction may be rewritten in turn.
 const MAX_REWRITES_OF_ONE: u32 = 10_000;
@@ -83,7 +83,11 @@ impl Step {
             Op::Const => constant(builder, ty, imm),
             op => {
                 let inherited = self.flags_of.map_or(Flags::empty(), |node| builder.function[at(node.into())].flags);
-                let args: ValueList = self.args.iter().map(|&slot| at(slot)).collect();
+                let args = match *self.args {
+                    [a] => ValueList::from_buf_and_len([at(a); 4], 1),
+                    [a, b] => ValueList::from_buf_and_len([at(a), at(b), at(b), at(b)], 2),
+                    _ => self.args.iter().map(|&slot| at(slot)).collect(),
+                };
                 builder.value(op, ty, &args, imm as u64, Flags::from_bits_retain(self.flags) | inherited)
             }
         }
@@ -121,6 +125,9 @@ pub fn rewrite(
             cursor = function.next(value);
             if Some(value) == resume_at {
                 (resume_at, rewrites) = (cursor, 0);
+            }
+            if !rules.may_match(Outline::of(function, value)) {
+                continue;
             }
             let found = rules.find(function, context, value, facts);
             let Some(found) = found.filter(|found| found.payload.result != Some(0)) else { continue };

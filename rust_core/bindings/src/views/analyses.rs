@@ -127,7 +127,11 @@ impl Scope<'_> {
             Effect::Reads(location)
                 if location.space != AddressSpace::FLAT && location.space.may_overlap(AddressSpace::GLOBAL) =>
             {
-                if location.is_tagged { Object::Unknown } else { location.object }
+                if location.is_tagged {
+                    Object::Unknown
+                } else {
+                    location.object
+                }
             }
             Effect::ReadsAnything if function.args(inst).any(|arg| function[arg].ty == Type::V4I32) => Object::Unknown,
             _ => return false,

@@ -55,7 +55,9 @@ impl KnownBits {
 
     #[inline]
     fn find(&mut self, function: &Function, context: &Context, value: Value) -> Option<Known> {
-        self.cached(value).or_else(|| self.compute(function, context, value))
+        let place = self.places.get(value.index()).copied().filter(|&place| place != 0);
+        let place = place.unwrap_or_else(|| self.compute(function, context, value));
+        self.fact(place)
     }
 
     pub fn clear(&mut self) {
@@ -80,32 +82,41 @@ impl KnownBits {
 
     #[inline]
     fn cached(&self, value: Value) -> Option<Known> {
-        let place = self.places.get(value.index())?.checked_sub(1)?;
-        Some(self.facts[place as usize])
+        self.fact(*self.places.get(value.index())?)
     }
 
-    /// A value counts as unknown while its operands are visited, which ends cycles.
-    fn compute(&mut self, function: &Function, context: &Context, value: Value) -> Option<Known> {
+    #[inline]
+    fn fact(&self, place: u32) -> Option<Known> {
+        self.facts.get((place as usize).wrapping_sub(1)).copied()
+    }
+
+    /// Gives what `places` holds. A value counts as unknown while its operands are visited, which ends cycles.
+    fn compute(&mut self, function: &Function, context: &Context, value: Value) -> u32 {
         let data = &function[value];
-        let width = tracked_width(context, data.ty)?;
-        let is_constant = data.op == Op::Const;
-        let first = if is_constant { Known::constant(width, data.imm) } else { Known::unknown(width) };
-        if self.depth == MAX_DEPTH {
-            return Some(first);
-        }
+        let Some(width) = tracked_width(context, data.ty) else { return 0 };
         if value.index() >= self.places.len() {
-            self.facts.reserve(function.value_count() / 2);
-            self.places.resize(function.value_count() * 3 / 2, 0);
+            self.make_room(function.value_count());
         }
+        let is_constant = data.op == Op::Const;
+        self.facts.push(if is_constant { Known::constant(width, data.imm) } else { Known::unknown(width) });
         let place = self.facts.len();
-        self.facts.push(first);
-        self.places[value.index()] = place as u32 + 1;
-        if !is_constant {
+        if self.depth < MAX_DEPTH {
+            self.places[value.index()] = place as u32;
             self.depth += 1;
-            self.facts[place] = self.transfer(function, context, value, width).unwrap_or(first);
+            if !is_constant && let Some(known) = self.transfer(function, context, value, width) {
+                self.facts[place - 1] = known;
+            }
             self.depth -= 1;
         }
-        Some(self.facts[place])
+        place as u32
+    }
+
+    fn make_room(&mut self, values: usize) {
+        if self.places.capacity() == 0 {
+            self.places.reserve(4 * values);
+            self.facts.reserve(values);
+        }
+        self.places.resize(values + 16, 0);
     }
 
     fn transfer(&mut self, function: &Function, context: &Context, value: Value, width: u32) -> Option<Known> {

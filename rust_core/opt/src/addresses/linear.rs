@@ -40,6 +40,17 @@ pub fn sort_terms(terms: &mut [Term], is_less: &dyn Fn(&Term, &Term) -> bool) {
     }
 }
 
+/// The pointer that all offsets are added to, unless that lies far back.
+pub fn root_of(function: &Function, mut pointer: Value) -> Option<Value> {
+    for _ in 0..MAX_STEPS {
+        if function[pointer].op != Op::PtrAdd {
+            return Some(pointer);
+        }
+        pointer = function.arg(pointer, 0);
+    }
+    None
+}
+
 pub struct Linear {
     pub root: Value,
     pub terms: Terms,

@@ -12,7 +12,7 @@ use amdgpu_ir::{
     Uniformity, Value,
 };
 use emit::Emitter;
-use linear::{Classes, Decomposer, Extension, Factor, Linear, Term, Terms, proven_flags, sort_terms};
+use linear::{Classes, Decomposer, Extension, Factor, Linear, Term, Terms, proven_flags, root_of, sort_terms};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Deserialize;
 
@@ -206,18 +206,32 @@ impl<'a> Splitter<'a> {
 
     /// Each access's group and constant, and whether any group has accesses from different pointers.
     fn group(&mut self, accesses: &[Value]) -> (Vec<(usize, i64)>, bool) {
-        let mut numbers = FxHashMap::with_capacity_and_hasher(accesses.len().min(14), FxBuildHasher);
-        // For each pointer, one more than its place among the decomposed.
-        let mut seen = vec![0u32; self.function.value_count()];
-        let (mut decomposed, mut places) = (Vec::with_capacity(accesses.len()), Vec::with_capacity(accesses.len()));
+        // For each pointer, one more than its place among them. For each root, how many pointers it has.
+        let mut seen = vec![(0u32, 0u32); self.function.value_count()];
+        let (mut pointers, mut places) = (Vec::with_capacity(accesses.len()), Vec::with_capacity(accesses.len()));
         for &access in accesses {
             let (pointer, offset) = self.function.split_constant_offset(self.context, self.function.arg(access, 0));
-            if seen[pointer.index()] == 0 {
-                let Linear { root, terms, constant } = self.decompose(self.site(access, false), pointer);
-                decomposed.push((*numbers.entry((root, terms)).or_insert(self.groups.len()), constant));
-                seen[pointer.index()] = decomposed.len() as u32;
+            if seen[pointer.index()].0 == 0 {
+                let root = root_of(self.function, pointer);
+                root.into_iter().for_each(|root| seen[root.index()].1 += 1);
+                pointers.push((pointer, root, None));
+                seen[pointer.index()].0 = pointers.len() as u32;
             }
-            let (number, constant): (usize, i64) = decomposed[seen[pointer.index()] as usize - 1];
+            places.push((seen[pointer.index()].0 as usize - 1, offset));
+        }
+        let mut numbers = FxHashMap::default();
+        for (&access, place) in accesses.iter().zip(&mut places) {
+            let ((pointer, root, found), offset) = (&mut pointers[place.0], place.1);
+            let (number, constant): (usize, i64) = *found.get_or_insert_with(|| {
+                if root.is_some_and(|root| seen[root.index()].1 == 1) {
+                    return (self.groups.len(), 0);
+                }
+                if numbers.capacity() == 0 {
+                    numbers = FxHashMap::with_capacity_and_hasher(accesses.len().min(14), FxBuildHasher);
+                }
+                let Linear { root, terms, constant } = self.decompose(self.site(access, false), *pointer);
+                (*numbers.entry((root, terms)).or_insert(self.groups.len()), constant)
+            });
             let (constant, dominators) = (constant.wrapping_add(offset), &self.flow.dominators);
             let block = self.function.block_of(access).expect("the access stands in a block");
             if number == self.groups.len() {
@@ -230,9 +244,9 @@ impl<'a> Splitter<'a> {
             }
             group.count += 1;
             (group.least, group.greatest) = (group.least.min(constant), group.greatest.max(constant));
-            places.push((number, constant));
+            *place = (number, constant);
         }
-        (places, decomposed.len() > self.groups.len())
+        (places, pointers.len() > self.groups.len())
     }
 
     fn rewrite(&mut self, access: Value, number: usize, constant: i64) {

@@ -2,7 +2,7 @@
 
 use amdgpu_ir::{
     Access, AddressSpace, Builder, Context, Error, Flags, Function, KernelArgument, Op, Parameter, ParameterFlags,
-    Result, Type, Types, Value, ValueList,
+    Result, Type, Types, Value, ValueData, ValueList,
 };
 
 use super::LoweringTarget;
@@ -49,12 +49,18 @@ pub fn lower_kernel_arguments(function: &mut Function, context: &mut Context, ta
 }
 
 fn lower(function: &mut Function, context: &mut Context, target: &LoweringTarget) -> Result<()> {
+    let casts = global_casts(function);
     let (params, old) = take_parameters(function);
     let end = lay_out(function, &context.types, &params)?;
-    let reads: Vec<Value> = function.insts_with(Op::Intrinsic).collect();
-    let is_read = |id| reads.iter().any(|&read| function.intrinsic(read) == Some(id));
-    let taken = 2 + 2 * target.user_sgpr_inputs.iter().filter(|&&id| is_read(id)).count() as u32;
-    let room = target.preload_sgprs.saturating_sub(taken);
+    let (mut reads, mut inputs) = (ValueList::new(), 0u32);
+    for read in function.values_with(Op::Intrinsic).filter(|&read| function.block_of(read).is_some()) {
+        let id = function.intrinsic(read).expect("it is an intrinsic");
+        inputs |= target.user_sgpr_inputs.iter().position(|&input| input == id).map_or(0, |index| 1 << index);
+        if id == target.intrinsics.static_lds_size || id == target.intrinsics.hidden_arguments_pointer {
+            reads.push(read);
+        }
+    }
+    let room = target.preload_sgprs.saturating_sub(2 + 2 * inputs.count_ones());
 
     let first = function.first_after_phis(function.entry());
     let b = &mut Builder::before(function, context, first);
@@ -63,8 +69,9 @@ fn lower(function: &mut Function, context: &mut Context, target: &LoweringTarget
     for (index, (param, old)) in params.iter().zip(old).enumerate() {
         let KernelArgument { offset, size, .. } = b.function.layout.arguments[index];
         is_preloading &= can_preload(&b.context.types, param) && offset + size <= 4 * room;
+        let ty = if casts[index].is_some() { Type::GLOBAL_PTR } else { param.ty };
         let value = if is_preloading {
-            preload(b, param.ty, offset, size)
+            preload(b, ty, offset, size)
         } else {
             let address = b.offset_pointer(segment, offset.into(), Flags::IN_BOUNDS | Flags::NUW);
             let access = Access {
@@ -74,14 +81,14 @@ fn lower(function: &mut Function, context: &mut Context, target: &LoweringTarget
             };
             match by_reference(param) {
                 Some(_) => b.cast(Op::AddrSpaceCast, address, param.ty),
-                None => b.load(param.ty, address, access),
+                None => b.load(ty, address, access),
             }
         };
         b.function.replace(old, value);
     }
 
     let mut hidden = None;
-    for read in reads {
+    for &read in reads.iter().rev() {
         let id = b.function.intrinsic(read);
         if id == Some(target.intrinsics.static_lds_size) {
             let size = b.int(b.ty(read), b.function.layout.lds_bytes.into());
@@ -91,7 +98,23 @@ fn lower(function: &mut Function, context: &mut Context, target: &LoweringTarget
             b.function.replace(read, pointer);
         }
     }
+    casts.into_iter().flatten().for_each(|cast| function.replace(cast, function.arg(cast, 0)));
     Ok(())
+}
+
+/// For each flat parameter, the cast to a global pointer that is its only use. It is read as that type at once.
+fn global_casts(function: &Function) -> Vec<Option<Value>> {
+    let mut casts = vec![None; function.params.len()];
+    for cast in function.values_with(Op::AddrSpaceCast).filter(|&cast| function[cast].ty == Type::GLOBAL_PTR) {
+        let source = function.arg(cast, 0);
+        let ValueData { op, ty, imm, .. } = function[source];
+        if (op, ty, function.use_count(source)) == (Op::Param, Type::FLAT_PTR, 1)
+            && by_reference(&function.params[imm as usize]).is_none()
+        {
+            casts[imm as usize] = Some(cast);
+        }
+    }
+    casts
 }
 
 fn by_reference(param: &Parameter) -> Option<Type> {
@@ -144,8 +167,10 @@ fn describe(types: &Types, param: &Parameter, offset: u32, size: u32) -> KernelA
 
 fn add_hidden_arguments(b: &mut Builder, segment: Value, start: u32) -> Value {
     let (function, prints) = (&mut *b.function, !b.context.printf_formats.is_empty());
-    let wanted = (HIDDEN_ARGUMENTS.iter())
-        .filter(|(kind, .., veto)| function.attributes.get(veto).is_none() && (prints || *kind != PRINTF_BUFFER));
+    let is_vetoed = |veto: &str| !veto.is_empty() && function.attributes.get(veto).is_some();
+    let wanted =
+        HIDDEN_ARGUMENTS.iter().filter(|(kind, .., veto)| !is_vetoed(veto) && (prints || *kind != PRINTF_BUFFER));
+    function.layout.arguments.reserve(HIDDEN_ARGUMENTS.len());
     function.layout.arguments.extend(wanted.map(|&(value_kind, offset, size, _)| KernelArgument {
         offset: start + offset,
         size,

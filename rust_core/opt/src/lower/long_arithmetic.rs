@@ -7,6 +7,9 @@ use super::flow;
 
 const OVERFLOWS: [Op; 4] = [Op::UAddOverflow, Op::SAddOverflow, Op::USubOverflow, Op::SSubOverflow];
 
+/// All that [`is_needed`] takes if no vector has elements of over 64 bits.
+pub const SCALAR_OPS: &[Op] = &[Op::FRem, Op::PowI, Op::UDiv, Op::SDiv, Op::URem, Op::SRem, Op::FShl, Op::FShr];
+
 pub fn is_needed(function: &Function, types: &Types, inst: Value) -> bool {
     use Op::*;
     let op = function[inst].op;

@@ -17,7 +17,7 @@ mod types;
 mod waterfall;
 mod wave;
 
-use amdgpu_ir::{Builder, Context, Function, Op, OpKind, Result, Value, tabulated};
+use amdgpu_ir::{Builder, Context, Function, Op, Result, Value};
 pub use calls::lower_calls;
 pub use expand::{expand_before_types, expand_operations};
 pub use kernel_arguments::lower_kernel_arguments;
@@ -37,19 +37,9 @@ pub fn expand_to_control_flow(function: &mut Function, context: &mut Context, ta
         Intrinsic => target.wave_reduction(function, &context.types, inst).is_some(),
         _ => long_arithmetic::is_needed(function, &context.types, inst),
     };
-    let is_too_simple = |op: Op| {
-        tabulated!(op, |op| {
-            matches!(op, Add | Sub | Mul | Shl | LShr | AShr | And | Or | Xor | FAdd | FSub | FMul | FDiv)
-                || matches!(
-                    op,
-                    Trunc | ZExt | SExt | FpTrunc | FpExt | Bitcast | AddrSpaceCast | Build | Concat | Slice
-                )
-                || matches!(op.kind(), OpKind::Leaf | OpKind::Special | OpKind::Terminator)
-                    && !matches!(op, Switch | AtomicRmw | CmpXchg | Alloca | Intrinsic)
-        })
-    };
-    let has_candidate = |&op: &Op| !is_too_simple(op) && function.values_with(op).any(|inst| is_candidate(&inst));
-    if !function.made_ops().iter().any(has_candidate) {
+    const SUSPECTS: &[Op] = &[Switch, MemCopy, MemMove, MemSet, AtomicRmw, CmpXchg, Alloca, Intrinsic];
+    let has_candidate = |&op: &Op| function.values_with(op).any(|inst| is_candidate(&inst));
+    if !context.types.has_wide_elements() && !SUSPECTS.iter().chain(long_arithmetic::SCALAR_OPS).any(has_candidate) {
         return Ok(());
     }
     let candidates: Vec<Value> = function.all_insts().filter(is_candidate).collect();

@@ -21,6 +21,10 @@ pub fn make_operands_uniform(function: &mut Function, context: &mut Context, tar
             .filter(|&(index, arg)| mask >> index & 1 != 0 && !function[arg].op.is_constant())
             .collect::<SmallVec<[_; 4]>>()
     };
+    let has_scalar_operands = |inst: Value| scalar_operands(function, context, inst) != 0;
+    if !function.has_made(Op::Call) && !function.values_with(Op::Intrinsic).any(has_scalar_operands) {
+        return;
+    }
     let flow = function.control_flow();
     let mut checked = SmallVec::<[Value; 8]>::new();
     let mut is_doubtful = |&(_, arg): &(usize, Value)| {

@@ -10,7 +10,7 @@ use amdgpu_ir::{
     Block, Builder, Context, Dominators, EntityRef, Error, Function, Induction, KnownBits, Op, Result, Type, Value,
     ValueData, swap_constant_to_right,
 };
-use amdgpu_rewrite::{Facts, Replacement, RuleSet};
+use amdgpu_rewrite::{Facts, Outline, Replacement, RuleSet};
 use memory::Memory;
 use table::ValueTable;
 
@@ -112,6 +112,22 @@ impl Facts for Knowledge<'_> {
     }
 }
 
+/// What is worth trying on an instruction. They are found together, so that most instructions take one branch.
+#[derive(Clone, Copy, Default)]
+struct Chances {
+    operands: bool,
+    ranges: bool,
+    new_rules: bool,
+    folds: bool,
+}
+
+impl Chances {
+    #[inline]
+    fn any(self) -> bool {
+        self.operands | self.ranges | self.new_rules | self.folds
+    }
+}
+
 struct Simplifier<'a> {
     function: &'a mut Function,
     context: &'a mut Context,
@@ -163,13 +179,8 @@ impl Simplifier<'_> {
     fn visit(&mut self, block: Block, inst: Value) -> Result<bool> {
         let (newest, has_changed) = self.function.refresh(inst);
         let (op, dominators) = (self.function[inst].op, self.dominators);
-        if has_changed & op.is_arithmetic()
-            && let Some(simpler) = self.fold(inst)
-        {
-            self.function.replace(inst, simpler);
-            return Ok(true);
-        }
-        if self.apply_rules(self.rules.new, inst)? || has_changed && self.apply_rules(self.rules.folds, inst)? {
+        let chances = self.chances(inst, has_changed);
+        if chances.any() && self.improve(inst, chances)? {
             return Ok(true);
         }
         let is_above = |other| other == block || dominators.dominates(other, block);
@@ -215,13 +226,40 @@ impl Simplifier<'_> {
         }
     }
 
-    fn fold(&mut self, inst: Value) -> Option<Value> {
+    #[inline]
+    fn chances(&self, inst: Value, has_changed: bool) -> Chances {
         let (function, data) = (&*self.function, &self.function[inst]);
+        let outline = Outline::of(function, inst);
+        let may_match = |rules: Option<&RuleSet<Replacement>>| rules.is_some_and(|rules| rules.may_match(outline));
+        let new_rules = may_match(self.rules.new);
+        if !has_changed {
+            return Chances { new_rules, ..Chances::default() };
+        }
         let defies =
             |[left, right, _]: [Value; 3]| function.defies_folding(data.op, left, right, data.arg_count() == 1);
-        let is_final = data.arg_count() != 0 && data.refreshed_args().is_some_and(defies);
-        let folded = if is_final { None } else { self.fold_operands(inst) };
-        folded.or_else(|| ranges::simplify(self.function, self.context, &mut self.bits, inst, self.stage))
+        let operands = data.op.is_arithmetic() & !function.short_args(inst).is_some_and(defies);
+        Chances { operands, ranges: ranges::may_simplify(data.op), new_rules, folds: may_match(self.rules.folds) }
+    }
+
+    /// Returns whether the instruction has gone.
+    #[inline(never)]
+    fn improve(&mut self, inst: Value, chances: Chances) -> Result<bool> {
+        let mut simpler = if chances.operands { self.fold_operands(inst) } else { None };
+        if chances.ranges && simpler.is_none() {
+            simpler = ranges::simplify(self.function, self.context, &mut self.bits, inst, self.stage);
+        }
+        if let Some(simpler) = simpler {
+            self.function.replace(inst, simpler);
+            return Ok(true);
+        }
+        for (has_chance, rules) in [(chances.new_rules, self.rules.new), (chances.folds, self.rules.folds)] {
+            if let Some(rules) = rules.filter(|_| has_chance)
+                && self.apply_rule(rules, inst)?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn fold_operands(&mut self, inst: Value) -> Option<Value> {
@@ -257,12 +295,6 @@ impl Simplifier<'_> {
             self.function.set_arg(branch, 0, condition);
             self.has_removed = true;
         }
-    }
-
-    #[inline(always)]
-    fn apply_rules(&mut self, rules: Option<&RuleSet<Replacement>>, inst: Value) -> Result<bool> {
-        let rules = rules.filter(|rules| rules.has_rules_for(self.function[inst].op, self.function[inst].imm));
-        rules.map_or(Ok(false), |rules| self.apply_rule(rules, inst))
     }
 
     fn apply_rule(&mut self, rules: &RuleSet<Replacement>, inst: Value) -> Result<bool> {

@@ -23,7 +23,7 @@ pub fn simplify(
     inst: Value,
     stage: Stage,
 ) -> Option<Value> {
-    let op = Some(function[inst].op).filter(|&op| may_simplify(op))?;
+    let op = function[inst].op;
     let is_tracked = |ty| {
         matches!(ty, Type::I32 | Type::I64)
             || ty != Type::I1 && context.types.is_int(ty) && context.types.bits(ty) <= 64

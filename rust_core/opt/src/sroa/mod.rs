@@ -18,7 +18,7 @@ const MAX_ACCESS_BYTES: u64 = 1024;
 const MAX_ROUNDS: usize = 8;
 
 pub fn replace_allocas(function: &mut Function, context: &mut Context) {
-    if function.insts_with(Op::Alloca).next().is_none() {
+    if function.values_with(Op::Alloca).next().is_none() {
         return;
     }
     function.remove_unreachable_blocks();

@@ -103,6 +103,10 @@ impl Legalizer<'_> {
         let bits = self.bits(ty);
         let layout: Rc<[Leaf]> = match *self.b.context.types.data(ty) {
             _ if bits == 0 => Rc::new([]),
+            TypeData::Vector(element, count) if self.bits(element) <= 64 => {
+                let leaf = self.whole_leaf(element);
+                (0..count).map(|index| Leaf { start: index * leaf.bits, ..leaf }).collect()
+            }
             TypeData::Vector(element, count) => {
                 let (inner, stride) = (self.layout(element), self.bits(element));
                 (0..count).flat_map(|index| shifted(&inner, index * stride)).collect()
@@ -120,7 +124,7 @@ impl Legalizer<'_> {
                 .map(|start| Leaf { carrier: Type::I64, bits: (bits - start).min(64), start })
                 .collect(),
         };
-        self.layouts.resize(self.layouts.len().max(index + 1), None);
+        self.layouts.resize(self.b.context.types.count().min(64).max(self.layouts.len()).max(index + 1), None);
         self.layouts[index] = Some(layout.clone());
         layout
     }

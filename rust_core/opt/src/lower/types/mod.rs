@@ -18,7 +18,8 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use amdgpu_ir::{
-    Builder, Context, Error, Flags, Function, Op, Position, Result, SecondaryMap, Type, Value, ValueList, tabulated,
+    Builder, Context, Error, Flags, Function, Op, PackedOption, Position, Result, SecondaryMap, Type, Value, ValueList,
+    tabulated,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -62,11 +63,12 @@ impl Scalar {
 }
 
 /// What stands for a value of the input.
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 struct Dissolved {
-    lanes: Option<Range<u32>>,
+    /// Where its lanes start and end in the pool. The end is zero until they are known.
+    lanes: (u32, u32),
     /// All its bits in one legal value, once something has needed that.
-    register: Option<Value>,
+    register: PackedOption<Value>,
 }
 
 struct Legalizer<'a> {
@@ -115,7 +117,9 @@ pub fn legalize_types(function: &mut Function, context: &mut Context, target: &L
         let mut cursor = if is_entry { Some(first) } else { legalizer.b.function.first(block) };
         while let Some(inst) = cursor {
             cursor = legalizer.b.function.next(inst);
-            if !legalizer.is_legal(inst) {
+            if is_wide_shift(legalizer.b.function, inst) {
+                narrow_constant_count(legalizer.b.function, inst);
+            } else if !legalizer.is_legal(inst) {
                 // An element of a vector, of which nothing was known, may now turn out to be a known scalar.
                 let op = legalizer.b.function[inst].op;
                 if matches!(op, Op::ExtractElement | Op::ExtractValue | Op::Bitcast | Op::Freeze)
@@ -133,6 +137,20 @@ pub fn legalize_types(function: &mut Function, context: &mut Context, target: &L
     legalizer.obsolete.iter().for_each(|&inst| legalizer.b.function.erase(inst));
     function.keep_known_bits(known);
     Ok(())
+}
+
+#[inline]
+fn is_wide_shift(function: &Function, inst: Value) -> bool {
+    matches!(function[inst].op, Op::Shl | Op::LShr | Op::AShr) & (function[inst].ty == Type::I64)
+}
+
+/// Nearly every address has such a shift, and a rule would build it anew.
+fn narrow_constant_count(function: &mut Function, shift: Value) {
+    if let Some(count) = function.as_constant(function.arg(shift, 1)) {
+        let count = function.constant(Type::I32, count & 0xffff_ffff);
+        function.set_arg(shift, 1, count);
+        function[shift].flags = Flags::empty();
+    }
 }
 
 impl Legalizer<'_> {
@@ -263,7 +281,7 @@ impl Legalizer<'_> {
     fn record(&mut self, value: Value, lanes: &[Lane]) -> Range<usize> {
         let start = self.pool.len();
         self.pool.extend_from_slice(lanes);
-        self.dissolved[value].lanes = Some(start as u32..self.pool.len() as u32);
+        self.dissolved[value].lanes = (start as u32, self.pool.len() as u32);
         start..self.pool.len()
     }
 
@@ -273,8 +291,8 @@ impl Legalizer<'_> {
             self.pool.push(Lane::of(value));
             return self.pool.len() - 1..self.pool.len();
         }
-        if let Some(span) = &self.dissolved[value].lanes {
-            return span.start as usize..span.end as usize;
+        if let (start, end @ 1..) = self.dissolved[value].lanes {
+            return start as usize..end as usize;
         }
         let lanes = self.constant_lanes(value);
         self.record(value, &lanes)

@@ -12,13 +12,13 @@ impl Legalizer<'_> {
         if self.is_whole(ty) {
             return value;
         }
-        if let Some(register) = self.dissolved[value].register {
+        if let Some(register) = self.dissolved[value].register.expand() {
             return register;
         }
         let (row, register_type, bits) = (self.row_of(value), self.register_type(ty), self.bits(ty));
         let register = self.at_definition(value, |this| this.assemble(&row, 0, bits, register_type));
         // A constant is put together where it is used.
-        self.dissolved[value].register = (!self.b.function[value].op.is_constant()).then_some(register);
+        self.dissolved[value].register = (!self.b.function[value].op.is_constant()).then_some(register).into();
         register
     }
 
@@ -118,7 +118,7 @@ impl Legalizer<'_> {
         }
         let result = self.emit(operation, ty, &registers);
         let lanes = self.split_register(result, data.ty);
-        self.dissolved[inst].register = Some(result);
+        self.dissolved[inst].register = result.into();
         self.define(inst, &lanes);
     }
 
@@ -137,7 +137,7 @@ impl Legalizer<'_> {
             self.b.function.params[index].ty = self.passed_type(ty);
             let new = self.b.function.param(index);
             let lanes = self.split_register(new, ty);
-            self.dissolved[old].register = Some(new);
+            self.dissolved[old].register = new.into();
             self.define(old, &lanes);
         }
         Ok(())

@@ -29,17 +29,18 @@ impl Legalizer<'_> {
         if let Some(lanes) = self.member_lanes(self.b.ty(whole), index) {
             self.pool[span.start..][lanes].copy_from_slice(&new);
         }
-        self.dissolved[inst].lanes = Some(span.start as u32..span.end as u32);
+        self.dissolved[inst].lanes = (span.start as u32, span.end as u32);
         self.obsolete.push(inst);
     }
 
     pub(super) fn shuffle(&mut self, ty: Type, left: Value, right: Value, mask: Value) -> Lanes {
         let (left, right) = (self.span(left), self.span(right));
-        let stride = self.layout(self.b.context.types.scalar(ty)).len();
-        let mut lanes = Lanes::new();
+        let stride = self.bits(self.b.context.types.scalar(ty)).div_ceil(64) as usize;
+        let mut lanes = Lanes::with_capacity(stride * self.b.context.types.member_count(ty) as usize);
         for index in 0..self.b.context.types.member_count(ty) {
             let picked = self.b.mask_element(mask, index).map(|picked| picked as usize * stride);
             match picked.and_then(|picked| left.clone().chain(right.clone()).nth(picked)) {
+                Some(first) if stride == 1 => lanes.push(self.pool[first]),
                 Some(first) => lanes.extend_from_slice(&self.pool[first..first + stride]),
                 None => lanes.resize(lanes.len() + stride, self.undefined),
             }
