@@ -25,7 +25,7 @@ pub struct Module {
     pub functions: PrimaryMap<FunctionId, Function>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Context {
     pub types: Types,
     pub symbols: PrimaryMap<SymbolId, Symbol>,
@@ -43,7 +43,19 @@ pub struct Context {
 
 impl Module {
     pub fn new(intrinsics: Arc<IntrinsicTable>) -> Module {
-        Module { context: Context { intrinsics, ..Context::default() }, functions: PrimaryMap::new() }
+        let context = Context {
+            types: Types::default(),
+            symbols: PrimaryMap::new(),
+            intrinsics,
+            asms: PrimaryMap::new(),
+            strings: Vec::new(),
+            printf_formats: Vec::new(),
+            diagnostics: Vec::new(),
+            sources: Sources::default(),
+            triple: None,
+            code_object_version: None,
+        };
+        Module { context, functions: PrimaryMap::new() }
     }
 }
 

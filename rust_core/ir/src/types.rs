@@ -25,6 +25,20 @@ pub enum TypeData {
     Struct { fields: Box<[Type]>, packed: bool },
 }
 
+impl TypeData {
+    /// Seldom the same for two types, and quicker to compare.
+    fn fingerprint(&self) -> u32 {
+        match *self {
+            TypeData::Int(bits) => bits << 16,
+            TypeData::Pointer(space) => u32::from(space.0) << 16 | 1,
+            TypeData::Vector(element, count) => count << 16 | element.0,
+            TypeData::Array(element, count) => (count as u32) << 16 | !element.0 & 0xffff,
+            TypeData::Struct { ref fields, .. } => fields.len() as u32,
+            _ => 0,
+        }
+    }
+}
+
 macro_rules! common_types {
     ($($name:ident = $data:expr,)*) => {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
@@ -77,6 +91,7 @@ const SEARCHED_TYPES: usize = 64;
 #[derive(Clone, Debug)]
 struct Entry {
     data: TypeData,
+    fingerprint: u32,
     bits: u64,
     align: u64,
     field_offsets: Box<[u64]>,
@@ -120,7 +135,9 @@ impl Types {
     }
 
     pub fn intern(&mut self, data: TypeData) -> Type {
-        let searched = self.entries.iter().take(SEARCHED_TYPES).position(|entry| entry.data == data);
+        let fingerprint = data.fingerprint();
+        let is_same = |entry: &Entry| entry.fingerprint == fingerprint && entry.data == data;
+        let searched = self.entries.iter().take(SEARCHED_TYPES).position(is_same);
         if let Some(ty) = searched.map(|index| Type(index as u32)).or_else(|| self.index.get(&data).copied()) {
             return ty;
         }
@@ -169,7 +186,7 @@ impl Types {
                 (round_up(size, align).saturating_mul(8), align)
             }
         };
-        Entry { data, bits, align, field_offsets: field_offsets.into() }
+        Entry { fingerprint: data.fingerprint(), data, bits, align, field_offsets: field_offsets.into() }
     }
 
     #[inline]

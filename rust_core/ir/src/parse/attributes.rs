@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Parsed, Parser, decode};
+use super::{Parsed, Parser, decode, scan};
 use crate::{Attributes, Error, FunctionFlags, Parameter, ParameterFlags, StringAttributes};
 
 /// Function attributes that change nothing here. Only outside braces must they be told from what follows them.
@@ -108,10 +108,20 @@ impl Parser<'_> {
     /// Reads the rest of a group in one go, if it holds only strings with no escapes and is spaced as LLVM prints it.
     fn plain_string_attributes(&mut self) -> Option<StringAttributes> {
         let line = self.text.line().strip_suffix(b" }").filter(|line| memchr::memchr(b'\\', line).is_none())?;
-        let (mut quotes, mut spans, mut end) = (memchr::memchr_iter(b'"', line), Vec::with_capacity(32), 0);
+        let (text, mut spans, mut end) = (&self.text.text[self.text.at..], Vec::with_capacity(32), 0);
+        let (mut quotes, mut scanned) = (0u64, 0);
+        let mut next_quote = || {
+            while quotes == 0 {
+                (scanned < line.len()).then_some(())?;
+                (quotes, scanned) = (scan::places_of(b'"', text[scanned..].first_chunk()?), scanned + 64);
+            }
+            let at = scanned - 64 + quotes.trailing_zeros() as usize;
+            quotes &= quotes - 1;
+            (at < line.len()).then_some(at)
+        };
         let mut string_at = |at: usize| {
-            quotes.next().filter(|&opening| opening == at)?;
-            quotes.next().map(|closing| (at + 1, closing))
+            next_quote().filter(|&opening| opening == at)?;
+            next_quote().map(|closing| (at + 1, closing))
         };
         while end <= line.len() {
             let key = string_at(end)?;
@@ -209,7 +219,8 @@ impl Parser<'_> {
         if !self.attribute_groups.is_sorted() {
             self.attribute_groups.sort_unstable();
         }
-        let mut groups: Vec<Option<Attributes>> = vec![None; self.attribute_groups.len()];
+        let mut groups = Vec::new();
+        groups.resize_with(self.attribute_groups.len(), || None::<Attributes>);
         for (function, number, loc) in std::mem::take(&mut self.group_uses) {
             let index = self.attribute_groups.partition_point(|&(other, _)| other <= number).checked_sub(1);
             let index = (index.filter(|&index| self.attribute_groups[index].0 == number))

@@ -2,26 +2,15 @@
 
 use std::ops::Range;
 
-use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
 
 use super::cursor::Name;
 use super::names::Names;
 use super::{Parsed, Parser};
-use crate::{Block, EntityRef, Error, Flags, Loc, Op, Type, Value, limits};
-
-/// The `i32` and the `i64` constants below 128 that the function has.
-pub(super) struct SmallConstants(pub [[PackedOption<Value>; 128]; 2]);
-
-impl Default for SmallConstants {
-    fn default() -> Self {
-        SmallConstants([[None.into(); 128]; 2])
-    }
-}
+use crate::{Block, EntityRef, Error, Flags, Loc, Op, Type, Value, limits, verify_instruction};
 
 #[derive(Default)]
 pub(super) struct Body<'a> {
-    pub small_constants: SmallConstants,
     /// Absent outside a function.
     pub block: Option<Block>,
     /// While set, instructions go to the top of the entry block, as those for a phi's constants must.
@@ -35,7 +24,7 @@ pub(super) struct Body<'a> {
     /// The labels that terminators and phis name, and which of them belong to each.
     pub label_uses: Vec<(Name<'a>, Loc)>,
     label_users: Vec<(Value, Range<usize>)>,
-    /// Values that the short cut has seen used in a block that they have yet to be shown to dominate.
+    /// Values that are used in a block that they have yet to be shown to dominate.
     far_uses: Vec<(Value, Block)>,
     /// Masked accesses, which need branches.
     pub guarded: Vec<super::expansions::Guarded>,
@@ -142,6 +131,24 @@ impl<'a> Parser<'a> {
         self.body.far_uses.extend(self.body.block.map(|block| (value, block)));
     }
 
+    /// Checks what the general parser has made of a statement, as the short cut does. Phis wait for the body's end.
+    pub(super) fn check_statement(&mut self, first_new: usize) {
+        for value in (first_new..self.function.value_count()).map(Value::new) {
+            let Some(block) = self.function.block_of(value).filter(|_| self.function[value].op != Op::Phi) else {
+                continue;
+            };
+            let mut is_in_order = self.body.block == Some(block);
+            for operand in self.function.args(value) {
+                is_in_order &= self.function[operand].op != Op::Erased && operand < value;
+                if self.function.block_of(operand).is_some_and(|home| home != block) {
+                    self.body.far_uses.push((operand, block));
+                }
+            }
+            self.is_in_doubt |=
+                !is_in_order || verify_instruction(&self.module.context, &self.function, value).is_err();
+        }
+    }
+
     fn fill_placeholder(&mut self, name: Name, placeholder: Value, value: Value) -> Parsed<()> {
         let earlier = self.function[placeholder];
         if earlier.op != Op::Erased {
@@ -166,11 +173,11 @@ impl<'a> Parser<'a> {
         self.body.label_users.push((user, start..self.body.label_uses.len()));
     }
 
-    /// Forgets the last function's names and constants.
+    /// Forgets the last function's names.
     pub(super) fn reset_body(&mut self) {
         let body = &mut self.body;
         body.earlier_values += self.function.value_count();
-        (body.small_constants, body.block, body.last_hoisted, body.next_number) = (<_>::default(), None, None, 0);
+        (body.block, body.last_hoisted, body.next_number) = (None, None, 0);
         body.values.clear();
         body.labels.clear();
         body.placeholders.clear();
@@ -179,18 +186,21 @@ impl<'a> Parser<'a> {
         body.far_uses.clear();
     }
 
+    /// Leaves room for what lowering adds too. A struct's brace makes the guess low, which only costs a move.
+    pub(super) fn reserve_body(&mut self) {
+        let length = memchr::memchr(b'}', &self.text.text[self.text.at..]).unwrap_or(0);
+        self.function.reserve((length / 14 + 64).min(1 << 18));
+        self.body.values.expected = (length / 48).min(1 << 17);
+        self.body.label_uses.reserve((length / 128).min(1 << 15));
+        self.body.far_uses.reserve((length / 64).min(1 << 16));
+        self.body.label_users.reserve((length / 256).min(1 << 14));
+    }
+
     pub(super) fn function_body(&mut self) -> Parsed<()> {
         self.text.expect(b'{')?;
-        // Room for what lowering adds too. A struct's brace makes the guess low, which only costs a move.
-        let length = memchr::memchr(b'}', &self.text.text[self.text.at..]).unwrap_or(0);
-        self.function.reserve((length / 20 + 64).min(1 << 16));
-        self.body.values.expected = (length / 64).min(1 << 16);
-        self.body.label_uses.reserve((length / 256).min(1 << 12));
-        self.body.far_uses.reserve((length / 128).min(1 << 12));
-        self.body.label_users.reserve((length / 512).min(1 << 12));
         loop {
             self.block()?;
-            while self.text.eat_word("uselistorder") {
+            while self.text.peek() == b'u' && self.text.eat_word("uselistorder") {
                 self.text = self.text.moved_to(self.text.line_end());
             }
             if self.text.eat(b'}') {
@@ -201,7 +211,7 @@ impl<'a> Parser<'a> {
 
     fn block(&mut self) -> Parsed<()> {
         self.loc = self.text.loc();
-        let (block, label) = (self.function.add_block(), self.text.label());
+        let (block, label) = (self.function.add_block(), self.block_label());
         let name = self.name_or_number(label);
         if self.body.labels.insert(name, block.index()).is_some() {
             return Err(self.fail(format!("the label '{name}' is defined twice")));
@@ -226,15 +236,18 @@ impl<'a> Parser<'a> {
         let targets: Vec<Block> = self.body.label_uses.iter().map(find).collect::<Result<_, _>>()?;
         self.add_edges(&targets)?;
         self.order_phi_operands(&targets)?;
-        self.guard_accesses();
+        if !self.body.guarded.is_empty() {
+            self.is_in_doubt = true;
+            self.guard_accesses();
+        }
         // Code that cannot run may use a value in its own definition, which no pass expects.
         self.function.remove_unreachable_blocks();
         self.is_in_doubt |= !self.are_uses_dominated();
         Ok(())
     }
 
-    /// Checks what the short cut could not know of an instruction when it read it.
-    fn are_uses_dominated(&mut self) -> bool {
+    /// Checks what could not be known of an instruction when it was read.
+    fn are_uses_dominated(&self) -> bool {
         let (flow, function) = (self.function.control_flow(), &self.function);
         let reaches = |value: Value, block: Block| {
             function.block_of(value).is_none_or(|home| home == block || flow.dominators.dominates(home, block))
@@ -247,15 +260,8 @@ impl<'a> Parser<'a> {
                     && function.args(phi).zip(&function[block].preds).all(|(value, &pred)| reaches(value, pred))
             })
         };
-        let users = || self.body.label_users.iter().map(|&(user, _)| user);
-        let is_dominated = self.body.far_uses.iter().all(|&(value, block)| reaches(value, block))
-            && users().filter(|&user| is_phi(user)).all(is_good_phi);
-        for user in users() {
-            if self.function[user].op == Op::Phi {
-                self.function.settle_inst(user);
-            }
-        }
-        is_dominated
+        self.body.far_uses.iter().all(|&(value, block)| reaches(value, block))
+            && self.body.label_users.iter().all(|&(user, _)| !is_phi(user) || is_good_phi(user))
     }
 
     fn add_edges(&mut self, targets: &[Block]) -> Parsed<()> {

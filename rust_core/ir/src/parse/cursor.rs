@@ -329,6 +329,13 @@ impl<'a> Cursor<'a> {
     pub fn skip_brackets(&mut self) -> Parsed<()> {
         let (opening, mut depth) = (*self, 0usize);
         loop {
+            if depth > 0 {
+                let length = scan::run_length(!scan::may_nest(self.eight_at(self.at)));
+                self.at += length;
+                if length == 8 {
+                    continue;
+                }
+            }
             match self.peek() {
                 b'(' | b'[' | b'{' => depth += 1,
                 b')' | b']' | b'}' if depth == 1 => break,

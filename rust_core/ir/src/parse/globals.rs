@@ -107,6 +107,9 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn finish_symbols(&mut self) -> Parsed<()> {
+        if self.implied_declarations.is_empty() && self.awaited_symbols.is_empty() && self.aliases.is_empty() {
+            return Ok(());
+        }
         std::mem::take(&mut self.implied_declarations).into_iter().for_each(|function| self.add_function(function));
         if let Some((&symbol, name)) = self.awaited_symbols.iter().min_by_key(|(symbol, _)| **symbol) {
             let loc = self.module.context.symbols[symbol].loc;
@@ -213,16 +216,23 @@ impl<'a> Parser<'a> {
         }
         let (prefix, is_kernel, result) = self.function_prefix()?;
         let name = self.text.name_after(b'@')?;
-        self.reset_body();
-        self.function = Function::new(SymbolId::new(0), Vec::new(), result);
-        self.function.loc = loc;
+        if self.function.value_count() > 0 {
+            self.take_function();
+        }
+        (self.function.result, self.function.loc) = (result, loc);
+        if has_body {
+            self.reserve_body();
+        }
         self.function.attributes.flags.set(FunctionFlags::KERNEL, is_kernel);
         self.parameters(has_body)?;
         let is_intrinsic = matches!(name, Name::Text(text) if super::intrinsics::is_reserved(text));
         self.function_suffix(has_body, is_intrinsic)?;
         match is_intrinsic {
             true if has_body => return Err(self.fail(format!("the intrinsic '@{name}' cannot be defined"))),
-            true => return Ok(()),
+            true => {
+                self.take_function();
+                return Ok(());
+            }
             false if is_kernel && result != Type::VOID => return Err(self.fail("a kernel must return 'void'")),
             false => {}
         }
@@ -231,10 +241,15 @@ impl<'a> Parser<'a> {
         if has_body {
             self.function_body()?;
         }
-        self.reset_body();
-        let function = std::mem::replace(&mut self.function, Function::new(symbol, Vec::new(), Type::VOID));
+        let function = self.take_function();
         self.add_function(function);
         Ok(())
+    }
+
+    /// Leaves an empty one.
+    fn take_function(&mut self) -> Function {
+        self.reset_body();
+        std::mem::replace(&mut self.function, Function::new(SymbolId::new(0), Vec::new(), Type::VOID))
     }
 
     /// All before a function's name: its linkage, whether it is a kernel, and its result.
@@ -267,7 +282,6 @@ impl<'a> Parser<'a> {
     fn parameters(&mut self, has_body: bool) -> Parsed<()> {
         self.text.expect(b'(')?;
         self.function.params.reserve(8);
-        self.function.reserve(if has_body { 16 } else { 0 });
         while self.text.has_item(b')', self.function.params.is_empty())? {
             if self.text.ahead() == b"..." {
                 if self.function.is_kernel() {

@@ -5,8 +5,14 @@ use crate::{AddressSpace, Initializer, Op, StoredAddress, SymbolId, SymbolKind, 
 
 impl Parser<'_> {
     pub(super) fn initializer(&mut self, ty: Type) -> Parsed<Initializer> {
-        let is_undefined = matches!(self.text.peek_word(), b"undef" | b"poison");
-        let mut initializer = Initializer { is_undefined, ..Initializer::default() };
+        let word = self.text.peek_word();
+        let mut initializer =
+            Initializer { is_undefined: matches!(word, b"undef" | b"poison"), ..Initializer::default() };
+        let is_zero = word == b"zeroinitializer" || word == b"0" && ty == Type::I8;
+        if initializer.is_undefined || is_zero {
+            self.text.advance(word.len());
+            return Ok(initializer);
+        }
         self.initialize(&mut initializer, ty, 0)?;
         self.metadata.initialized_bytes += initializer.bytes.len() as u64;
         Ok(initializer)

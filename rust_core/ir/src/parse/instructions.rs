@@ -26,6 +26,7 @@ impl<'a> Parser<'a> {
 
     /// Returns whether it ends the block.
     pub(super) fn finish_statement(&mut self, name: Option<Name<'a>>, value: Value, first_new: usize) -> Parsed<bool> {
+        self.check_statement(first_new);
         if self.type_of(value) != Type::VOID {
             self.define(name, value)?;
         } else if let Some(name) = name {

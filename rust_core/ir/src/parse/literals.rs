@@ -75,7 +75,7 @@ fn float_bits(text: &str, ty: Type) -> Option<u64> {
 }
 
 /// A float as LLVM prints it, `1.250000e+01` or a double in hexadecimal, and its length.
-fn printed_float(text: &[u8; 19], ty: Type) -> Option<(u64, usize)> {
+pub(super) fn printed_float(text: &[u8; 19], ty: Type) -> Option<(u64, usize)> {
     const POWERS: [f32; 11] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10];
     let ends = |byte: u8| matches!(byte, b',' | b' ' | b'\n' | b')' | b'>');
     let word = |at: usize| u64::from_le_bytes(*text[at..].first_chunk().expect("eight bytes follow"));

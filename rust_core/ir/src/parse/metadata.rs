@@ -1,5 +1,7 @@
 //! Metadata. A node is read only when something that changes the code refers to it.
 
+use smallvec::SmallVec;
+
 use super::cursor::{Cursor, Name};
 use super::names::Names;
 use super::{Parsed, Parser, decode, scan};
@@ -42,6 +44,8 @@ enum Item<'a> {
     Node(usize),
     Other,
 }
+
+type Items<'a> = SmallVec<[Item<'a>; 4]>;
 
 impl Cursor<'_> {
     /// Steps over `, !dbg !3` or `, !tbaa !3`, which change nothing and may follow every instruction.
@@ -141,7 +145,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The items of the node at, or referred to at, this place. A string is its own one item.
-    fn node(&mut self, at: usize) -> Parsed<Vec<Item<'a>>> {
+    fn node(&mut self, at: usize) -> Parsed<Items<'a>> {
         self.text = self.text.moved_to(at);
         if let [b'!', b'0'..=b'9'] = self.text.ahead() {
             let (start, name) = (self.text, self.text.name()?);
@@ -150,7 +154,7 @@ impl<'a> Parser<'a> {
             let at = found.ok_or_else(|| start.error(format!("the metadata '!{name}' is not defined")))?;
             self.text = self.text.moved_to(at);
         }
-        let mut items = Vec::new();
+        let mut items = Items::new();
         match self.text.ahead() {
             b"!\"" => items.push(self.item()?),
             b"!{" => {
@@ -175,6 +179,11 @@ impl<'a> Parser<'a> {
             _ if self.text.eat_word("null") => return Ok(Item::Other),
             _ => {}
         }
+        let (number, length) = self.text.digits(at + 4);
+        if self.text.ahead() == b"i32 " && (1..10).contains(&length) {
+            self.text.advance(4 + length);
+            return Ok(Item::Integer(number));
+        }
         let value = self.typed_operand()?;
         Ok(match (self.type_of(value), self.function.as_constant(value)) {
             (Type::F32, Some(bits)) => Item::Float(f32::from_bits(bits as u32)),
@@ -183,10 +192,10 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// The items of each node that is an item of this one.
-    fn subnodes(&mut self, items: &[Item]) -> Parsed<Vec<Vec<Item<'a>>>> {
+    /// Visits the items of each node that is an item of this one.
+    fn each_subnode(&mut self, items: &[Item], visit: &mut dyn FnMut(&[Item])) -> Parsed<()> {
         let places = items.iter().filter_map(|item| if let &Item::Node(at) = item { Some(at) } else { None });
-        places.take(256).map(|at| self.node(at)).collect()
+        places.take(256).try_for_each(|at| self.node(at).map(|node| visit(&node)))
     }
 
     pub(super) fn apply_metadata(&mut self) -> Parsed<()> {
@@ -194,8 +203,11 @@ impl<'a> Parser<'a> {
             let items = self.node(at)?;
             self.loc = self.text.moved_to(at).loc();
             match purpose {
-                Use::PrintfFormats => self.read_formats(items)?,
-                _ => self.apply_node(function, purpose, items)?,
+                Use::PrintfFormats => self.read_formats(&items)?,
+                Use::ModuleFlags => self.read_module_flags(&items)?,
+                Use::Loop(branch) => self.read_loop(function, branch, &items)?,
+                Use::FenceSpaces(fence) => self.read_fence_spaces(function, fence, &items)?,
+                _ => self.apply_node(function, purpose, &items)?,
             }
         }
         for (function, mut pointer, note) in std::mem::take(&mut self.metadata.annotations) {
@@ -225,8 +237,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn read_formats(&mut self, items: Vec<Item<'a>>) -> Parsed<()> {
-        for item in items {
+    fn read_formats(&mut self, items: &[Item]) -> Parsed<()> {
+        for &item in items {
             if let Item::Node(at) = item
                 && let [Item::String(format)] = self.node(at)?[..]
             {
@@ -236,25 +248,51 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn apply_node(&mut self, id: FunctionId, purpose: Use, items: Vec<Item<'a>>) -> Parsed<()> {
-        use Item::*;
-        let mut nodes = match purpose {
-            Use::Loop(_) | Use::FenceSpaces(_) | Use::ModuleFlags => self.subnodes(&items)?,
-            _ => Vec::new(),
-        };
-        let context = &mut self.module.context;
-        if let Use::ModuleFlags = purpose {
-            for node in nodes {
-                if let [_, String(b"amdhsa_code_object_version" | b"amdgpu_code_object_version"), Integer(version)] =
-                    node[..]
-                {
-                    context.code_object_version.get_or_insert(version as u32 / 100);
-                }
+    fn read_module_flags(&mut self, items: &[Item]) -> Parsed<()> {
+        let mut found = self.module.context.code_object_version;
+        self.each_subnode(items, &mut |node| {
+            if let [
+                _,
+                Item::String(b"amdhsa_code_object_version" | b"amdgpu_code_object_version"),
+                Item::Integer(version),
+            ] = *node
+            {
+                found.get_or_insert(version as u32 / 100);
             }
-            return Ok(());
-        }
+        })?;
+        self.module.context.code_object_version = found;
+        Ok(())
+    }
+
+    fn read_loop(&mut self, id: FunctionId, branch: Value, items: &[Item]) -> Parsed<()> {
+        let mut count = None;
+        self.each_subnode(items, &mut |node| count = count.or_else(|| unroll_count(node)))?;
         let function = &mut self.module.functions[id];
-        match (purpose, &items[..]) {
+        if let Some(block) = function.block_of(branch) {
+            function.set_unroll_count(block, count);
+        }
+        Ok(())
+    }
+
+    fn read_fence_spaces(&mut self, id: FunctionId, fence: Value, items: &[Item]) -> Parsed<()> {
+        let (mut local, mut global) = (false, false);
+        let mut note = |node: &[Item]| {
+            if let [Item::String(b"amdgpu-synchronize-as" | b"amdgpu-as"), Item::String(named)] = *node {
+                (local, global) = (local || named == b"local", global || named == b"global");
+            }
+        };
+        self.each_subnode(items, &mut note)?;
+        note(items);
+        edit_access(&mut self.module.functions[id], fence, |access| {
+            (access.skips_local, access.skips_global) = (global && !local, local && !global);
+        });
+        Ok(())
+    }
+
+    fn apply_node(&mut self, id: FunctionId, purpose: Use, items: &[Item]) -> Parsed<()> {
+        use Item::*;
+        let (context, function) = (&mut self.module.context, &mut self.module.functions[id]);
+        match (purpose, items) {
             (Use::WorkgroupSize, &[Integer(x), Integer(y), Integer(z)]) => {
                 function.attributes.required_workgroup_size = Some([x as u32, y as u32, z as u32]);
             }
@@ -271,26 +309,9 @@ impl<'a> Parser<'a> {
             (Use::Operand(call, _), _) if function[call].op == Op::Intrinsic => {
                 return Err(self.fail("the metadata operand of this intrinsic must be one string"));
             }
-            (Use::Loop(branch), _) => {
-                if let Some(block) = function.block_of(branch) {
-                    function.set_unroll_count(block, nodes.iter().find_map(|node| unroll_count(node)));
-                }
-            }
             (Use::FloatAccuracy(value), &[Float(error)]) => {
                 let needed = if function[value].op == Op::FDiv { 2.5 } else { 2.0 };
                 function[value].flags.set(Flags::RELAXED_ACCURACY, error >= needed);
-            }
-            (Use::FenceSpaces(fence), _) => {
-                nodes.push(items);
-                let names = |space: &[u8]| {
-                    nodes.iter().any(|node| {
-                        matches!(node[..], [String(b"amdgpu-synchronize-as" | b"amdgpu-as"), String(named)] if named == space)
-                    })
-                };
-                let (local, global) = (names(b"local"), names(b"global"));
-                edit_access(function, fence, |access| {
-                    (access.skips_local, access.skips_global) = (global && !local, local && !global);
-                });
             }
             (Use::ExcludedSpaces(value), _) => {
                 let excludes = |range: &[Item]| matches!(range, [Integer(..=5), Integer(6..)]);

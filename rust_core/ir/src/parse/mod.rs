@@ -56,8 +56,9 @@ pub fn parse(module: &mut Module, name: &str, text: &[u8]) -> Result<()> {
     if first_symbol > 0 {
         crate::link::link(module, first_symbol)?;
     }
-    for function in module.functions.values().skip(first_function) {
-        crate::verify::verify_parsed(&module.context, function, is_in_doubt)?;
+    if is_in_doubt {
+        let mut added = module.functions.values().skip(first_function);
+        added.try_for_each(|function| crate::verify::verify_insts(&module.context, function))?;
     }
     crate::link::check_calls(module)
 }
@@ -74,7 +75,7 @@ struct Parser<'a> {
     depth: u32,
     /// Whether the text has had one such as `b32`.
     has_byte_types: bool,
-    /// Whether the verifier has to look even at the instructions that are settled.
+    /// Whether an instruction may be wrong. The verifier then looks at all, and reports the first.
     is_in_doubt: bool,
     type_names: types::TypeNames<'a>,
     symbols: Names<'a>,
@@ -118,6 +119,7 @@ impl<'a> Parser<'a> {
             self.loc = self.text.loc();
             match self.text.peek() {
                 b'!' => self.metadata_definition()?,
+                b'@' if self.usual_kept_variable().is_some() => {}
                 b'@' => self.variable()?,
                 b'%' => self.type_definition()?,
                 b'$' => self.comdat()?,

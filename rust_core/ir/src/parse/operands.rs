@@ -54,18 +54,9 @@ impl Parser<'_> {
         }
     }
 
-    /// Small indexes are most constants, and are found without hashing.
     #[inline(always)]
     pub(super) fn scalar(&mut self, ty: Type, bits: u64) -> Value {
-        let row = usize::from(ty == Type::I64);
-        match self.body.small_constants.0[row].get_mut(bits as usize) {
-            Some(slot) if ty == Type::I32 || ty == Type::I64 => slot.expand().unwrap_or_else(|| {
-                let value = self.function.constant(ty, bits);
-                *slot = value.into();
-                value
-            }),
-            _ => self.function.constant(ty, bits),
-        }
+        self.function.constant(ty, bits)
     }
 
     fn compound_constant(&mut self, ty: Type) -> Parsed<Value> {

@@ -27,6 +27,13 @@ pub fn are_in_name(bytes: u64) -> u64 {
     are_in_word(bytes) | between(bytes, b'-', b'.') | between(bytes, b'$', b'$') | between(bytes, b'\\', b'\\')
 }
 
+/// Brackets, what opens a string or a comment, zero, and a few others.
+#[inline(always)]
+pub fn may_nest(bytes: u64) -> u64 {
+    let round = between(bytes, b'"', b')') | between(bytes, b';', b';') | between(bytes, 0, 0);
+    round | between(bytes | each(0x20), b'{', b'}')
+}
+
 /// How many of the first bytes have passed a test.
 #[inline(always)]
 pub fn run_length(passed: u64) -> usize {
@@ -38,6 +45,14 @@ pub fn run_length(passed: u64) -> usize {
 pub fn until_gap(bytes: u64) -> (u64, usize) {
     let gaps = bytes.wrapping_sub(each(b'-')) & !bytes & each(0x80);
     (bytes & ((gaps & gaps.wrapping_neg()) >> 7).wrapping_sub(1), gaps.trailing_zeros() as usize / 8)
+}
+
+/// A bit for each of 64 bytes that is this one, the first lowest.
+pub fn places_of(byte: u8, bytes: &[u8; 64]) -> u64 {
+    bytes.as_chunks().0.iter().rfold(0, |places, &eight| {
+        let passed = between(u64::from_le_bytes(eight), byte, byte) & each(0x80);
+        places << 8 | passed.wrapping_mul(0x0002_0408_1020_4081) >> 56
+    })
 }
 
 /// The first `length` of sixteen bytes, and zeros.

@@ -26,8 +26,8 @@ struct Shape {
 pub(super) struct TypeNames<'a> {
     definitions: FxHashMap<Name<'a>, Definition>,
     is_indexed: bool,
-    /// Of arrays and structs. Named types can nest with no nesting in the text.
-    shapes: FxHashMap<Type, Shape>,
+    /// Of arrays and structs, by their number. Named types can nest with no nesting in the text.
+    shapes: Vec<Option<Shape>>,
     /// Vectors and arrays of scalars that were read last, by the hash of their spelling.
     recent: [(u128, u32); 16],
 }
@@ -252,8 +252,8 @@ impl<'a> Parser<'a> {
 
     fn shape(&self, ty: Type) -> Shape {
         let types = &self.module.context.types;
-        let known = types.is_aggregate(ty).then(|| self.type_names.shapes.get(&ty)).flatten();
-        known.copied().unwrap_or(Shape { depth: 0, parts: 1, scalars: types.member_count(ty).max(1) })
+        let known = self.type_names.shapes.get(ty.0 as usize).copied().flatten();
+        known.unwrap_or(Shape { depth: 0, parts: 1, scalars: types.member_count(ty).max(1) })
     }
 
     /// Records the shape of an array or a struct, or names the limit that it is over.
@@ -277,7 +277,8 @@ impl<'a> Parser<'a> {
         } else if types.store_size(ty) > limits::TYPE_BYTES {
             return Err(format!("{} GiB", limits::TYPE_BYTES >> 30));
         }
-        self.type_names.shapes.insert(ty, shape);
+        self.type_names.shapes.resize(types.count(), None);
+        self.type_names.shapes[ty.0 as usize] = Some(shape);
         Ok(())
     }
 

@@ -24,7 +24,7 @@ pub fn verify_function(context: &Context, function: &Function) -> Result<()> {
         function.args(value).try_for_each(|operand| verify_leaf(context, function, value, operand))?;
     }
     verify_bookkeeping(function)?;
-    verify_insts(context, function, |_| true)
+    verify_insts(context, function)
 }
 
 /// Checks the counts of uses, and the lists of values by operation.
@@ -40,13 +40,8 @@ fn verify_bookkeeping(function: &Function) -> Result<()> {
     Ok(())
 }
 
-/// The checks that the parser does not make sure of by itself. It settles the instructions that need none.
-pub(crate) fn verify_parsed(context: &Context, function: &Function, doubts_all: bool) -> Result<()> {
-    let is_doubtful = |inst| doubts_all || function.is_edited(inst);
-    if function.all_insts().any(is_doubtful) { verify_insts(context, function, is_doubtful) } else { Ok(()) }
-}
-
-fn verify_insts(context: &Context, function: &Function, is_doubtful: impl Fn(Value) -> bool) -> Result<()> {
+/// Checks types and dominance. The parser makes sure of all else.
+pub(crate) fn verify_insts(context: &Context, function: &Function) -> Result<()> {
     if function.is_declaration() {
         return Ok(());
     }
@@ -58,10 +53,6 @@ fn verify_insts(context: &Context, function: &Function, is_doubtful: impl Fn(Val
         for value in function.insts(block) {
             let is_phi = function[value].op == Op::Phi;
             is_among_phis &= is_phi;
-            if !is_doubtful(value) {
-                is_passed[value.index()] = true;
-                continue;
-            }
             verify_instruction(context, function, value)?;
             let fail = |message| Err(Error::new(function[value].loc, message));
             if is_phi && !is_among_phis {

@@ -9,6 +9,19 @@ use crate::{EntityRef, Flags, Loc, Op, Type, Value};
 const MAX_INCOMING: usize = 4;
 
 impl<'a> Parser<'a> {
+    /// Reads `name:` if that is what stands here.
+    pub(in crate::parse) fn block_label(&mut self) -> Option<Name<'a>> {
+        let mut line = Line::new(&self.text);
+        match line.name() {
+            Some(name) if line.has(b":") => {
+                self.text.advance(line.at);
+                Some(name)
+            }
+            _ if self.text.peek() == b'%' => None,
+            _ => self.text.label(),
+        }
+    }
+
     /// `%name`.
     fn usual_label(&self, line: &mut Line<'a>) -> Option<(Name<'a>, Loc)> {
         let loc = Loc(self.loc.0 + line.at as u32);

@@ -6,6 +6,7 @@
 
 mod calls;
 mod flow;
+mod globals;
 mod line;
 mod operands;
 mod parameters;
@@ -14,7 +15,7 @@ use self::line::Line;
 use super::cursor::Name;
 use super::keywords::Keyword;
 use super::{Parsed, Parser};
-use crate::{Access, EntityRef, Flags, Op, Type, Value, verify};
+use crate::{Access, Flags, Op, Ordering, Scope, Type, Value, verify};
 
 /// All that stands between an opcode and its first operand.
 struct Head {
@@ -93,6 +94,7 @@ impl<'a> Parser<'a> {
         match op {
             Op::Call => return self.usual_call(line, is_named),
             Op::Br | Op::Ret if !is_named => return self.usual_terminator(line, op),
+            Op::Fence if !is_named => return self.usual_fence(line),
             _ if is_named == (op == Op::Store) => return None,
             _ => {}
         }
@@ -113,8 +115,8 @@ impl<'a> Parser<'a> {
     /// Emits an instruction whose operands dominate it or have been noted. The verifier reports one that is ill-typed.
     fn emit_checked(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, flags: Flags, is_well_typed: bool) -> Value {
         let value = self.emit(op, ty, args, imm, flags);
-        if is_well_typed || verify::verify_instruction(&self.module.context, &self.function, value).is_ok() {
-            self.function.settle_inst(value);
+        if !is_well_typed {
+            self.is_in_doubt |= verify::verify_instruction(&self.module.context, &self.function, value).is_err();
         }
         value
     }
@@ -192,6 +194,15 @@ impl<'a> Parser<'a> {
         Some(self.emit_checked(op, ty, &operands[..count], access.to_imm(), Flags::empty(), true))
     }
 
+    /// One of those around a barrier.
+    fn usual_fence(&mut self, line: &mut Line) -> Option<Value> {
+        line.eat(b" syncscope(\"workgroup\") ")?;
+        let ordering =
+            if line.has(b"release") { Ordering::Release } else { line.eat(b"acquire").map(|()| Ordering::Acquire)? };
+        let access = Access { ordering, scope: Scope::Workgroup, ..Access::aligned(1) };
+        line.is_at_end().then(|| self.emit_checked(Op::Fence, Type::VOID, &[], access.to_imm(), Flags::empty(), true))
+    }
+
     /// The rest of `getelementptr flags (i8, ptr @symbol, i32 4)`: the symbol, the offset and the flags.
     fn usual_displaced_symbol(&mut self, line: &mut Line<'a>, ty: Type) -> Option<(Value, Value, Flags)> {
         let mut flags = Flags::empty();
@@ -239,15 +250,13 @@ impl<'a> Parser<'a> {
     }
 
     fn step_pointer(&mut self, pointer: Value, element: Type, index: Value, flags: Flags) -> Option<Value> {
-        let (types, first_new) = (&self.module.context.types, self.function.value_count());
+        let types = &self.module.context.types;
         let index_type = types.address_space(self.type_of(pointer))?.index_type();
         let stride = types.alloc_size(element);
         (matches!(self.type_of(index), Type::I8 | Type::I16 | Type::I32 | Type::I64) && stride != 0).then_some(())?;
-        let value = match self.function.as_signed_constant(types, index) {
+        Some(match self.function.as_signed_constant(types, index) {
             Some(index) => self.add_constant(pointer, (index as u64).wrapping_mul(stride), index_type, flags),
             None => self.add_scaled(pointer, index, stride, index_type, flags),
-        };
-        (first_new..self.function.value_count()).for_each(|made| self.function.settle_inst(Value::new(made)));
-        Some(value)
+        })
     }
 }

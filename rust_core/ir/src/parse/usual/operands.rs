@@ -3,8 +3,8 @@
 use super::Line;
 use crate::parse::keywords::Keyword;
 use crate::parse::operands::Members;
-use crate::parse::{Parser, scan, types};
-use crate::{EntityRef, Op, Type, Value, limits};
+use crate::parse::{Parser, literals, scan, types};
+use crate::{EntityRef, Op, SymbolId, Type, Value, limits};
 
 impl<'a> Parser<'a> {
     #[inline]
@@ -89,14 +89,29 @@ impl<'a> Parser<'a> {
 
     pub(super) fn usual_constant(&mut self, line: &mut Line, ty: Type) -> Option<Value> {
         let from = line.at;
-        if ty == Type::I32 || ty == Type::I64 {
+        if let Some(width) = [(Type::I32, 32), (Type::I64, 64), (Type::I16, 16), (Type::I8, 8)]
+            .iter()
+            .find_map(|&(each, width)| (each == ty).then_some(width))
+        {
             let is_negative = line.peek() == b'-';
             line.at += usize::from(is_negative);
             if let Some(number) = line.number() {
-                let mask = if ty == Type::I32 { u32::MAX.into() } else { u64::MAX };
-                return Some(self.scalar(ty, if is_negative { number.wrapping_neg() & mask } else { number }));
+                let bits = if is_negative { number.wrapping_neg() } else { number };
+                return Some(self.scalar(ty, bits & u64::MAX >> (64 - width)));
             }
             line.at = from;
+        } else if self.module.context.types.is_float(ty) {
+            if let Some((bits, length)) = literals::printed_float(line.ahead(0), ty) {
+                line.at += length;
+                return Some(self.scalar(ty, bits));
+            }
+        } else if line.has(b"zeroinitializer") {
+            return Some(self.scalar(ty, 0));
+        } else if line.has(b"@") {
+            let symbol = self.symbols.get(line.name()?).map(SymbolId::new)?;
+            let context = &self.module.context;
+            let is_in_space = context.types.address_space(ty) == Some(context.symbols[symbol].address_space);
+            return is_in_space.then(|| self.function.global(ty, symbol));
         }
         if line.has(b"poison") {
             return Some(self.function.undef(ty));
@@ -107,7 +122,7 @@ impl<'a> Parser<'a> {
         line.at = from;
         // The general parser may read it a second time, so expressions, which make instructions, are left to it.
         if !line.is_within()
-            || !matches!(line.ahead(0), [b'0'..=b'9' | b'-' | b'@', _, _] | b"zer" | b"tru" | b"fal" | b"spl" | b"<i3")
+            || !matches!(line.ahead(0), [b'0'..=b'9' | b'-', _, _] | b"zer" | b"tru" | b"fal" | b"spl" | b"<i3")
             || line.ahead(0) == b"trun"
         {
             return None;
