@@ -14,23 +14,16 @@ DERIVATIONS = ("ptradd", "addrspacecast", "bitcast", "freeze", "select", "phi")
 
 
 class Uses(NamedTuple):
-    #: The objects and the pointers made from them, each after one that it is made from.
-    pointers: dict[Instruction, None]
+    #: The objects and the pointers made from them, each after one that it is made from. Each has its ``sources``.
+    pointers: dict[Instruction, list[Value]]
     #: Every other instruction that takes one of those pointers.
     users: dict[Instruction, None]
+    #: Each source that is none of those pointers, after the pointer that it goes into.
+    strangers: list[tuple[Instruction, Value]]
 
 
 def find_uses(*objects: Instruction) -> Uses:
-    uses = Uses(dict.fromkeys(objects), {})
-    pending = list(objects)
-    for pointer in pending:
-        for user in pointer.users:
-            if user.opcode not in DERIVATIONS or not user.type.is_pointer:
-                uses.users[user] = None
-            elif user not in uses.pointers:
-                uses.pointers[user] = None
-                pending.append(user)
-    return uses
+    return Uses(*objects[0].function.pointer_uses(objects))
 
 
 def sources(pointer: Instruction) -> list[Value]:
@@ -68,18 +61,17 @@ def erase_pointers(uses: Uses) -> None:
 
 
 def _has_parts(type: Type, offset: int) -> bool:
-    fills_dwords = offset % 4 == 0 and type.bits % 32 == 0
-    return type.is_aggregate or (type.is_vector and not fills_dwords and type.scalar.bits % 8 == 0)
+    if type.is_vector:
+        return (offset % 4 != 0 or type.bits % 32 != 0) and type.scalar.bits % 8 == 0
+    return type.is_aggregate
 
 
-def parts(type: Type, offset: int) -> Iterator[tuple[Type, int]]:
+def parts(type: Type, offset: int) -> list[tuple[Type, int]]:
     """Cuts a value at a byte offset into scalars, and vectors that fill dwords. Gives each with its offset."""
-    if not _has_parts(type, offset):
-        yield type, offset
-        return
-    for index in range(type.count):
-        member, start = type.member(index)
-        yield from parts(member, offset + start)
+    if not type.count or not _has_parts(type, offset):
+        return [] if type.is_aggregate else [(type, offset)]
+    members = map(type.member, range(type.count))
+    return [part for member, start in members for part in parts(member, offset + start)]
 
 
 def load_parts(builder: Builder, type: Type, offset: int, load: Callable[[Type, int], Value]) -> Value:

@@ -31,16 +31,11 @@ class Offset(NamedTuple):
     residue: int
     step: int
 
-    @staticmethod
-    def of(value: Value) -> Offset:
+    def plus(self, value: Value) -> Offset:
         zeros, ones = value.known_bits
-        unknown = ~(zeros | ones) | _FIXED
+        unknown = ~(zeros | ones) | self.step
         step = unknown & -unknown
-        return Offset(ones % step, step)
-
-    def plus(self, other: Offset) -> Offset:
-        step = min(self.step, other.step)
-        return Offset((self.residue + other.residue) % step, step)
+        return Offset((self.residue + ones) % step, step)
 
     def either(self, other: Offset) -> Offset:
         step = gcd(self.step, other.step, self.residue - other.residue)
@@ -56,29 +51,30 @@ class Group(NamedTuple):
     uses: objects.Uses
 
 
-class Access(NamedTuple):
-    instruction: Instruction
-    pointer: Value
-    type: Type
+#: An instruction, one of its pointers, and the type that it moves.
+Access = tuple[Instruction, Value, Type]
 
 
 def _find_offsets(group: Group) -> dict[Value, Offset]:
     """A step only ever shrinks, so pointers that go round a loop settle."""
     offsets: dict[Value, Offset] = {}
-    uses = group.uses
-    pending = list(uses.pointers)
+    pointers = group.uses.pointers
+    pending = list(pointers)
+    has_merges = max(map(len, pointers.values())) > 1
     for pointer in pending:
-        known = [offsets[source] for source in objects.sources(pointer) if source in offsets]
-        offset = known[0] if known else Offset(group.starts[pointer], _FIXED)
-        for other in known[1:]:
-            offset = offset.either(other)
-        if pointer.opcode == "ptradd":
-            offset = offset.plus(Offset.of(pointer.operand(1)))
+        offset = None
+        for source in pointers[pointer]:
+            if known := offsets.get(source):
+                offset = offset.either(known) if offset else known
+        if not offset:
+            offset = Offset(group.starts[pointer], _FIXED)
+        elif pointer.opcode == "ptradd":
+            offset = offset.plus(pointer.operand(1))
         previous = offsets.get(pointer)
         offsets[pointer] = offset.either(previous) if previous else offset
         if previous and previous != offsets[pointer]:
-            pending += (user for user in pointer.users if user in uses.pointers)
-        elif not previous:
+            pending += (user for user in pointer.users if user in pointers)
+        elif has_merges and not previous:
             pending += (user for user in pointer.users if user in offsets)
     return offsets
 
@@ -88,8 +84,8 @@ def _copied_type(size: int) -> Type:
 
 
 def _find_accesses(uses: objects.Uses, size: int) -> list[Access] | str:
-    for pointer in uses.pointers:
-        if any(source not in uses.pointers and source.opcode != "undef" for source in objects.sources(pointer)):
+    for pointer, source in uses.strangers:
+        if source.opcode != "undef":
             return f"a {pointer.opcode} mixes its address with one that is no other small array's"
     accesses: list[Access] = []
     for user in uses.users:
@@ -100,12 +96,17 @@ def _find_accesses(uses: objects.Uses, size: int) -> list[Access] | str:
             length = operands[2].constant
             if not user.is_plain or not length or length > size:
                 return f"a {opcode} is volatile, or its length is not a constant within the object"
-            accesses += (Access(user, side, _copied_type(length)) for side in operands[:2] if side in uses.pointers)
+            accesses += ((user, side, _copied_type(length)) for side in operands[:2] if side in uses.pointers)
         elif obstacle := objects.access_obstacle(user, uses):
             return obstacle
         else:
-            accesses.append(Access(user, operands[0], objects.accessed_type(user)))
+            accesses.append((user, operands[0], user.type if opcode == "load" else operands[1].type))
     return accesses
+
+
+def _shapes(accesses: list[Access], offsets: dict[Value, Offset]) -> dict[tuple[Type, Offset], None]:
+    """What is moved where, each once."""
+    return {(type, offsets[pointer]): None for _, pointer, type in accesses}
 
 
 def _misplacement(type: Type, offset: Offset, size: int) -> str | None:
@@ -143,11 +144,13 @@ def _build_places(uses: objects.Uses, offsets: dict[Value, Offset]) -> dict[Valu
     places: dict[Value, Place] = {}
     merges = []
     for pointer in uses.pointers:
-        builder, offset, opcode = Builder(pointer), offsets[pointer], pointer.opcode
-        variable: Value | None
+        offset = offsets[pointer]
         if offset.step == _FIXED:
-            variable, constant = None, offset.residue
-        elif opcode in ("phi", "select"):
+            places[pointer] = Place(None, offset.residue, *offset)
+            continue
+        builder, opcode = Builder(pointer), pointer.opcode
+        variable: Value | None
+        if opcode in ("phi", "select"):
             zero = pointer.function.constant(I32, 0)
             merge = builder.phi(I32, pointer.block) if opcode == "phi" else builder.select(pointer.operand(0), zero, 0)
             merges.append((pointer, merge))
@@ -167,29 +170,22 @@ def _build_places(uses: objects.Uses, offsets: dict[Value, Offset]) -> dict[Valu
     return places
 
 
-def _rewrite(uses: objects.Uses, offsets: dict[Value, Offset], size: int) -> list[Instruction]:
-    accesses = [user for user in uses.users if user.opcode != "icmp"]
-    known = [offsets[access.operand(0)] for access in accesses]
-    has_small_parts = any(
-        part.bits % 32 or start % 4
-        for access, offset in zip(accesses, known, strict=True)
-        for part, start in objects.parts(objects.accessed_type(access), offset.residue)
-    )
-    array = RegisterArray(
-        Builder(next(iter(uses.pointers)).function.entry.first),
-        size,
-        min((offset.step for offset in known), default=_FIXED),
-        has_small_parts,
-    )
+def _rewrite(uses: objects.Uses, accesses: list[Access], offsets: dict[Value, Offset], size: int) -> list[Instruction]:
+    step, has_small_parts = _FIXED, False
+    for type, offset in _shapes(accesses, offsets):
+        step = min(step, offset.step)
+        for part, start in objects.parts(type, offset.residue):
+            has_small_parts |= bool(part.bits % 32 or start % 4)
+    array = RegisterArray(Builder(next(iter(uses.pointers)).function.entry.first), size, step, has_small_parts)
     places = _build_places(uses, offsets)
     results: dict[Instruction, Value] = {}
     for user in uses.users:
-        builder, operands = Builder(user), user.operands
-        if user.opcode == "icmp":
+        builder, opcode, operands = Builder(user), user.opcode, user.operands
+        if opcode == "icmp":
             results[user] = builder.compare(user.predicate, *(_whole(builder, places[side]) for side in operands))
             continue
         place = places[operands[0]]
-        if user.opcode == "load":
+        if opcode == "load":
             results[user] = array.load(builder, place, user.type)
         else:
             array.store(builder, place, operands[1])
@@ -208,13 +204,18 @@ def _promote(group: Group) -> list[Instruction] | str:
     if isinstance(accesses, str):
         return accesses
     offsets = _find_offsets(group)
-    for access in accesses:
-        if reason := _misplacement(access.type, offsets[access.pointer], size):
+    for type, offset in _shapes(accesses, offsets):
+        if reason := _misplacement(type, offset, size):
             return reason
     intrinsics = {user: type for user, _, type in accesses if user.opcode in objects.MEMORY_INTRINSICS}
     for intrinsic, type in intrinsics.items():
         _expand(intrinsic, type)
-    return _rewrite(objects.find_uses(*group.starts) if intrinsics else uses, offsets, size)
+    if intrinsics:
+        uses = objects.find_uses(*group.starts)
+        accesses = [
+            (user, user.operand(0), objects.accessed_type(user)) for user in uses.users if user.opcode != "icmp"
+        ]
+    return _rewrite(uses, accesses, offsets, size)
 
 
 def _setting(function: Function, name: str) -> int:
@@ -263,8 +264,8 @@ def _is_fixed(variable: Value) -> bool:
 
 def _partners(uses: objects.Uses) -> list[Instruction]:
     """Other objects whose addresses meet these in a select or a phi."""
-    others = {source: None for pointer in uses.pointers for source in objects.sources(pointer)}
-    pending = [other for other in others if other not in uses.pointers]
+    pending = list({source: None for _, source in uses.strangers})
+    others = dict.fromkeys([*uses.pointers, *pending])
     partners = []
     for pointer in pending:
         if not isinstance(pointer, Instruction):
@@ -280,9 +281,12 @@ def _partners(uses: objects.Uses) -> list[Instruction]:
 
 def _gather(variable: Instruction) -> Group:
     members, uses = [variable], objects.find_uses(variable)
-    while len(members) < _MAX_GROUP and (partners := _partners(uses)):
+    while uses.strangers and len(members) < _MAX_GROUP and (partners := _partners(uses)):
         members += partners
         uses = objects.find_uses(*members)
+    if len(members) == 1:
+        size = variable.allocated_size or 0
+        return Group({variable: 0}, size, -(-size // 4), uses)
     # Largest first, each at a multiple of its size rounded up to a power of two: choosing among them takes long steps.
     sizes = {member: member.allocated_size or 0 for member in members}
     starts: dict[Instruction, int] = {}
@@ -322,9 +326,10 @@ def _find_groups(function: Function, matches: Sequence[Match], max_dwords: int) 
 
 
 def promote_alloca(function: Function, matches: Sequence[Match]) -> None:
-    budget = _budget(function)
+    groups = _find_groups(function, matches, _setting(function, MAX_REGS))
+    budget = _budget(function) if groups else 0
     vectors: list[Instruction] = []
-    for group in _find_groups(function, matches, _setting(function, MAX_REGS)):
+    for group in groups:
         place = next(iter(group.starts)).location
         subject = f"{4 * group.dwords} bytes" + (f" of {len(group.starts)} objects" if len(group.starts) > 1 else "")
         if group.dwords > budget:

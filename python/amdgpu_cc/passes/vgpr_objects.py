@@ -100,7 +100,8 @@ def vgpr_allocate(function: Function, matches: Sequence[Match]) -> None:
         variable.set_vgpr_offset(None)
         variable.set_flags(variable.flags - {"in_vgprs"})
         refused.append(variable)
-    _move_to_scratch(refused)
+    if refused:
+        _move_to_scratch(refused)
     if used:
         function.set_attribute(objects.FRAME_SIZE, str(used))
 

@@ -13,6 +13,10 @@ const FLAG_NAMES: &[(&str, Flags)] = &[
     ("relaxed_accuracy", Flags::RELAXED_ACCURACY), ("in_vgprs", Flags::IN_VGPRS),
 ];
 
+pub fn parse_opcode(name: &str) -> Outcome<Op> {
+    Op::from_name(name).map_or_else(|| refuse(format!("unknown opcode '{name}'")), Ok)
+}
+
 pub fn parse_flags<'a>(names: impl Iterator<Item = &'a str>) -> Outcome<Flags> {
     let mut flags = Flags::empty();
     for name in names {

@@ -5,12 +5,15 @@ use std::sync::Arc;
 use amdgpu_ir::{
     self as ir, Access, Diagnostic, EntityRef, FloatPredicate, FunctionId, IntPredicate, Loc, Op, Severity, TypeData,
 };
+use pyo3::exceptions::PyTypeError;
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyFloat;
+use pyo3::types::{PyFloat, PyString, PyTuple};
 
 use super::block::{Block, Loop};
-use super::edit::parse_flags;
+use super::edit::{parse_flags, parse_opcode};
 use super::instruction::Instruction;
+use super::pointers::PointerUses;
 use super::types::Type;
 use super::value::Value;
 use super::{Outcome, Scope, refuse, with_function};
@@ -35,10 +38,40 @@ impl PartialEq for Function {
 #[derive(Clone, Copy)]
 pub struct Location(pub Loc);
 
-#[derive(FromPyObject)]
 enum Subject<'py> {
     Instruction(Bound<'py, Instruction>),
     Location(Location),
+}
+
+impl<'py> FromPyObject<'_, 'py> for Subject<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        match (object.cast::<Location>(), object.cast::<Instruction>()) {
+            (Ok(location), _) => Ok(Subject::Location(*location.get())),
+            (_, Ok(instruction)) => Ok(Subject::Instruction(instruction.to_owned())),
+            _ => Err(PyTypeError::new_err("expected an Instruction or a Location")),
+        }
+    }
+}
+
+/// An integer gives the bits and a float the value, of each element of a constant.
+#[derive(Clone, Copy)]
+pub enum Number {
+    Integer(i128),
+    Float(f64),
+}
+
+impl FromPyObject<'_, '_> for Number {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<PyAny>) -> PyResult<Number> {
+        if let Ok(float) = object.cast::<PyFloat>() {
+            return Ok(Number::Float(float.value()));
+        }
+        // The stable ABI reads a wider integer in several steps.
+        object.extract::<i64>().map(i128::from).or_else(|_| object.extract()).map(Number::Integer)
+    }
 }
 
 pub fn view(module: &Bound<Module>, id: FunctionId) -> PyResult<Py<Function>> {
@@ -79,19 +112,19 @@ pub fn leave_pass(module: &mut Module, is_built_in: bool) -> PyResult<()> {
 
 /// What an instruction has beside its operands. Each operation reads its own.
 #[derive(Default)]
-struct Details<'a> {
-    predicate: Option<&'a str>,
-    intrinsic: Option<&'a str>,
-    align: Option<u64>,
-    source_align: Option<u64>,
-    index: Option<u32>,
-    allocates: Option<Type>,
+pub struct Details<'a> {
+    pub predicate: Option<&'a str>,
+    pub intrinsic: Option<&'a str>,
+    pub align: Option<u64>,
+    pub source_align: Option<u64>,
+    pub index: Option<u32>,
+    pub allocates: Option<Type>,
     /// The template and the constraints.
-    assembly: Option<(String, String)>,
+    pub assembly: Option<(String, String)>,
 }
 
 impl Scope<'_> {
-    fn immediate(&mut self, op: Op, details: Details) -> Outcome<u64> {
+    pub fn immediate(&mut self, op: Op, details: Details) -> Outcome<u64> {
         let needs =
             |what: &str, imm: Option<u64>| imm.map_or_else(|| refuse(format!("'{}' needs {what}", op.name())), Ok);
         let alignment = |align: Option<u64>| {
@@ -133,8 +166,11 @@ impl Scope<'_> {
         }
     }
 
-    /// An integer gives the bits and a float the value, of each element.
-    fn constant(&mut self, ty: ir::Type, integer: i128, float: Option<f64>) -> Outcome<ir::Value> {
+    pub fn constant(&mut self, ty: ir::Type, number: Number) -> Outcome<ir::Value> {
+        let (integer, float) = match number {
+            Number::Integer(integer) => (integer, None),
+            Number::Float(float) => (0, Some(float)),
+        };
         let types = &self.context.types;
         let (scalar, name) = (types.scalar(ty), || types.name(ty));
         let width = types.bits(scalar);
@@ -152,7 +188,7 @@ impl Scope<'_> {
                 }
                 integer as u64 & ir::low_mask(width.min(64))
             }
-            (None, _) if types.is_float(scalar) => return self.constant(ty, 0, Some(integer as f64)),
+            (None, _) if types.is_float(scalar) => return self.constant(ty, Number::Float(integer as f64)),
             _ => return refuse(format!("{integer} is no {}", name())),
         };
         let element = self.function.constant(scalar, bits);
@@ -244,11 +280,11 @@ impl Function {
 
     #[getter]
     fn target<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        Function::pass_context(this)?.getattr("target")
+        Function::pass_context(this)?.getattr(intern!(this.py(), "target"))
     }
 
-    fn option<'py>(this: &Bound<'py, Self>, name: &str) -> PyResult<Bound<'py, PyAny>> {
-        Function::pass_context(this)?.getattr("options")?.get_item(name)
+    fn option<'py>(this: &Bound<'py, Self>, name: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyAny>> {
+        Function::pass_context(this)?.getattr(intern!(this.py(), "options"))?.get_item(name)
     }
 
     fn attribute(this: &Bound<Self>, key: &str) -> PyResult<Option<String>> {
@@ -266,12 +302,10 @@ impl Function {
         })
     }
 
-    fn constant(this: &Bound<Self>, r#type: Type, value: &Bound<PyAny>) -> PyResult<Py<PyAny>> {
-        let float = value.cast::<PyFloat>().ok().map(|float| float.value());
-        let integer = if float.is_some() { 0 } else { value.extract()? };
+    fn constant(this: &Bound<Self>, r#type: Type, value: Number) -> PyResult<Py<PyAny>> {
         Function::with(this, |scope| {
             let ty = r#type.import(&mut scope.context.types);
-            scope.constant(ty, integer, float).and_then(|constant| scope.wrap(constant))
+            scope.constant(ty, value).and_then(|constant| scope.wrap(constant))
         })
     }
 
@@ -304,13 +338,18 @@ impl Function {
         assembly: Option<(String, String)>,
     ) -> PyResult<Py<PyAny>> {
         Function::with(this, |scope| {
-            let Some(op) = Op::from_name(opcode) else { return refuse(format!("unknown opcode '{opcode}'")) };
+            let op = parse_opcode(opcode)?;
             let imm = scope
                 .immediate(op, Details { predicate, intrinsic, align, source_align, index, allocates, assembly })?;
             let (ty, flags) = (r#type.import(&mut scope.context.types), parse_flags(flags.split_whitespace())?);
             let inst = scope.create(scope.instruction(before)?, op, ty, &scope.values(&operands)?, imm, flags)?;
             scope.wrap(inst)
         })
+    }
+
+    fn pointer_uses<'py>(this: &Bound<'py, Self>, objects: &Bound<'py, PyTuple>) -> PyResult<PointerUses<'py>> {
+        let found = Function::with(this, |scope| scope.pointer_uses(objects))?;
+        found.into_python(this.py())
     }
 
     fn add_block(this: &Bound<Self>) -> PyResult<Block> {

@@ -2,11 +2,13 @@
 
 mod analyses;
 mod block;
+mod builder;
 mod edit;
 mod function;
 mod instruction;
 mod machine;
 mod machine_checks;
+mod pointers;
 mod trigger;
 mod types;
 mod value;
@@ -27,6 +29,7 @@ pyo3::import_exception!(amdgpu_cc.errors, StaleHandleError);
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<block::Block>()?;
     module.add_class::<block::Loop>()?;
+    module.add_class::<builder::Builder>()?;
     module.add_class::<function::Function>()?;
     module.add_class::<function::Location>()?;
     module.add_class::<instruction::Instruction>()?;
@@ -34,7 +37,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(machine::machine_trigger, module)?)?;
     module.add_function(wrap_pyfunction!(machine::take_machine_matches, module)?)?;
     module.add_class::<trigger::Triggers>()?;
-    module.add_class::<types::Type>()?;
+    module.add_class::<types::TypeView>()?;
     module.add_class::<value::Value>()?;
     module.add_function(wrap_pyfunction!(function::enter_pass, module)?)?;
     module.add_function(wrap_pyfunction!(function::leave_pass, module)?)?;
@@ -136,7 +139,9 @@ fn with_function<T>(py: Python, owner: &Py<Function>, work: impl FnOnce(&mut Sco
     let &Function { ref module, generation, id } = owner.get();
     with_module(py, module, generation, |module| {
         let (ir, state) = (&mut module.unit.ir, &mut module.unit.views);
-        state.analyses.resize_with(ir.functions.len(), Analyses::default);
+        if state.analyses.len() != ir.functions.len() {
+            state.analyses.resize_with(ir.functions.len(), Analyses::default);
+        }
         let (function, analyses) = (&mut ir.functions[id], &mut state.analyses[id.index()]);
         work(&mut Scope { py, owner, function, context: &mut ir.context, analyses, pass: state.pass.as_ref() })
     })
