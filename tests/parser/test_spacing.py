@@ -48,6 +48,10 @@ STATEMENTS = [
     "%r = tail call noundef range(i32 0, 1024) i32 @llvm.amdgcn.workitem.id.x() #1",
     "%r = call contract float @llvm.fma.f32( float noundef %x , float %x , float 1.000000e+00 )",
     "call void @llvm.amdgcn.s.sleep( i32 3 )",
+    'fence syncscope("workgroup") acquire',
+    "%r = add i8 -3 , 300",
+    "%r = fadd <2 x float> zeroinitializer , splat (float 2.000000e+00)",
+    "store i16 -1 , ptr addrspace(3) @g , align 2",
     "br i1 %c , label %next , label %next \nnext:",
     "br label %3 \n3:",
 ]

@@ -70,3 +70,37 @@ def test_bitcode_without_llvmlite_says_what_to_install(monkeypatch):
     monkeypatch.setattr("amdgpu_cc.bitcode.find_spec", lambda name: None)
     with pytest.raises(CompileError, match="pip install llvmlite"):
         amdgpu_cc.parse(b"BC\xc0\xde")
+
+
+def test_names_of_every_kind_stay_apart():
+    forms = ["v{}", "v0{}", "a{}", "a.long.name.{}", '"a b{}"', '"v{}\\00"', "9{:06}"]
+    names = [form.format(number) for number in range(300) for form in forms]
+    body = "".join(f"  %{name} = add i32 %x, {number}\n" for number, name in enumerate(names))
+    body += "".join(f"  store i32 %{name}, ptr %p\n" for name in names)
+    [function] = amdgpu_cc.parse(f"define void @f(i32 %x, ptr %p) {{\n{body}  ret void\n}}").functions
+    stored = [each.operand(1).operand(1).constant for each in function.instructions if each.opcode == "store"]
+    assert stored == list(range(len(names)))
+
+
+def test_each_of_many_attributes_is_found():
+    attributes = " ".join(f'"key-{number}"="{number}"' for number in range(400))
+    text = f"define void @f() #0 {{\n  ret void\n}}\nattributes #0 = {{ nounwind {attributes} }}\n"
+    [function] = amdgpu_cc.parse(text).functions
+    function.set_attribute("key-3", "three")
+    expected = [*map(str, range(400)), None]
+    expected[3] = "three"
+    assert [function.attribute(f"key-{number}") for number in range(401)] == expected
+
+
+@pytest.mark.parametrize("gap", " \t")
+def test_the_list_of_kept_variables_is_read_however_it_is_spaced(gap):
+    listed = "[1 x ptr] [ptr addrspacecast (ptr addrspace(1) @kept to ptr)]"
+    text = f"""@kept = internal addrspace(1) global i8 0
+@unused = internal addrspace(1) global i8 0
+@llvm.compiler.used = appending{gap}addrspace(1) global {listed}, section "llvm.metadata"
+
+define amdgpu_kernel void @k() {{
+  ret void
+}}"""
+    optimized = str(amdgpu_cc.optimize(text, "gfx942"))
+    assert "@kept" in optimized and "@unused" not in optimized

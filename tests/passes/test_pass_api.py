@@ -115,6 +115,20 @@ def test_memory_questions(k):
     assert not k.loaded.reads_unwritten_memory
 
 
+def test_pointer_uses_follow_an_address():
+    [function] = amdgpu_cc.parse("""define i32 @f(i1 %c, ptr addrspace(5) %other) {
+      %object = alloca [4 x i32], addrspace(5)
+      %inside = getelementptr i8, ptr addrspace(5) %object, i32 4
+      %either = select i1 %c, ptr addrspace(5) %inside, ptr addrspace(5) %other
+      %loaded = load i32, ptr addrspace(5) %either
+      ret i32 %loaded
+    }""").functions
+    (whole, inside, either, loaded, _), other = function.instructions, function.parameters[1]
+    pointers, users, strangers = function.pointer_uses((whole,))
+    assert list(pointers.items()) == [(whole, []), (inside, [whole]), (either, [inside, other])]
+    assert (list(users), strangers) == ([loaded], [(either, other)])
+
+
 def test_types_belong_to_no_module():
     row = Type.structure([Type.integer(8), Type.vector(F32, 3)])
     assert (str(row), row.size, row.member(1)) == ("{ i8, <3 x float> }", 32, (Type.vector(F32, 3), 16))
