@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias, final
 
 from typing_extensions import Self, disjoint_base
@@ -81,11 +81,12 @@ class Module:
 
 @final
 class KnownPlans:
-    def __new__(cls) -> Self: ...
-    def start(
-        self, intrinsics: Intrinsics, ir: object, cpu: object, features: object, opt_level: object, /
-    ) -> tuple[Module, Any, int | None] | None: ...
-    def add(self, module: Module, cpu: str | None, features: str, opt_level: int, plan: Any) -> None: ...
+    def __new__(
+        cls, load_intrinsics: Callable[[], Intrinsics], choose_plan: Callable[[Module, str | None, str, int], object]
+    ) -> Self: ...
+    def compile(
+        self, ir: object, cpu: object, features: object, opt_level: object, /
+    ) -> tuple[Module, str, bytes] | None: ...
 
 # Views of the IR.
 

@@ -16,7 +16,14 @@ from .tables import intrinsics
 from .targets.processors import TargetError
 
 _OPTIMIZER = Pipeline(MIDDLE_END)
-_USUAL_PLANS = _core.KnownPlans()
+
+
+def _usual_plan(module: _core.Module, cpu: str | None, features: str, opt_level: int) -> Plan:
+    return prepare(module, cpu, features, opt_level, (), None, DEFAULT, False, False)
+
+
+_compile_usual = _core.KnownPlans(intrinsics, _usual_plan).compile
+_new = object.__new__
 
 
 def compile(
@@ -38,15 +45,12 @@ def compile(
     """
     # Python's own work counts in a small compile, so the usual one is a single call.
     is_usual = pipeline is DEFAULT and options is None and disable == () and not verify and not debug_lines
-    started = _USUAL_PLANS.start(intrinsics(), ir, cpu, features, opt_level) if is_usual else None
-    module, plan, pause = started or (_module_of(ir), None, None)
-    if plan is not None:
-        if pause is not None:
-            plan.resume(module, pause)
-        return CompiledCode(module, plan.target_id)
+    if is_usual and (parts := _compile_usual(ir, cpu, features, opt_level)):
+        code = _new(CompiledCode)
+        code._module, code.target, code.binary = parts
+        return code
+    module = _module_of(ir)
     plan = prepare(module, cpu, features, opt_level, disable, options, pipeline, verify, debug_lines)
-    if started:
-        _USUAL_PLANS.add(module, cpu, features, opt_level, plan)
     plan.run(module)
     return finish(module, plan, verify)
 

@@ -16,24 +16,26 @@ const CLASSES: usize = 27;
 const LARGEST: usize = size_of_class(CLASSES - 1);
 /// A thread keeps no more than this in blocks of one size.
 const KEPT_BYTES: usize = 256 << 10;
-const KEPT_BLOCKS: usize = 256;
+const KEPT_BLOCKS: usize = 64;
 
-/// The addresses stand apart from the blocks, since reading a cold block would stall.
-struct Stack {
-    len: Cell<usize>,
+/// The addresses stand apart from the blocks, since reading a cold block would stall. All lengths share one cache line,
+/// and the whole takes few pages.
+#[repr(C)]
+struct Stacks {
+    lens: [Cell<u8>; CLASSES],
     /// Zero on a thread that does not compile, or is ending.
-    capacity: Cell<usize>,
-    blocks: [Cell<*mut u8>; KEPT_BLOCKS],
+    capacities: [Cell<u8>; CLASSES],
+    blocks: [[Cell<*mut u8>; KEPT_BLOCKS]; CLASSES],
 }
 
 /// Gives a thread's blocks back when it ends. It stands apart from the stacks so that using those needs no check.
 struct Keeper;
 
 thread_local! {
-    static STACKS: [Stack; CLASSES] = const { [const { Stack::closed() }; CLASSES] };
+    static STACKS: Stacks = const { Stacks::closed() };
     static KEEPER: Keeper = {
         let capacity = |class| KEPT_BLOCKS.min(KEPT_BYTES / size_of_class(class));
-        STACKS.with(|stacks| (0..CLASSES).for_each(|class| stacks[class].capacity.set(capacity(class))));
+        STACKS.with(|stacks| (0..CLASSES).for_each(|class| stacks.capacities[class].set(capacity(class) as u8)));
         Keeper
     };
 }
@@ -46,33 +48,40 @@ pub fn reuse_blocks() {
 impl Drop for Keeper {
     fn drop(&mut self) {
         STACKS.with(|stacks| {
-            for (class, stack) in stacks.iter().enumerate() {
-                while let Some(block) = stack.pop() {
+            for class in 0..CLASSES {
+                while let Some(block) = stacks.pop(class) {
                     // SAFETY: a stack holds only blocks that mimalloc made with its class's layout.
                     unsafe { MiMalloc.dealloc(block, layout_of(class)) };
                 }
-                stack.capacity.set(0);
+                stacks.capacities[class].set(0);
             }
         });
     }
 }
 
-impl Stack {
-    const fn closed() -> Stack {
-        Stack { len: Cell::new(0), capacity: Cell::new(0), blocks: [const { Cell::new(ptr::null_mut()) }; KEPT_BLOCKS] }
+impl Stacks {
+    const fn closed() -> Stacks {
+        Stacks {
+            lens: [const { Cell::new(0) }; CLASSES],
+            capacities: [const { Cell::new(0) }; CLASSES],
+            blocks: [const { [const { Cell::new(ptr::null_mut()) }; KEPT_BLOCKS] }; CLASSES],
+        }
     }
 
     #[inline]
-    fn pop(&self) -> Option<*mut u8> {
-        self.len.set(self.len.get().checked_sub(1)?);
-        Some(self.blocks[self.len.get() % KEPT_BLOCKS].get())
+    fn pop(&self, class: usize) -> Option<*mut u8> {
+        let len = self.lens[class].get().checked_sub(1)?;
+        self.lens[class].set(len);
+        Some(self.blocks[class][usize::from(len) % KEPT_BLOCKS].get())
     }
 
     #[inline]
-    fn push(&self, block: *mut u8) -> bool {
-        let has_room = self.len.get() < self.capacity.get();
+    fn push(&self, class: usize, block: *mut u8) -> bool {
+        let len = self.lens[class].get();
+        let has_room = len < self.capacities[class].get();
         if has_room {
-            self.blocks[self.len.replace(self.len.get() + 1) % KEPT_BLOCKS].set(block);
+            self.lens[class].set(len + 1);
+            self.blocks[class][usize::from(len) % KEPT_BLOCKS].set(block);
         }
         has_room
     }
@@ -102,7 +111,7 @@ unsafe impl GlobalAlloc for Allocator {
     #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let Some(class) = class_of(layout.size(), layout.align()) else { return unsafe { MiMalloc.alloc(layout) } };
-        STACKS.with(|stacks| stacks[class].pop()).unwrap_or_else(|| unsafe { MiMalloc.alloc(layout_of(class)) })
+        STACKS.with(|stacks| stacks.pop(class)).unwrap_or_else(|| unsafe { MiMalloc.alloc(layout_of(class)) })
     }
 
     #[inline(never)]
@@ -120,7 +129,7 @@ unsafe impl GlobalAlloc for Allocator {
     #[inline(never)]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         match class_of(layout.size(), layout.align()) {
-            Some(class) if STACKS.with(|stacks| stacks[class].push(block)) => {}
+            Some(class) if STACKS.with(|stacks| stacks.push(class, block)) => {}
             class => unsafe { MiMalloc.dealloc(block, class.map_or(layout, layout_of)) },
         }
     }

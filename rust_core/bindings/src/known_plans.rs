@@ -1,9 +1,11 @@
-//! Takes a text through the parser and the pipeline in one call, if its settings and its target have been seen before.
+//! Takes a text through the parser and the pipeline in one call. Python's own work counts in a small compile.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBytes, PyString};
 
 use crate::module::Module;
 use crate::plan::Plan;
@@ -23,6 +25,7 @@ struct Known {
     attributes: Vec<(String, String)>,
     native: Py<Plan>,
     plan: Py<PyAny>,
+    target_id: Py<PyAny>,
 }
 
 impl Known {
@@ -33,10 +36,15 @@ impl Known {
     }
 }
 
-/// Newest first. The lock is held only with the GIL, so that a fork never finds it taken.
 #[pyclass(frozen, module = "amdgpu_cc._core")]
-#[derive(Default)]
-pub struct KnownPlans(Mutex<Arc<[Arc<Known>]>>);
+pub struct KnownPlans {
+    /// Newest first. The lock is held only with the GIL, so that a fork never finds it taken.
+    plans: Mutex<Arc<[Arc<Known>]>>,
+    intrinsics: PyOnceLock<Py<Intrinsics>>,
+    load_intrinsics: Py<PyAny>,
+    /// Gives the plan for a module and settings.
+    choose_plan: Py<PyAny>,
+}
 
 fn as_text<'a>(object: &'a Bound<PyAny>) -> Option<&'a str> {
     object.cast::<PyString>().ok()?.to_str().ok()
@@ -46,66 +54,77 @@ fn as_settings<'a>(cpu: &'a Bound<PyAny>, features: &'a Bound<PyAny>, level: &Bo
     Some((if cpu.is_none() { None } else { Some(as_text(cpu)?) }, as_text(features)?, level.extract().ok()?))
 }
 
-/// The module, the plan that has started on it, and the step at which that wants Python.
-type Started = (Py<Module>, Option<Py<PyAny>>, Option<usize>);
+/// The module, its target's ID, and its code object.
+type Compiled<'py> = (Bound<'py, Module>, Py<PyAny>, Bound<'py, PyBytes>);
 
-#[pymethods]
 impl KnownPlans {
-    #[new]
-    fn new() -> KnownPlans {
-        KnownPlans::default()
-    }
-
-    /// Parses a text, and starts its plan if that is known. Leaves arguments of any other kind to the caller.
-    #[pyo3(signature = (intrinsics, ir, cpu, features, opt_level, /))]
-    fn start(
-        &self,
-        py: Python,
-        intrinsics: &Bound<Intrinsics>,
-        ir: &Bound<PyAny>,
-        cpu: &Bound<PyAny>,
-        features: &Bound<PyAny>,
-        opt_level: &Bound<PyAny>,
-    ) -> PyResult<Option<Started>> {
-        let text = as_text(ir).filter(|text| !text.ends_with(".ll") && !text.ends_with(".bc"));
-        let Some((text, settings)) = text.zip(as_settings(cpu, features, opt_level)) else { return Ok(None) };
-        let plans = self.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let mut module = Module::new(intrinsics.get());
-        let (known, pause) = py.detach(|| -> PyResult<_> {
-            module.parse("<input>", text.as_bytes())?;
-            let (triple, attributes) = (module.triple(), module.target_attributes());
-            let Some(known) = plans.iter().find(|known| known.suits(settings, triple, &attributes)) else {
-                return Ok((None, None));
-            };
-            Ok((Some(known), module.run_steps(known.native.get(), 0, false)?))
-        })?;
-        Ok(Some((Py::new(py, module)?, known.map(|known| known.plan.clone_ref(py)), pause)))
-    }
-
-    /// Call it before the plan has run on the module.
-    fn add(
-        &self,
-        module: &Module,
-        cpu: Option<String>,
-        features: String,
-        opt_level: u8,
-        plan: Bound<PyAny>,
-    ) -> PyResult<()> {
+    #[cold]
+    fn learn(&self, module: &Bound<Module>, settings: Settings) -> PyResult<Arc<Known>> {
+        let (cpu, features, opt_level) = settings;
+        let plan = self.choose_plan.bind(module.py()).call1((module, cpu, features, opt_level))?;
+        let module = module.try_borrow()?;
         let attributes = module.target_attributes().into_iter().map(|(cpu, features)| (cpu.into(), features.into()));
-        let known = Known {
-            cpu,
-            features,
+        let known = Arc::new(Known {
+            cpu: cpu.map(String::from),
+            features: features.into(),
             opt_level,
             triple: module.triple().map(String::from),
             attributes: attributes.collect(),
             native: plan.getattr("native")?.extract()?,
+            target_id: plan.getattr("target_id")?.unbind(),
             plan: plan.unbind(),
-        };
-        let mut plans = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let newer = std::iter::once(Arc::new(known)).chain(plans.iter().cloned()).take(MAX_PLANS).collect();
+        });
+        let mut plans = self.plans.lock().unwrap_or_else(PoisonError::into_inner);
+        let newer = std::iter::once(&known).chain(plans.iter()).take(MAX_PLANS).cloned().collect();
         // Dropping a plan may run Python, and with it another thread.
         let _older = std::mem::replace(&mut *plans, newer);
         drop(plans);
-        Ok(())
+        Ok(known)
+    }
+}
+
+#[pymethods]
+impl KnownPlans {
+    #[new]
+    fn new(load_intrinsics: Py<PyAny>, choose_plan: Py<PyAny>) -> KnownPlans {
+        KnownPlans { plans: Mutex::default(), intrinsics: PyOnceLock::new(), load_intrinsics, choose_plan }
+    }
+
+    /// Leaves all but a text with plain settings to the caller.
+    #[pyo3(signature = (ir, cpu, features, opt_level, /))]
+    fn compile<'py>(
+        &self,
+        ir: &Bound<'py, PyAny>,
+        cpu: &Bound<PyAny>,
+        features: &Bound<PyAny>,
+        opt_level: &Bound<PyAny>,
+    ) -> PyResult<Option<Compiled<'py>>> {
+        let (py, text) = (ir.py(), as_text(ir).filter(|text| !text.ends_with(".ll") && !text.ends_with(".bc")));
+        let Some((text, settings)) = text.zip(as_settings(cpu, features, opt_level)) else { return Ok(None) };
+        if self.intrinsics.get(py).is_none() {
+            // Loading runs Python, which must not happen while other threads wait for the cell.
+            let _ = self.intrinsics.set(py, self.load_intrinsics.bind(py).call0()?.extract()?);
+        }
+        let plans = self.plans.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let mut module = Module::new(self.intrinsics.get(py).expect("they have been loaded").get());
+        let started = py.detach(|| {
+            module.parse("<input>", text.as_bytes())?;
+            let (triple, attributes) = (module.triple(), module.target_attributes());
+            let known = plans.iter().find(|known| known.suits(settings, triple, &attributes));
+            known.map(|known| module.run_steps(known.native.get(), 0, false).map(|pause| (known, pause))).transpose()
+        })?;
+        let (module, learned) = (Bound::new(py, module)?, &mut None);
+        let known = match started {
+            Some((known, None)) => known,
+            Some((known, Some(pause))) => {
+                known.plan.call_method1(py, intern!(py, "resume"), (&module, pause)).map(|_| known)?
+            }
+            None => {
+                let known = &*learned.insert(self.learn(&module, settings)?);
+                known.plan.call_method1(py, "run", (&module,)).map(|_| known)?
+            }
+        };
+        let binary = PyBytes::new(py, module.try_borrow()?.unit.binary.as_deref().expect("the plan makes a binary"));
+        Ok(Some((module, known.target_id.clone_ref(py), binary)))
     }
 }

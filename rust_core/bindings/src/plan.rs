@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use amdgpu_ir::{OptionValue, Options, Result};
+use amdgpu_ir::{Op, OptionValue, Options, Result};
 use pyo3::prelude::*;
 
 use crate::module::Unit;
@@ -39,20 +39,36 @@ pub struct Step {
     #[pyo3(get)]
     pub name: String,
     action: Action,
+    /// It has nothing to do in IR that has none of these, unless there are none.
+    roots: [Option<Op>; 4],
 }
 
 impl Step {
     pub fn new(name: &str, action: impl Fn(&mut Unit, Job) -> Result<Flow> + Send + Sync + 'static) -> Step {
-        Step { name: name.into(), action: Action::Closure(Arc::new(action)) }
+        Step { name: name.into(), action: Action::Closure(Arc::new(action)), roots: [None; 4] }
     }
 
     pub fn native(name: &str, pass: NativePass) -> Step {
-        Step { name: name.into(), action: Action::Native(pass) }
+        Step { name: name.into(), action: Action::Native(pass), roots: [None; 4] }
+    }
+
+    /// For a step that looks only at these operations. Most functions lack them, and then no table of its is touched.
+    pub fn only_with(mut self, ops: &[Op]) -> Step {
+        if ops.len() <= self.roots.len() && !ops.iter().any(|&op| op == Op::Phi || op.is_terminator()) {
+            self.roots = std::array::from_fn(|index| ops.get(index).copied());
+        }
+        self
+    }
+
+    fn is_idle(&self, unit: &Unit) -> bool {
+        let is_made = |&op: &Op| unit.ir.functions.values().any(|function| function.has_made(op));
+        self.roots[0].is_some() && unit.is_ir() && !self.roots.iter().flatten().any(is_made)
     }
 
     pub fn run(&self, unit: &mut Unit, job: Job) -> Result<Flow> {
         match &self.action {
             Action::Native(pass) => pass(unit, job).map(|()| Flow::Continue),
+            Action::Closure(_) if self.is_idle(unit) => Ok(Flow::Continue),
             Action::Closure(closure) => closure(unit, job),
         }
     }

@@ -128,8 +128,8 @@ impl Triggers {
     #[pyo3(signature = (name, last_operand_varies = false))]
     fn step(&self, name: &str, last_operand_varies: bool) -> PyResult<Step> {
         let trigger = self.0.get(name).ok_or_else(|| PyKeyError::new_err(format!("'{name}' has no trigger")))?.clone();
-        let owned = name.to_owned();
-        Ok(Step::new(name, move |unit, _| scan(&owned, &trigger, last_operand_varies, unit)))
+        let (owned, roots) = (name.to_owned(), trigger.roots.clone());
+        Ok(Step::new(name, move |unit, _| scan(&owned, &trigger, last_operand_varies, unit)).only_with(&roots))
     }
 }
 
