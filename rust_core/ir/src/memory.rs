@@ -129,6 +129,14 @@ macro_rules! access {
                 0 $(| self.$field.to_bits() << $start)*
             }
 
+            /// An `imm` with some fields changed. The others are never unpacked.
+            #[inline(always)]
+            pub fn edited(imm: u64, edit: impl FnOnce(&mut Access)) -> u64 {
+                let (old, mut new) = (Access::from_imm(imm), Access::from_imm(imm));
+                edit(&mut new);
+                imm $(^ (old.$field.to_bits() ^ new.$field.to_bits()) << $start)*
+            }
+
             #[inline(always)]
             pub fn from_imm(imm: u64) -> Access {
                 Access { $($field: <$type>::from_bits(imm >> $start & ((1 << ($end - $start)) - 1)),)* }

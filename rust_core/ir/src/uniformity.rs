@@ -260,6 +260,10 @@ impl Sweep<'_> {
         let (function, mut cursor) = (self.function, self.function.first(block));
         while let Some(value) = cursor {
             let (op, is_divergent) = (function[value].op, &self.result.is_divergent[..]);
+            cursor = function.next(value);
+            if is_divergent[value.index()] {
+                continue;
+            }
             let mut diverges = function.any_arg(value, |arg| is_divergent[arg.index()]);
             if self.result.has_divergent_loops() && !diverges {
                 diverges = self.has_temporal_operand(value, block);
@@ -271,8 +275,7 @@ impl Sweep<'_> {
             if is_special {
                 diverges = self.own_divergence(value, is_divergent_join).unwrap_or(diverges);
             }
-            self.result.is_divergent[value.index()] |= diverges;
-            cursor = function.next(value);
+            self.result.is_divergent[value.index()] = diverges;
         }
         let terminator = self.function.terminator(block);
         self.result.has_divergent_branch[block.index()] =

@@ -11,10 +11,12 @@ const FLAT: Type = Type::FLAT_PTR;
 type Inferred = Option<Type>;
 
 pub fn infer_address_spaces(function: &mut Function, context: &mut Context) {
-    let flat: Vec<Value> = (0..function.value_count())
-        .map(Value::new)
-        .filter(|&value| function[value].ty == FLAT && !matches!(function[value].op, Op::Forward | Op::Erased))
-        .collect();
+    let mut flat = Vec::new();
+    for value in (0..function.value_count()).map(Value::new) {
+        if function[value].ty == FLAT && !matches!(function[value].op, Op::Forward | Op::Erased) {
+            flat.push(value);
+        }
+    }
     if flat.iter().all(|&value| origin(function, context, value) == Some(FLAT)) {
         return;
     }

@@ -65,10 +65,10 @@ pub fn remove_dead_symbols(module: &mut Module) {
             SymbolKind::Removed => true,
         }
     };
-    let mut work: Vec<SymbolId> = symbols.keys().filter(is_root).collect();
-    if work.len() == symbols.len() {
+    if symbols.keys().all(|id| is_root(&id)) {
         return;
     }
+    let mut work: Vec<SymbolId> = symbols.keys().filter(is_root).collect();
     let mut is_live = vec![false; symbols.len()];
     while let Some(id) = work.pop() {
         if std::mem::replace(&mut is_live[id.index()], true) {

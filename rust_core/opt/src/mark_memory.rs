@@ -1,7 +1,8 @@
 //! Writes what is known of each memory access into it, before lowering hides where pointers come from.
 
 use amdgpu_ir::{
-    AddressSpace, Context, EntityRef, Function, Location, Object, Op, Ordering, ParameterFlags, Scope, Type, Value,
+    Access, AddressSpace, Context, EntityRef, Function, Location, Object, Op, Ordering, ParameterFlags, Scope, Type,
+    Value,
 };
 use smallvec::SmallVec;
 
@@ -155,20 +156,20 @@ pub fn mark_memory(function: &mut Function, context: &Context) {
             object = origin.map_or(Object::Unknown, |origin| function.object_at(context, origin));
             is_read_only = origin.is_some_and(|origin| is_read_only_object(function, context, origin));
         }
-        let mut access = function.access(inst);
-        (access.is_marked, access.object) = (true, tag(object, &mut tagged));
-        if function[inst].op == Op::Load && access.is_plain() && function[base].ty == Type::GLOBAL_PTR {
-            access.invariant |= is_read_only;
-            access.unclobbered |= access.invariant;
-            if !access.invariant {
-                let clobbers = clobbers.get_or_insert_with(|| Clobbers::new(function, context));
-                access.invariant = !clobbers.is_written(object);
-                access.is_found_invariant = access.invariant;
-                access.unclobbered =
-                    access.unclobbered || access.invariant || !clobbers.reaches(function, object, inst);
+        function[inst].imm = Access::edited(function[inst].imm, |access| {
+            (access.is_marked, access.object) = (true, tag(object, &mut tagged));
+            if function[inst].op == Op::Load && access.is_plain() && function[base].ty == Type::GLOBAL_PTR {
+                access.invariant |= is_read_only;
+                access.unclobbered |= access.invariant;
+                if !access.invariant {
+                    let clobbers = clobbers.get_or_insert_with(|| Clobbers::new(function, context));
+                    access.invariant = !clobbers.is_written(object);
+                    access.is_found_invariant = access.invariant;
+                    access.unclobbered =
+                        access.unclobbered || access.invariant || !clobbers.reaches(function, object, inst);
+                }
             }
-        }
-        function[inst].imm = access.to_imm();
+        });
     }
     function.keep_known_bits(known);
 }

@@ -169,7 +169,7 @@ impl Merger<'_> {
         else {
             return;
         };
-        let kind = Access { align_log2: 0, ..access }.to_imm();
+        let kind = Access::edited(function[inst].imm, |access| access.align_log2 = 0);
         match self.open.iter().position(|group| (group.base, group.kind, group.is_store) == (base, kind, writes)) {
             Some(index) => {
                 self.open[index].members.push(member);

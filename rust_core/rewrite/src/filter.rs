@@ -1,6 +1,6 @@
 //! A test of a few bits that rules out most rules before their patterns are tried.
 
-use amdgpu_ir::{Function, Op, Type, Value};
+use amdgpu_ir::{Function, Op, Type, Value, ValueData};
 
 use crate::pattern::Node;
 
@@ -63,9 +63,8 @@ fn is_comparison(op: Op) -> bool {
 
 /// A bit for the operation of each operand, or all bits unless there are one to three.
 #[inline]
-pub(crate) fn operand_ops(function: &Function, root: Value) -> u64 {
-    let bit = |arg: Value| op_bit(function[arg].op);
-    function.short_args(root).map_or(u64::MAX, |[a, b, c]| bit(a) | bit(b) | bit(c))
+pub(crate) fn operand_ops(operands: Option<[&ValueData; 3]>) -> u64 {
+    operands.map_or(u64::MAX, |[a, b, c]| op_bit(a.op) | op_bit(b.op) | op_bit(c.op))
 }
 
 impl Traits {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use amdgpu_ir::{Context, Function, Op, Type, Value};
+use amdgpu_ir::{Context, Function, Op, Type, Value, ValueData};
 use serde::Deserialize;
 use smallvec::SmallVec;
 
@@ -126,11 +126,11 @@ pub struct Outline {
 }
 
 impl Outline {
+    /// `operands` is [`Function::short_arg_data`].
     #[inline]
-    pub fn of(function: &Function, root: Value) -> Outline {
-        let data = &function[root];
+    pub fn new(data: &ValueData, operands: Option<[&ValueData; 3]>) -> Outline {
         let list = key(data.op, data.imm) * TYPE_GROUPS + type_group(data.ty);
-        Outline { list, operand_ops: operand_ops(function, root) }
+        Outline { list, operand_ops: operand_ops(operands) }
     }
 }
 

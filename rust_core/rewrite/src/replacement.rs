@@ -126,7 +126,7 @@ pub fn rewrite(
             if Some(value) == resume_at {
                 (resume_at, rewrites) = (cursor, 0);
             }
-            if !rules.may_match(Outline::of(function, value)) {
+            if !rules.may_match(Outline::new(&function[value], function.short_arg_data(value))) {
                 continue;
             }
             let found = rules.find(function, context, value, facts);

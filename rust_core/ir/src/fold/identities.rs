@@ -22,7 +22,7 @@ impl Builder<'_> {
         }
     }
 
-    /// [`crate::Function::defies_folding`] lists the operands that this and the next look into.
+    /// [`Op::defies_folding`] lists the operands that this and the next look into.
     pub(super) fn fold_cast(&mut self, op: Op, ty: Type, operand: Value) -> Option<Value> {
         use Op::*;
         let inner = self.function[operand];

@@ -13,15 +13,16 @@ mod registers;
 pub use integer::{compare_integers, evaluate_integer, low_mask, sign_extend};
 
 use crate::{
-    Builder, Flags, FloatPredicate, Function, IntPredicate, Op, OpKind, Type, Types, Value, ValueList, tabulated,
+    Builder, Flags, FloatPredicate, Function, IntPredicate, Op, OpKind, Type, Types, Value, ValueData, ValueList,
+    tabulated,
 };
 
-impl Function {
-    /// A quick test for most of the arithmetic that has no fold. A lone operand is `right` too.
+impl Op {
+    /// A quick test for most of the arithmetic that has no fold. A lone operand is `second` too.
     #[inline]
-    pub fn defies_folding(&self, op: Op, left: Value, right: Value, is_unary: bool) -> bool {
+    pub fn defies_folding(self, first: &ValueData, second: &ValueData, is_unary: bool) -> bool {
         use Op::*;
-        let (first, second) = (&self[left], &self[right]);
+        let op = self;
         let is_elementwise = tabulated!(op, |op| {
             !matches!(op, ExtractElement | InsertElement | Shuffle | ExtractValue | InsertValue | Build)
                 && !matches!(op, Concat | Slice | Bitcast | Reinterpret | Select)
@@ -37,10 +38,12 @@ impl Function {
         let is_ordinary = (bits.wrapping_add(1) > 2) & (bits != (-0f32).to_bits()) & (bits != 1f32.to_bits());
         let may_repeat = (first.op == op) & matches!(op, And | Or | Xor);
         let is_idle = (second.op == Const) & is_word & is_ordinary & !may_repeat;
-        let is_plain_pair = (left != right) & (is_idle | !second.op.is_constant());
+        let is_plain_pair = !std::ptr::eq(first, second) & (is_idle | !second.op.is_constant());
         is_elementwise & !first.op.is_constant() & (is_plain_pair | is_unary & !may_cancel)
     }
+}
 
+impl Function {
     /// The bits of a scalar constant, or of every element of a vector that has one value. At most 64 bits wide.
     #[inline]
     pub fn as_splat(&self, types: &Types, value: Value) -> Option<u64> {
@@ -82,12 +85,13 @@ impl Builder<'_> {
     #[inline]
     pub fn fold(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, flags: Flags) -> Option<Value> {
         let is_unary = args.len() == 1;
-        let is_final =
-            !args.is_empty() && self.function.defies_folding(op, args[0], args[usize::from(!is_unary)], is_unary);
+        let operand = |index: usize| &self.function[args[index]];
+        let is_final = !args.is_empty() && op.defies_folding(operand(0), operand(usize::from(!is_unary)), is_unary);
         if is_final { None } else { self.try_folds(op, ty, args, imm, flags) }
     }
 
-    fn try_folds(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, flags: Flags) -> Option<Value> {
+    /// [`Self::fold`] without its first test.
+    pub fn try_folds(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, flags: Flags) -> Option<Value> {
         use Op::*;
         match op {
             ExtractElement | InsertElement | Shuffle | ExtractValue | InsertValue | Build => {

@@ -150,6 +150,10 @@ impl Function {
         self.blocks.reserve(values / 32);
     }
 
+    pub fn reserve_values(&mut self, more: usize) {
+        self.values.reserve(more);
+    }
+
     /// Drops the blocks and values, which leaves a declaration.
     pub fn clear_body(&mut self) {
         self.values.clear();

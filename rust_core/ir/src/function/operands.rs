@@ -17,6 +17,11 @@ impl ValueData {
     }
 
     #[inline]
+    fn is_short(&self) -> bool {
+        (1..=SHORT as u32).contains(&self.arg_count)
+    }
+
+    #[inline]
     fn pool_range(&self) -> std::ops::Range<usize> {
         let start = self.args[SHORT - 1].index();
         start..start + self.arg_count as usize
@@ -139,10 +144,30 @@ impl Function {
     }
 
     /// One to three operands, the last one repeated.
-    #[inline]
+    #[inline(always)]
     pub fn short_args(&self, value: Value) -> Option<[Value; SHORT]> {
-        let ValueData { args: [a, b, c], arg_count, .. } = self[value];
-        (1..=SHORT as u32).contains(&arg_count).then(|| [self.resolve(a), self.resolve(b), self.resolve(c)])
+        let data = &self[value];
+        let args = data.is_short().then_some(data.args)?;
+        Some(if self.any_is_replaced(args) { self.resolve_each(args) } else { args })
+    }
+
+    /// What [`Self::short_args`] are.
+    #[inline(always)]
+    pub fn short_arg_data(&self, value: Value) -> Option<[&ValueData; SHORT]> {
+        let data = &self[value];
+        let look_up = |[a, b, c]: [Value; SHORT]| [&self[a], &self[b], &self[c]];
+        let args = data.is_short().then_some(data.args)?;
+        Some(if self.any_is_replaced(args) { look_up(self.resolve_each(args)) } else { look_up(args) })
+    }
+
+    #[inline(always)]
+    fn any_is_replaced(&self, [a, b, c]: [Value; SHORT]) -> bool {
+        self[a].op == Op::Forward || self[b].op == Op::Forward || self[c].op == Op::Forward
+    }
+
+    #[cold]
+    fn resolve_each(&self, [a, b, c]: [Value; SHORT]) -> [Value; SHORT] {
+        [self.resolve(a), self.resolve(b), self.resolve(c)]
     }
 
     /// Visits each operand at least once. That is quicker than [`Self::args`], whose number is hard to predict.
@@ -155,6 +180,19 @@ impl Function {
                 visit(c);
             }
             None => self.args(value).for_each(visit),
+        }
+    }
+
+    /// Like [`Self::visit_args`].
+    #[inline(always)]
+    pub fn visit_arg_data(&self, value: Value, mut visit: impl FnMut(&ValueData)) {
+        match self.short_arg_data(value) {
+            Some([a, b, c]) => {
+                visit(a);
+                visit(b);
+                visit(c);
+            }
+            None => self.args(value).for_each(|arg| visit(&self[arg])),
         }
     }
 
@@ -230,17 +268,16 @@ impl Function {
     #[inline]
     pub(super) fn straighten_args(&mut self, inst: Value) -> Value {
         let data = &self[inst];
-        let ([a, b, c], is_replaced) = (data.args, |arg: Value| self[arg].op == Op::Forward);
         if data.is_long() {
             return self.straighten_pooled_args(inst);
         }
-        if is_replaced(a) | is_replaced(b) | is_replaced(c) && data.arg_count != 0 {
-            let [a, b, c] = [self.resolve(a), self.resolve(b), self.resolve(c)];
+        let mut args = data.args;
+        if self.any_is_replaced(args) && data.arg_count != 0 {
+            args = self.resolve_each(args);
             let data = &mut self.values[inst];
-            (data.args, data.marks) = ([a, b, c], data.marks | Marks::EDITED);
-            return Value(a.0.max(b.0).max(c.0));
+            (data.args, data.marks) = (args, data.marks | Marks::EDITED);
         }
-        Value(a.0.max(b.0).max(c.0))
+        Value(args[0].0.max(args[1].0).max(args[2].0))
     }
 
     fn straighten_pooled_args(&mut self, inst: Value) -> Value {

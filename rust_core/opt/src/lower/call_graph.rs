@@ -1,6 +1,6 @@
 //! Who calls whom, and which symbols each function names.
 
-use amdgpu_ir::{EntitySet, Function, FunctionId, Module, Op, SecondaryMap, SymbolId, SymbolKind, Value};
+use amdgpu_ir::{EntitySet, FunctionId, Module, Op, SecondaryMap, SymbolId, SymbolKind, Value};
 
 #[derive(Default)]
 pub struct CallGraph {
@@ -23,10 +23,16 @@ impl CallGraph {
             }
         }
         for (id, function) in &module.functions {
-            let calls = function.insts_with(Op::Call);
-            graph.calls[id] =
-                calls.map(|call| (call, function.as_global(function.arg(call, 0)).and_then(function_of))).collect();
-            for global in used_globals(function) {
+            let mut called = Vec::new();
+            if function.has_made(Op::Call) {
+                let calls = function.insts_with(Op::Call);
+                graph.calls[id] =
+                    calls.map(|call| (call, function.as_global(function.arg(call, 0)).and_then(function_of))).collect();
+                called.extend(graph.calls[id].iter().map(|&(call, _)| function.arg(call, 0)));
+                called.sort_unstable();
+            }
+            let calls = |global| called.partition_point(|&it| it <= global) - called.partition_point(|&it| it < global);
+            for global in function.values_with(Op::Global).filter(|&it| function.use_count(it) as usize > calls(it)) {
                 let symbol = function.as_global(global).expect("the leaf is a global");
                 match function_of(symbol) {
                     Some(callee) => graph.address_taken.push(callee),
@@ -52,12 +58,4 @@ impl CallGraph {
         }
         found
     }
-}
-
-/// The globals that a function uses as anything but the callee of a call.
-fn used_globals(function: &Function) -> Vec<Value> {
-    let mut called: Vec<Value> = function.insts_with(Op::Call).map(|call| function.arg(call, 0)).collect();
-    called.sort_unstable();
-    let calls = |global| called.partition_point(|&it| it <= global) - called.partition_point(|&it| it < global);
-    function.values_with(Op::Global).filter(|&global| function.use_count(global) as usize > calls(global)).collect()
 }

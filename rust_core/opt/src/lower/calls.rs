@@ -62,8 +62,11 @@ impl Convention {
 /// Nothing is linked later, so a weak function that is only declared has the null address.
 fn resolve_absent_functions(module: &mut Module) {
     let is_absent = |it: &&Function| it.is_declaration() && module.context.symbols[it.symbol].linkage == Linkage::Weak;
+    if !module.functions.values().any(|function| is_absent(&function)) {
+        return;
+    }
     let absent: Vec<_> = module.functions.values().filter(is_absent).map(|function| function.symbol).collect();
-    for function in module.functions.values_mut().filter(|_| !absent.is_empty()) {
+    for function in module.functions.values_mut() {
         for value in (0..function.value_count()).map(Value::new) {
             if function[value].op == Op::Global && function.as_global(value).is_some_and(|it| absent.contains(&it)) {
                 let null = function.constant(function[value].ty, 0);
@@ -76,7 +79,7 @@ fn resolve_absent_functions(module: &mut Module) {
 pub fn lower_calls(module: &mut Module, target: &LoweringTarget) -> Result<()> {
     resolve_absent_functions(module);
     let is_trivial = |function: &Function| {
-        function.is_declaration() || function.is_kernel() && function.insts_with(Op::Call).next().is_none()
+        function.is_declaration() || function.is_kernel() && function.values_with(Op::Call).next().is_none()
     };
     if module.functions.values().all(is_trivial) {
         return Ok(());

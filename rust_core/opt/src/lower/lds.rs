@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 
 use amdgpu_ir::{
-    AddressSpace, Builder, Context, Error, FunctionId, Module, Op, Result, SecondaryMap, SymbolId, SymbolKind, Type,
+    AddressSpace, Builder, Context, EntityRef, Error, FunctionId, Module, Op, Result, SymbolId, SymbolKind, Type,
 };
 
 use super::LoweringTarget;
@@ -30,42 +30,48 @@ fn lds_variable(context: &Context, symbol: SymbolId) -> Option<Variable> {
 }
 
 /// Lays variables out from `start` on, and returns where they end.
-fn place(mut variables: Vec<Variable>, start: u64, addresses: &mut SecondaryMap<SymbolId, u64>) -> u64 {
+fn place(variables: &mut Vec<Variable>, start: u64, addresses: &mut [u64]) -> u64 {
     variables.sort_by_key(|variable| (Reverse(variable.align), variable.symbol));
     variables.dedup_by_key(|variable| variable.symbol);
     variables.iter().filter(|variable| variable.size != 0).fold(start, |end, variable| {
-        addresses[variable.symbol] = end.div_ceil(variable.align).saturating_mul(variable.align);
-        addresses[variable.symbol].saturating_add(variable.size)
+        addresses[variable.symbol.index()] = end.div_ceil(variable.align).saturating_mul(variable.align);
+        addresses[variable.symbol.index()].saturating_add(variable.size)
     })
 }
 
 pub fn lay_out_lds(module: &mut Module, target: &LoweringTarget) -> Result<()> {
-    let all: Vec<Variable> =
-        module.context.symbols.keys().filter_map(|symbol| lds_variable(&module.context, symbol)).collect();
-    if all.is_empty() {
+    let is_local = |symbol: SymbolId| module.context.symbols[symbol].address_space == AddressSpace::LOCAL;
+    if !module.context.symbols.keys().any(is_local) {
         return Ok(());
     }
     check_initializers(&module.context)?;
     let graph = CallGraph::new(module);
-    let named_by = |context: &Context, id: FunctionId| -> Vec<Variable> {
-        graph.variables[id].iter().filter_map(|&(_, symbol)| lds_variable(context, symbol)).collect()
+    let add_named = |context: &Context, id: FunctionId, variables: &mut Vec<Variable>| {
+        let named = graph.variables[id].iter().filter_map(|&(_, symbol)| lds_variable(context, symbol));
+        named.for_each(|variable| variables.push(variable));
     };
-    let called = module.functions.iter().filter(|(_, function)| !function.is_kernel());
-    let common: Vec<Variable> = called.flat_map(|(id, _)| named_by(&module.context, id)).collect();
-    let (mut addresses, mut is_common) = (SecondaryMap::new(), SecondaryMap::<SymbolId, bool>::new());
-    common.iter().for_each(|variable| is_common[variable.symbol] = true);
-    place(common, 0, &mut addresses);
+    let (mut variables, count) = (Vec::new(), module.context.symbols.len());
+    for (id, _) in module.functions.iter().filter(|(_, function)| !function.is_kernel()) {
+        add_named(&module.context, id, &mut variables);
+    }
+    let (mut addresses, mut is_common) = (vec![0; count], vec![false; count]);
+    variables.iter().for_each(|variable| is_common[variable.symbol.index()] = true);
+    place(&mut variables, 0, &mut addresses);
     for (id, function) in &mut module.functions {
         let context = &mut module.context;
         if function.is_kernel() {
-            let reached: Vec<Variable> =
-                graph.reachable_from(id).into_iter().flat_map(|id| named_by(context, id)).collect();
-            let dynamic_align = reached.iter().filter(|it| it.size == 0).map(|it| it.align).max().unwrap_or(1);
-            let (common, own): (Vec<Variable>, _) =
-                reached.into_iter().partition(|variable| is_common[variable.symbol]);
-            let start = common.iter().map(|variable| addresses[variable.symbol].saturating_add(variable.size)).max();
+            variables.clear();
+            graph.reachable_from(id).into_iter().for_each(|id| add_named(context, id, &mut variables));
+            let (mut start, mut dynamic_align) = (0, 1);
+            variables.retain(|&Variable { symbol, size, align }| {
+                dynamic_align = dynamic_align.max(if size == 0 { align } else { 1 });
+                if is_common[symbol.index()] {
+                    start = start.max(addresses[symbol.index()].saturating_add(size));
+                }
+                !is_common[symbol.index()]
+            });
             let bytes =
-                place(own, start.unwrap_or(0), &mut addresses).div_ceil(dynamic_align).saturating_mul(dynamic_align);
+                place(&mut variables, start, &mut addresses).div_ceil(dynamic_align).saturating_mul(dynamic_align);
             if bytes > target.lds_bytes.into() {
                 let (name, limit) = (&context.symbols[function.symbol].name, target.lds_bytes);
                 let message = format!("the kernel '{name}' needs {bytes} bytes of LDS, and the processor has {limit}");
@@ -76,7 +82,9 @@ pub fn lay_out_lds(module: &mut Module, target: &LoweringTarget) -> Result<()> {
         for &(leaf, symbol) in &graph.variables[id] {
             let address = match lds_variable(context, symbol) {
                 None => continue,
-                Some(Variable { size: 1.., .. }) => function.constant(Type::LOCAL_PTR, addresses[symbol] & 0xffff_ffff),
+                Some(Variable { size: 1.., .. }) => {
+                    function.constant(Type::LOCAL_PTR, addresses[symbol.index()] & 0xffff_ffff)
+                }
                 _ if function.is_kernel() => function.constant(Type::LOCAL_PTR, function.layout.lds_bytes.into()),
                 _ => {
                     let first = function.first_after_phis(function.entry());
@@ -88,7 +96,11 @@ pub fn lay_out_lds(module: &mut Module, target: &LoweringTarget) -> Result<()> {
             function.replace(leaf, address);
         }
     }
-    all.iter().for_each(|variable| module.context.symbols[variable.symbol].kind = SymbolKind::Removed);
+    for symbol in module.context.symbols.values_mut() {
+        if symbol.address_space == AddressSpace::LOCAL && matches!(symbol.kind, SymbolKind::Variable(_)) {
+            symbol.kind = SymbolKind::Removed;
+        }
+    }
     Ok(())
 }
 

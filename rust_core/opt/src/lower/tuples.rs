@@ -3,7 +3,8 @@
 use amdgpu_ir::{Block, Builder, Context, Flags, Function, Op, Position, Value, ValueList};
 
 pub fn join_phis(function: &mut Function, context: &mut Context) {
-    if function.block_count() == 1 || !function.has_made(Op::Concat) {
+    let starts_with_phi = |concat| function[behind_bitcast(function, function.arg(concat, 0))].op == Op::Phi;
+    if !function.has_made(Op::Phi) || !function.values_with(Op::Concat).any(starts_with_phi) {
         return;
     }
     function.with_known_bits(|function, _| join_all(function, context));

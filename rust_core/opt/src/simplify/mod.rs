@@ -112,6 +112,14 @@ impl Facts for Knowledge<'_> {
     }
 }
 
+/// Where an instruction may stand for an equal one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    Block,
+    /// In all the blocks that its own dominates.
+    Below,
+}
+
 /// What is worth trying on an instruction. They are found together, so that most instructions take one branch.
 #[derive(Clone, Copy, Default)]
 struct Chances {
@@ -178,24 +186,24 @@ impl Simplifier<'_> {
     #[inline]
     fn visit(&mut self, block: Block, inst: Value) -> Result<bool> {
         let (newest, has_changed) = self.function.refresh(inst);
-        let (op, dominators) = (self.function[inst].op, self.dominators);
+        let op = self.function[inst].op;
         let chances = self.chances(inst, has_changed);
         if chances.any() && self.improve(inst, chances)? {
             return Ok(true);
         }
-        let is_above = |other| other == block || dominators.dominates(other, block);
+        let is_pure = self.function.is_pure(self.context, inst);
         let equal = match op {
-            _ if self.function.is_pure(self.context, inst) => self.number(inst, newest, is_above),
-            Op::Phi => self.only_operand(block, inst).or_else(|| self.number(inst, newest, |other| other == block)),
+            _ if is_pure => self.number(block, inst, newest, Reach::Below),
+            Op::Phi => self.only_operand(block, inst).or_else(|| self.number(block, inst, newest, Reach::Block)),
             // Within a block the same lanes are active.
-            Op::Intrinsic if self.only_crosses_lanes(inst) => self.number(inst, newest, |other| other == block),
+            Op::Intrinsic if self.only_crosses_lanes(inst) => self.number(block, inst, newest, Reach::Block),
             Op::CondBr => {
                 self.simplify_branch(block, inst);
                 None
             }
             _ if self.stage == Stage::Early => self.visit_memory(block, inst),
             Op::Load if self.function.access(inst).is_plain() && self.function.access(inst).invariant => {
-                self.number(inst, newest, is_above)
+                self.number(block, inst, newest, Reach::Below)
             }
             _ => None,
         };
@@ -229,15 +237,15 @@ impl Simplifier<'_> {
     #[inline]
     fn chances(&self, inst: Value, has_changed: bool) -> Chances {
         let (function, data) = (&*self.function, &self.function[inst]);
-        let outline = Outline::of(function, inst);
+        let args = function.short_arg_data(inst);
+        let outline = Outline::new(data, args);
         let may_match = |rules: Option<&RuleSet<Replacement>>| rules.is_some_and(|rules| rules.may_match(outline));
         let new_rules = may_match(self.rules.new);
         if !has_changed {
             return Chances { new_rules, ..Chances::default() };
         }
-        let defies =
-            |[left, right, _]: [Value; 3]| function.defies_folding(data.op, left, right, data.arg_count() == 1);
-        let operands = data.op.is_arithmetic() & !function.short_args(inst).is_some_and(defies);
+        let defies = |[left, right, _]: [&ValueData; 3]| data.op.defies_folding(left, right, data.arg_count() == 1);
+        let operands = data.op.is_arithmetic() & !args.is_some_and(defies);
         Chances { operands, ranges: ranges::may_simplify(data.op), new_rules, folds: may_match(self.rules.folds) }
     }
 
@@ -273,7 +281,7 @@ impl Simplifier<'_> {
             args[0] = self.decided(args[0]);
         }
         let ValueData { ty, imm, flags, .. } = self.function[inst];
-        Builder::before(self.function, self.context, inst).fold(op, ty, &args, imm, flags)
+        Builder::before(self.function, self.context, inst).try_folds(op, ty, &args, imm, flags)
     }
 
     /// A constant, if a nearby branch on this condition leads here.
@@ -307,13 +315,20 @@ impl Simplifier<'_> {
         Ok(true)
     }
 
-    /// An equal instruction in a block that `is_available`. It keeps only the flags that both have.
-    #[inline]
-    fn number(&mut self, inst: Value, newest_operand: Value, is_available: impl Fn(Block) -> bool) -> Option<Value> {
-        let function = &*self.function;
-        let equal = self.table.find_or_insert(function, inst, newest_operand, |other| {
-            function.block_of(other).is_some_and(&is_available)
-        })?;
+    /// An equal instruction that reaches this one. It keeps only the flags that both have.
+    #[inline(always)]
+    fn number(&mut self, block: Block, inst: Value, newest_operand: Value, reach: Reach) -> Option<Value> {
+        if self.table.insert_if_alone(inst, newest_operand) {
+            return None;
+        }
+        self.find_equal(block, inst, newest_operand, reach)
+    }
+
+    fn find_equal(&mut self, block: Block, inst: Value, newest_operand: Value, reach: Reach) -> Option<Value> {
+        let (function, dominators) = (&*self.function, self.dominators);
+        let reaches = |home| home == block || reach == Reach::Below && dominators.dominates(home, block);
+        let is_available = |other| function.block_of(other).is_some_and(reaches);
+        let equal = self.table.find_or_insert(function, inst, newest_operand, is_available)?;
         let flags = self.function[inst].flags;
         if !flags.contains(self.function[equal].flags) {
             self.function[equal].flags &= flags;

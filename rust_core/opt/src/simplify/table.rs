@@ -55,6 +55,13 @@ impl ValueTable {
         }
     }
 
+    /// Succeeds if nothing is filed under the operand yet.
+    #[inline]
+    pub fn insert_if_alone(&mut self, value: Value, newest_operand: Value) -> bool {
+        let free = self.by_operand.get_mut(newest_operand.index()).filter(|entry| **entry == 0);
+        free.map(|entry| *entry = value.index() as u32 + 1).is_some()
+    }
+
     /// An equal value that `is_available`. If there is none, this one takes the place of any other.
     #[inline]
     pub fn find_or_insert(
@@ -70,7 +77,7 @@ impl ValueTable {
         let entry = &mut self.by_operand[newest_operand.index()];
         if let Some(other) = entry.checked_sub(1).map(|index| Value::new(index as usize)) {
             if !are_equal(function, value, other) {
-                return self.find_by_hash(function, value, &is_available);
+                return self.find_by_hash(function, value, is_available);
             } else if other != value && is_available(other) {
                 return Some(other);
             }
@@ -83,7 +90,7 @@ impl ValueTable {
         &mut self,
         function: &Function,
         value: Value,
-        is_available: &dyn Fn(Value) -> bool,
+        is_available: impl Fn(Value) -> bool,
     ) -> Option<Value> {
         if 2 * self.count >= self.entries.len() {
             self.grow();

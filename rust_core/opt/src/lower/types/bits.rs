@@ -97,8 +97,9 @@ impl Legalizer<'_> {
 
     /// The lanes of a type whose bits, as in memory, are this row.
     pub(super) fn split_row(&mut self, row: &[Piece], ty: Type) -> Lanes {
-        let layout = self.layout(ty);
-        layout.iter().map(|leaf| self.gather(row, leaf.start, leaf.bits)).collect()
+        let (layout, mut lanes) = (self.layout(ty), Lanes::new());
+        layout.iter().for_each(|leaf| lanes.push(self.gather(row, leaf.start, leaf.bits)));
+        lanes
     }
 
     /// The lanes of a type that lies in one legal value.
@@ -114,7 +115,10 @@ impl Legalizer<'_> {
 
     /// At most 64 bits of a row as one lane. It builds nothing if they lie side by side somewhere.
     pub(super) fn gather(&mut self, row: &[Piece], start: u32, bits: u32) -> Lane {
-        let row = &row[row.partition_point(|piece| piece.start + piece.bits <= start)..];
+        // Most rows have one piece, or pieces of one size.
+        let guess = row.first().and_then(|first| start.checked_div(first.bits)).unwrap_or(0) as usize;
+        let is_right = row.get(guess).is_some_and(|piece| start.wrapping_sub(piece.start) < piece.bits);
+        let row = &row[if is_right { guess } else { row.partition_point(|piece| piece.start + piece.bits <= start) }..];
         if let Some(piece) =
             row.first().filter(|piece| piece.start <= start && start + bits <= piece.start + piece.bits)
         {

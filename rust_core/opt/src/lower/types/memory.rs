@@ -11,8 +11,9 @@ impl Legalizer<'_> {
     }
 
     /// The bytes that the first instruction takes of an access.
-    fn next_access(&self, inst: Value, access: Access, remaining: u64) -> Option<u64> {
-        let space = self.space_of(self.b.function.arg(inst, 0));
+    fn next_access(&self, inst: Value, offset: u64, remaining: u64) -> Option<u64> {
+        let (space, access) =
+            (self.space_of(self.b.function.arg(inst, 0)), self.b.function.access(inst).at_offset(offset));
         let is_read_only = access.unclobbered || access.invariant || space == AddressSpace::CONSTANT;
         let may_be_scalar = self.b.function[inst].op == Op::Load && is_read_only && access.is_plain();
         self.target.widest_access(space, access.align(), remaining, may_be_scalar)
@@ -23,7 +24,7 @@ impl Legalizer<'_> {
         let function = &*self.b.function;
         let ty = self.b.ty(if function[inst].op == Op::Load { inst } else { function.arg(inst, 1) });
         let (access, bytes) = (function.access(inst), u64::from(self.bits(ty) / 8));
-        access.narrow_bytes != 0 || bytes != 0 && self.next_access(inst, access, bytes) == Some(bytes)
+        access.narrow_bytes != 0 || bytes != 0 && self.next_access(inst, 0, bytes) == Some(bytes)
     }
 
     /// Each instruction's offset, bytes and access.
@@ -32,7 +33,7 @@ impl Legalizer<'_> {
         let (mut plan, mut offset) = (smallvec::SmallVec::new(), 0);
         while offset < total {
             let here = access.at_offset(offset);
-            let Some(bytes) = self.next_access(inst, here, total - offset) else {
+            let Some(bytes) = self.next_access(inst, offset, total - offset) else {
                 let space = self.space_of(self.b.function.arg(inst, 0)).0;
                 return Err(self.error(format!("loads and stores in address space {space} are not supported")));
             };

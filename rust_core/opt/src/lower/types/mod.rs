@@ -18,14 +18,18 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use amdgpu_ir::{
-    Builder, Context, Error, Flags, Function, Op, PackedOption, Position, Result, SecondaryMap, Type, Value, ValueList,
-    tabulated,
+    Builder, Context, EntityRef, Error, Flags, Function, Op, PackedOption, Position, Result, SecondaryMap, Type, Types,
+    Value, ValueList, tabulated,
 };
 use smallvec::{SmallVec, smallvec};
 
 use self::bits::Lane;
 use self::layout::{Leaf, WHOLE_TYPES, type_bit};
 use super::LoweringTarget;
+
+/// In values.
+const LARGE_FUNCTION: usize = 1 << 11;
+const MAX_RESERVED_VALUES: usize = 1 << 21;
 
 type Lanes = SmallVec<[Lane; 16]>;
 
@@ -92,10 +96,14 @@ pub fn legalize_types(function: &mut Function, context: &mut Context, target: &L
     function.remove_unreachable_blocks();
     poison::forget_promises(function, &context.types);
     let (flow, mut known) = (function.control_flow(), function.take_known_bits());
-    let extended = function.values_with(Op::SExt).map(|extension| function.arg(extension, 0));
-    let mut extended_loads: Vec<Value> =
-        extended.filter(|&load| function[load].op == Op::Load && function.use_count(load) == 1).collect();
+    let mut extended_loads = Vec::new();
+    for load in function.values_with(Op::SExt).map(|extension| function.arg(extension, 0)) {
+        if function[load].op == Op::Load && function.use_count(load) == 1 && function[load].ty != Type::I32 {
+            extended_loads.push(load);
+        }
+    }
     extended_loads.sort_unstable();
+    make_room_for_elements(function, &context.types);
     let undefined = Lane::of(function.undef(Type::I32));
     let first = function.first_after_phis(function.entry());
     let mut legalizer = Legalizer {
@@ -133,10 +141,21 @@ pub fn legalize_types(function: &mut Function, context: &mut Context, target: &L
             }
         }
     }
-    legalizer.complete_phis();
+    if !legalizer.phis.is_empty() {
+        legalizer.complete_phis();
+    }
     legalizer.obsolete.iter().for_each(|&inst| legalizer.b.function.erase(inst));
     function.keep_known_bits(known);
     Ok(())
+}
+
+/// In a large function, growing the values step by step would touch twice the memory.
+fn make_room_for_elements(function: &mut Function, types: &Types) {
+    if function.value_count() >= LARGE_FUNCTION {
+        let elements = |index| types.as_vector(function[Value::new(index)].ty).map_or(0, |(_, count)| count as usize);
+        let count = (0..function.value_count()).map(elements).fold(0, usize::saturating_add);
+        function.reserve_values(count.min(MAX_RESERVED_VALUES));
+    }
 }
 
 #[inline]
@@ -160,7 +179,7 @@ impl Legalizer<'_> {
         let function = &*self.b.function;
         let data = &function[inst];
         let mut types = type_bit(data.ty);
-        function.visit_args(inst, |arg| types |= type_bit(function[arg].ty));
+        function.visit_arg_data(inst, |arg| types |= type_bit(arg.ty));
         let is_simple = tabulated!(data.op, |op| {
             matches!(op, And | Or | Xor | Select | Phi | Br | CondBr | ZExt | SExt | Trunc | InlineAsm)
         });
