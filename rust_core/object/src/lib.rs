@@ -7,7 +7,10 @@ mod descriptor;
 mod image;
 mod link;
 mod metadata;
+mod note;
 mod read;
+mod relocatable;
+mod writer;
 
 pub use descriptor::{FloatMode, KernelDescriptor, UserSgprs};
 pub use image::{Binding, Image, Relocation, Section, SectionKind, Symbol, Visibility};
