@@ -198,9 +198,9 @@ impl Module {
 
     /// For each kernel: its metadata as JSON, its occupancy, what limits that, and its bytes of code.
     fn kernels(&self) -> Vec<(String, u32, &str, u32)> {
-        (self.unit.output.iter().flat_map(|output| &output.kernels))
-            .map(|kernel| {
-                let metadata = serde_json::to_string(&kernel.metadata).expect("metadata is plain data");
+        (self.unit.output.iter().flat_map(Output::kernels))
+            .map(|(metadata, kernel)| {
+                let metadata = serde_json::to_string(metadata).expect("metadata is plain data");
                 (metadata, kernel.occupancy, kernel.limited_by.name(), kernel.code_size)
             })
             .collect()

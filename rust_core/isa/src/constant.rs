@@ -9,6 +9,7 @@ pub(crate) const FIRST_FLOAT: u16 = 240;
 
 // 0.5, 1, 2 and 4, each with both signs, and 1/(2 pi).
 const HALVES: [u64; 9] = [0x3800, 0xB800, 0x3C00, 0xBC00, 0x4000, 0xC000, 0x4400, 0xC400, 0x3118];
+const LEAST_FLOAT: u64 = HALVES[8];
 const FLOATS: [u64; 9] =
     [0x3F000000, 0xBF000000, 0x3F800000, 0xBF800000, 0x40000000, 0xC0000000, 0x40800000, 0xC0800000, 0x3E22F983];
 const DOUBLES: [u64; 9] = [
@@ -41,10 +42,16 @@ pub(crate) fn sign_extend(bits: u64, width: u32) -> i64 {
 }
 
 /// The source field that gives `bits`.
+#[inline]
 pub(crate) fn inline_code(bits: u64, ty: ValueType) -> Option<u16> {
+    if bits <= u64::from(LAST_POSITIVE - ZERO) { Some(ZERO + bits as u16) } else { any_inline_code(bits, ty) }
+}
+
+fn any_inline_code(bits: u64, ty: ValueType) -> Option<u16> {
     match sign_extend(bits, ty.constant_bits()) {
         value @ 0..=64 => Some(ZERO + value as u16),
         value @ -16..0 => Some(LAST_POSITIVE + -value as u16),
+        _ if bits < LEAST_FLOAT => None,
         _ => floats(ty).iter().position(|&float| float == truncate(bits, ty)).map(|index| FIRST_FLOAT + index as u16),
     }
 }
@@ -60,6 +67,7 @@ pub(crate) fn inline_value(code: u16, ty: ValueType) -> Option<u64> {
 }
 
 /// Bits above [`ValueType::constant_bits`] are ignored.
+#[inline]
 pub fn is_inline_constant(bits: u64, ty: ValueType) -> bool {
     inline_code(bits, ty).is_some()
 }

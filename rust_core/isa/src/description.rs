@@ -1,7 +1,7 @@
 //! The compact form in which tables are described and stored. What rows share is pooled.
 
 use crate::layout::{FieldBits, Layout, ModifierSyntax, Notation, Slot};
-use crate::{Flags, Form, Implicit, Isa, Limits, OffsetRange, OpInfo, Opcode, OperandInfo, Reg, Unit};
+use crate::{Flags, Form, Implicit, Isa, Limits, NO_ENCODING, OffsetRange, OpInfo, Opcode, OperandInfo, Reg, Unit};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smallvec::SmallVec;
 
@@ -32,6 +32,12 @@ pub(crate) type Encoding = (u16, u16);
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Row(pub String, u16, Option<Opcode>, pub SmallVec<[Encoding; 6]>);
 
+impl Row {
+    pub fn shape(&self) -> u16 {
+        self.1
+    }
+}
+
 /// Another row that does the same in fewer bytes, if the operands suit it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Shortcut {
@@ -50,6 +56,8 @@ pub(crate) struct DualFormat {
     /// Sorted by row.
     pub x: Vec<(Opcode, Encoding)>,
     pub y: Vec<(Opcode, Encoding)>,
+    /// A half may also be spelled as its row's name, with the second of these in place of the first at its start.
+    pub prefixes: (String, String),
     /// One result must be in an even register and one in an odd.
     pub opposite_results: bool,
     /// For each source, the bits of the register number that choose its bank.
@@ -108,6 +116,11 @@ impl Description {
         let shape = &self.shapes[usize::from(*shape)];
         let mut names = names.split(' ');
         let name = names.next().unwrap_or_default();
+        let form_of = |encoding: &Encoding| self.layouts[usize::from(encoding.0)].form;
+        let mut first_encodings = [NO_ENCODING; Form::COUNT];
+        for (index, encoding) in encodings.iter().enumerate().rev() {
+            first_encodings[form_of(encoding) as usize] = index as u8;
+        }
         OpInfo {
             name: name.to_owned(),
             mnemonic: names.next().unwrap_or(name).to_owned(),
@@ -126,10 +139,8 @@ impl Description {
             passes: shape.passes,
             issue: shape.issue,
             latency: shape.latency,
-            encodings: encodings
-                .iter()
-                .map(|&encoding| (self.layouts[usize::from(encoding.0)].form, encoding))
-                .collect(),
+            encodings: encodings.iter().map(|encoding| (form_of(encoding), *encoding)).collect(),
+            first_encodings,
             shortcuts: 0..0,
         }
     }
@@ -150,24 +161,28 @@ impl<'de> Deserialize<'de> for Isa {
             rows[group[0].from.index()].shortcuts = end..end + group.len() as u16;
             end += group.len() as u16;
         }
-        Ok(Isa {
+        let mut isa = Isa {
             processor: tables.processor.clone(),
             limits: tables.limits.clone(),
             rows,
             tables,
             decoder: Default::default(),
             spellings: Default::default(),
-        })
+            planned: Default::default(),
+        };
+        isa.make_plans();
+        Ok(isa)
     }
 }
 
 impl Isa {
+    #[inline]
     pub(crate) fn layout(&self, index: u16) -> &Layout {
         &self.tables.layouts[usize::from(index)]
     }
 
     pub(crate) fn encodings(&self, opcode: Opcode) -> impl Iterator<Item = (&Layout, u16)> {
-        self.info(opcode).encodings.iter().map(|&(_, (layout, number))| (self.layout(layout), number))
+        self.tables.rows[opcode.index()].3.iter().map(|&(layout, number)| (self.layout(layout), number))
     }
 
     pub(crate) fn slot(&self, layout: &Layout, operand: usize) -> &Slot {

@@ -1,8 +1,9 @@
 //! VOPD: two instructions in one encoding.
 
+use std::cell::LazyCell;
+
 use crate::description::{DualFormat, Encoding};
 use crate::encode::{Packed, ScalarReads};
-use crate::layout::Layout;
 use crate::{Flags, Inst, Isa, IsaError, Operand, Words};
 
 /// Scalar registers and literals that a pair can read.
@@ -11,19 +12,20 @@ const CONSTANT_BUS: u8 = 2;
 impl Isa {
     /// Two shortened, independent instructions as the X and Y of a VOPD pair, in whichever order is legal.
     pub fn pair(&self, first: &Inst, second: &Inst) -> Option<(Inst, Inst, Words)> {
-        let swapped = (self.swapped(first), self.swapped(second));
-        let (first, second) = ([Some(first), swapped.0.as_ref()], [Some(second), swapped.1.as_ref()]);
-        let has = |inst: Option<&Inst>, flag| inst.is_some_and(|inst| self.info(inst.opcode).flags.contains(flag));
-        for format in &self.tables.duals {
-            for (xs, ys) in [(first, second), (second, first)] {
-                if !has(xs[0], Flags::DUAL_X) || !has(ys[0], Flags::DUAL_Y) {
-                    continue;
-                }
+        let swapped = [first, second].map(|inst| LazyCell::new(move || self.swapped(inst)));
+        let version = |which: usize, is_swapped| match is_swapped {
+            false => Some([first, second][which]),
+            true => swapped[which].as_ref(),
+        };
+        let has = |which: usize, flag| self.info([first, second][which].opcode).flags.contains(flag);
+        for format in 0..self.tables.duals.len() {
+            for x_is in (0..2).filter(|&x_is| has(x_is, Flags::DUAL_X) && has(1 - x_is, Flags::DUAL_Y)) {
                 for choice in 0..4 {
-                    if let (Some(x), Some(y)) = (xs[choice / 2], ys[choice % 2])
+                    if let Some(x) = version(x_is, choice & 2 != 0)
+                        && let Some(y) = version(1 - x_is, choice & 1 != 0)
                         && let Some((packed, _)) = self.pack_dual_as(format, x, y)
                     {
-                        return Some((*x, *y, packed.words()));
+                        return Some((*x, *y, packed.words()?));
                     }
                 }
             }
@@ -31,16 +33,14 @@ impl Isa {
         None
     }
 
-    /// A quick test that rules out many of the pairs that [`Isa::pair`] would.
-    #[inline]
-    pub fn may_pair(&self, first: &Inst, second: &Inst) -> bool {
-        let parity = |inst: &Inst| inst.operands().first().and_then(|result| result.reg()).map(|reg| reg.index % 2);
-        parity(first) != parity(second) || self.tables.duals.iter().any(|format| !format.opposite_results)
+    /// Whether [`Isa::pair`] refuses two results that are both even or both odd.
+    pub fn pairs_only_opposite_results(&self) -> bool {
+        self.tables.duals.iter().all(|format| format.opposite_results)
     }
 
     /// Absent if the pair is illegal.
     pub fn dual_encoding(&self, x: &Inst, y: &Inst) -> Option<Words> {
-        self.pack_dual(x, y).map(|(packed, _)| packed.words())
+        self.pack_dual(x, y)?.0.words()
     }
 
     pub fn encode_dual(&self, x: &Inst, y: &Inst, out: &mut Vec<u8>) -> Result<(), IsaError> {
@@ -55,18 +55,19 @@ impl Isa {
     }
 
     /// The whole pair with the layout of X, and the layout of Y.
-    pub(crate) fn pack_dual(&self, x: &Inst, y: &Inst) -> Option<(Packed<'_>, &Layout)> {
-        self.tables.duals.iter().find_map(|format| self.pack_dual_as(format, x, y))
+    pub(crate) fn pack_dual(&self, x: &Inst, y: &Inst) -> Option<(Packed, u16)> {
+        (0..self.tables.duals.len()).find_map(|format| self.pack_dual_as(format, x, y))
     }
 
-    fn pack_dual_as(&self, format: &DualFormat, x: &Inst, y: &Inst) -> Option<(Packed<'_>, &Layout)> {
-        if !self.registers_suit(format, x, y) {
+    fn pack_dual_as(&self, format: usize, x: &Inst, y: &Inst) -> Option<(Packed, u16)> {
+        if !self.registers_suit(&self.tables.duals[format], x, y) {
             return None;
         }
-        let (mut packed, second) = (self.pack_half(&format.x, x)?, self.pack_half(&format.y, y)?);
+        let [xs, ys] = &self.planned.halves[format];
+        let (mut packed, second) = (self.pack_half(xs, x)?, self.pack_half(ys, y)?);
         packed.bits |= second.bits;
-        if let Some(literal) = second.literal {
-            packed.take_literal(literal).ok()?;
+        if second.has_literal() {
+            packed.take_literal(second.literal).ok()?;
         }
         let mut reads = ScalarReads::default();
         reads.add(self, x);
@@ -74,11 +75,9 @@ impl Isa {
         reads.fit(&packed, CONSTANT_BUS).then_some((packed, second.layout))
     }
 
-    fn pack_half(&self, rows: &[(crate::Opcode, Encoding)], inst: &Inst) -> Option<Packed<'_>> {
-        let (layout, number) = rows[rows.binary_search_by_key(&inst.opcode, |&(opcode, _)| opcode).ok()?].1;
-        self.pack_as(inst, self.layout(layout), number)
-            .ok()
-            .filter(|_| !inst.form.is_dpp() && inst.form != crate::Form::Sdwa)
+    fn pack_half(&self, rows: &[(crate::Opcode, Encoding)], inst: &Inst) -> Option<Packed> {
+        let encoding = rows[rows.binary_search_by_key(&inst.opcode, |&(opcode, _)| opcode).ok()?].1;
+        self.pack_as(inst, encoding).ok().filter(|_| !inst.form.is_dpp() && inst.form != crate::Form::Sdwa)
     }
 
     fn registers_suit(&self, format: &DualFormat, x: &Inst, y: &Inst) -> bool {

@@ -1,10 +1,12 @@
 //! Checks an instruction against its layout, and packs it into bits.
 
 use crate::constant::{inline_code, literal_dword, sign_extend};
+use crate::description::Encoding;
 use crate::layout::{BANK, Coding, FIRST_VECTOR, HIGH_HALF, LITERAL, LITERAL64, Layout, Slot};
-use crate::{Field, Flags, Form, Implicit, Inst, Isa, IsaError, Kinds, Modifiers, Operand, OperandInfo};
+use crate::{Field, Flags, Form, Implicit, Inst, Isa, IsaError, Kinds, Modifiers, OpInfo, Operand};
 use crate::{Reg, RegClass, Role, Unit, ValueType};
 use arrayvec::ArrayVec;
+use std::num::NonZeroU8;
 
 pub(crate) const TRAP_REGISTERS: std::ops::Range<u16> = Reg::TTMP0..Reg::TTMP0 + 16;
 /// The codes below it are `quad_perm`.
@@ -43,49 +45,58 @@ pub(crate) enum Misfit {
 pub(crate) type Literal = (u64, u8);
 
 #[derive(Clone, Copy)]
-pub(crate) struct Packed<'a> {
-    pub layout: &'a Layout,
+pub(crate) struct Packed {
     pub bits: u128,
-    pub literal: Option<Literal>,
+    /// With a size of zero if there is none.
+    pub literal: Literal,
+    pub layout: u16,
+    words: u8,
 }
+
+/// The longest instruction, literal included.
+const MOST_WORDS: u8 = 4;
 
 /// An instruction as the processor reads it.
 #[derive(Clone, Copy, Debug)]
 pub struct Words {
-    bytes: [u8; 24],
-    size: u8,
+    bytes: [u8; 4 * MOST_WORDS as usize],
+    size: NonZeroU8,
 }
 
 impl Words {
     /// In bytes.
+    #[inline]
     pub fn size(&self) -> u32 {
-        self.size.into()
+        self.size.get().into()
     }
 
     #[inline]
     pub fn append_to(&self, out: &mut Vec<u8>) {
         // A copy of a fixed size needs no call.
-        let end = out.len() + usize::from(self.size);
+        let end = out.len() + self.size() as usize;
         out.extend_from_slice(&self.bytes);
         out.truncate(end);
     }
 }
 
-impl Packed<'_> {
-    pub fn size(&self) -> u32 {
-        4 * u32::from(self.layout.words + self.literal.map_or(0, |(_, words)| words))
+impl Packed {
+    #[inline]
+    pub fn words(&self) -> Option<Words> {
+        // An instruction of the most words has no literal, so that shift may wrap.
+        let bits = self.bits | u128::from(self.literal.0).wrapping_shl(32 * u32::from(self.words));
+        Some(Words { bytes: bits.to_le_bytes(), size: NonZeroU8::new(4 * (self.words + self.literal.1))? })
     }
 
-    #[inline]
-    pub fn words(&self) -> Words {
-        let (mut bytes, end) = ([0; 24], 4 * usize::from(self.layout.words));
-        bytes[..16].copy_from_slice(&self.bits.to_le_bytes());
-        bytes[end..end + 8].copy_from_slice(&self.literal.map_or(0, |(value, _)| value).to_le_bytes());
-        Words { bytes, size: self.size() as u8 }
+    pub fn has_literal(&self) -> bool {
+        self.literal.1 != 0
     }
 
     pub fn take_literal(&mut self, literal: Literal) -> Result<(), Misfit> {
-        if *self.literal.get_or_insert(literal) == literal { Ok(()) } else { Err(Misfit::Literals) }
+        if self.has_literal() && self.literal != literal || self.words + literal.1 > MOST_WORDS {
+            return Err(Misfit::Literals);
+        }
+        self.literal = literal;
+        Ok(())
     }
 
     fn set(&mut self, bit: Option<u8>, on: bool) {
@@ -117,7 +128,7 @@ impl ScalarReads {
     }
 
     pub fn fit(&self, packed: &Packed, limit: u8) -> bool {
-        self.0.len() + usize::from(packed.literal.is_some()) <= limit.into()
+        self.0.len() + usize::from(packed.has_literal()) <= limit.into()
     }
 }
 
@@ -145,7 +156,7 @@ impl Isa {
 
     /// Absent if it is illegal.
     pub fn encoding(&self, inst: &Inst) -> Option<Words> {
-        self.pack(inst).ok().map(|packed| packed.words())
+        self.pack(inst).ok()?.words()
     }
 
     /// Appends the instruction, or nothing if it is illegal.
@@ -162,10 +173,12 @@ impl Isa {
     }
 
     /// In the first layout of its form that it fits.
-    pub(crate) fn pack(&self, inst: &Inst) -> Result<Packed<'_>, Misfit> {
-        let mut misfit = Misfit::Form;
-        for &(_, (layout, number)) in self.info(inst.opcode).encodings.iter().filter(|(form, _)| *form == inst.form) {
-            match self.pack_as(inst, self.layout(layout), number) {
+    #[inline]
+    pub(crate) fn pack(&self, inst: &Inst) -> Result<Packed, Misfit> {
+        let (info, mut misfit) = (self.info(inst.opcode), Misfit::Form);
+        let encodings = info.encodings.get(info.first_encodings[inst.form as usize].into()..).unwrap_or_default();
+        for &(_, encoding) in encodings.iter().filter(|(form, _)| *form == inst.form) {
+            match self.pack_as(inst, encoding) {
                 Ok(packed) => return Ok(packed),
                 Err(reason) => misfit = reason,
             }
@@ -173,37 +186,57 @@ impl Isa {
         Err(misfit)
     }
 
-    pub(crate) fn pack_as<'a>(&self, inst: &Inst, layout: &'a Layout, number: u16) -> Result<Packed<'a>, Misfit> {
-        let info = self.info(inst.opcode);
-        if inst.operands().len() != info.operands.len() {
+    #[inline]
+    pub(crate) fn pack_as(&self, inst: &Inst, (plan, number): Encoding) -> Result<Packed, Misfit> {
+        let plan = &self.planned.plans[usize::from(plan)];
+        if inst.operands().len() != plan.operands.into() {
             return Err(Misfit::OperandCount);
         }
-        let mut packed = Packed { layout, bits: layout.pattern(number), literal: None };
-        let mut halves = 0;
-        let mut scalars = 0;
-        for (index, expected) in info.operands.iter().enumerate() {
-            let slot = self.slot(layout, index);
-            self.pack_operand(inst, index, expected, slot, &mut packed)?;
-            let reg = inst.operands()[index].reg();
-            scalars += u8::from(reg.is_some_and(Reg::is_scalar));
-            if let (Some(bit), true) = (slot.half, slot.packs_half && reg.is_some_and(|reg| !reg.is_scalar())) {
-                halves |= 1 << bit;
+        let mut bits = u128::from(plan.fixed[1]) << 64 | u128::from(plan.fixed[0]);
+        bits |= u128::from(number) << plan.opcode_bit;
+        let mut packed = Packed { bits: 0, literal: (0, 0), layout: plan.layout, words: plan.words };
+        let (mut halves, mut scalars) = (0, 0);
+        for (index, (operand, place)) in inst.operands().iter().zip(&plan.places).enumerate() {
+            if let Operand::Reg(reg) = *operand {
+                scalars += u8::from(reg.is_scalar()) & place.is_read;
+                let start = self.planned.start(reg);
+                let can_start = u32::from(start.widths).unbounded_shr(u32::from(reg.dwords).wrapping_sub(1)) & 1 != 0;
+                if can_start & place.takes.intersects(start.kinds)
+                    && (reg.dwords == place.dwords
+                        || place.dwords == 0 && reg.dwords == self.operand_dwords(inst, index))
+                {
+                    bits |= place.bits(start.code);
+                    continue;
+                }
+            } else if let (Operand::Const(value), true) = (*operand, place.takes.contains(Kinds::INLINE))
+                && let Some(code) = inline_code(value, place.ty)
+            {
+                bits |= place.bits(code);
+                continue;
             }
+            self.pack_operand(inst, index, &mut packed, &mut halves)?;
         }
-        self.pack_modifiers(inst, halves, &mut packed)?;
-        // One scalar source always fits, unless the instruction has others that it does not name.
-        let is_special = info.reads.intersects(Implicit::VCC | Implicit::M0) || info.flags.contains(Flags::SPLATS_SGPR);
-        if scalars + u8::from(packed.literal.is_some()) > u8::from(!is_special) {
+        packed.bits |= bits;
+        let offset = inst.mods.offset;
+        if inst.mods.is_only_offset() & (plan.least_offset <= offset) & (offset <= plan.greatest_offset) {
+            packed.bits |= u128::from(offset as u32 & plan.offset_mask) << plan.offset_bit;
+        } else {
+            self.pack_modifiers(inst, halves, &mut packed)?;
+        }
+        if scalars + u8::from(packed.has_literal()) > plan.free_scalars {
             self.check_scalar_sources(inst, &packed)?;
         }
         Ok(packed)
     }
 
+    /// How many scalar registers and literals a vector instruction can read.
+    pub(crate) fn constant_bus(&self, info: &OpInfo) -> u8 {
+        if info.flags.contains(Flags::NARROW_BUS) { 1 } else { self.limits.constant_bus }
+    }
+
+    #[inline(never)]
     fn check_scalar_sources(&self, inst: &Inst, packed: &Packed) -> Result<(), Misfit> {
         let info = self.info(inst.opcode);
-        if !info.unit.is_valu() {
-            return Ok(());
-        }
         if info.flags.contains(Flags::SPLATS_SGPR) && info.accepts(Field::OpSelHi) {
             let mut selected = inst.operands()[1..]
                 .iter()
@@ -215,16 +248,13 @@ impl Isa {
         }
         let mut reads = ScalarReads::default();
         reads.add(self, inst);
-        let limit = if info.flags.contains(Flags::NARROW_BUS) { 1 } else { self.limits.constant_bus };
-        if reads.fit(packed, limit) { Ok(()) } else { Err(Misfit::ConstantBus) }
+        if reads.fit(packed, self.constant_bus(info)) { Ok(()) } else { Err(Misfit::ConstantBus) }
     }
 
     /// `halves` are the bits of `op_sel` that register numbers have taken.
+    #[inline(never)]
     fn pack_modifiers(&self, inst: &Inst, halves: u8, packed: &mut Packed) -> Result<(), Misfit> {
-        let layout = packed.layout;
-        if inst.mods == Modifiers::NONE && !layout.form.is_dpp() {
-            return Ok(());
-        }
+        let layout = self.layout(packed.layout);
         let mut mods = inst.mods;
         mods.op_sel &= !halves;
         let used = mods.used();
@@ -252,17 +282,16 @@ impl Isa {
         code < QUAD_PERMUTATIONS || controls.iter().any(|control| control.contains(code))
     }
 
-    #[inline]
-    fn pack_operand(
-        &self,
-        inst: &Inst,
-        index: usize,
-        expected: &OperandInfo,
-        slot: &Slot,
-        packed: &mut Packed,
-    ) -> Result<(), Misfit> {
+    /// Packs any operand. `halves` gets the bit of `op_sel` that its register number takes.
+    #[inline(never)]
+    fn pack_operand(&self, inst: &Inst, index: usize, packed: &mut Packed, halves: &mut u8) -> Result<(), Misfit> {
+        let (layout, expected) = (self.layout(packed.layout), &self.info(inst.opcode).operands[index]);
+        let slot = self.slot(layout, index);
         let operands = inst.operands();
         let operand = operands[index];
+        if let (Some(bit), true) = (slot.half, slot.packs_half && operand.reg().is_some_and(|reg| !reg.is_scalar())) {
+            *halves |= 1 << bit;
+        }
         let require = |holds: bool| if holds { Ok(()) } else { Err(Misfit::Kind(index)) };
         let dwords = if expected.variable { self.operand_dwords(inst, index) } else { expected.dwords };
         let code = match (slot.coding, operand) {
@@ -302,8 +331,7 @@ impl Isa {
                     }
                     _ => {
                         require(slot.kinds.contains(Kinds::LITERAL))?;
-                        let literal =
-                            self.literal(bits, expected.ty, slot, packed.layout).ok_or(Misfit::Range(index))?;
+                        let literal = self.literal(bits, expected.ty, slot, layout).ok_or(Misfit::Range(index))?;
                         packed.take_literal(literal)?;
                         if literal.1 == 2 { LITERAL64 } else { LITERAL }
                     }
@@ -332,16 +360,26 @@ impl Isa {
     }
 
     /// As a source field would hold it.
-    #[inline]
     fn register_code(&self, reg: Reg, index: usize, slot: &Slot, op_sel: u8) -> Result<u16, Misfit> {
-        let (kind, count, alignment) = match reg.class {
-            RegClass::Sgpr => (Kinds::SGPR, self.limits.sgprs, reg.dwords.next_power_of_two().min(4)),
-            RegClass::Vgpr => (Kinds::VGPR, self.limits.vgprs, reg.dwords.min(self.limits.vgpr_alignment)),
-            RegClass::Agpr => (Kinds::AGPR, self.limits.agprs, reg.dwords.min(self.limits.vgpr_alignment)),
-        };
-        if !slot.kinds.contains(kind) {
+        if !slot.kinds.contains([Kinds::SGPR, Kinds::VGPR, Kinds::AGPR][reg.class as usize]) {
             return Err(Misfit::Kind(index));
         }
+        let code = self.whole_register_code(reg, index)?;
+        if reg.is_scalar() || !slot.packs_half {
+            return Ok(code);
+        }
+        if reg.index % BANK >= HIGH_HALF {
+            return Err(Misfit::Range(index));
+        }
+        Ok(code + if slot.half.is_some_and(|bit| op_sel >> bit & 1 != 0) { HIGH_HALF } else { 0 })
+    }
+
+    pub(crate) fn whole_register_code(&self, reg: Reg, index: usize) -> Result<u16, Misfit> {
+        let (count, alignment) = match reg.class {
+            RegClass::Sgpr => (self.limits.sgprs, reg.dwords.next_power_of_two().min(4)),
+            RegClass::Vgpr => (self.limits.vgprs, reg.dwords.min(self.limits.vgpr_alignment)),
+            RegClass::Agpr => (self.limits.agprs, reg.dwords.min(self.limits.vgpr_alignment)),
+        };
         let end = reg.index.saturating_add(reg.dwords.into());
         let is_trap = reg.is_scalar() && TRAP_REGISTERS.contains(&reg.index) && end <= TRAP_REGISTERS.end;
         if end > count && !is_trap {
@@ -350,14 +388,7 @@ impl Isa {
         if reg.index & u16::from(alignment.max(1) - 1) != 0 {
             return Err(Misfit::Alignment(index));
         }
-        if reg.is_scalar() {
-            return Ok(reg.index);
-        }
-        if slot.packs_half && reg.index % BANK >= HIGH_HALF {
-            return Err(Misfit::Range(index));
-        }
-        let high = slot.packs_half && slot.half.is_some_and(|bit| op_sel >> bit & 1 != 0);
-        Ok(FIRST_VECTOR + reg.index % BANK + if high { HIGH_HALF } else { 0 })
+        Ok(if reg.is_scalar() { reg.index } else { FIRST_VECTOR + reg.index % BANK })
     }
 }
 

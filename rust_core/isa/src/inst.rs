@@ -24,6 +24,7 @@ use serde::{Deserialize, Serialize};
 pub struct Opcode(pub u16);
 
 impl Opcode {
+    #[inline]
     pub const fn index(self) -> usize {
         self.0 as usize
     }
@@ -65,27 +66,33 @@ impl Reg {
     pub const EXECZ: u16 = 252;
     pub const SCC: u16 = 253;
 
+    #[inline]
     pub const fn new(class: RegClass, index: u16, dwords: u8) -> Reg {
         Reg { class, index, dwords }
     }
 
+    #[inline]
     pub const fn sgpr(index: u16, dwords: u8) -> Reg {
         Reg::new(RegClass::Sgpr, index, dwords)
     }
 
+    #[inline]
     pub const fn vgpr(index: u16, dwords: u8) -> Reg {
         Reg::new(RegClass::Vgpr, index, dwords)
     }
 
+    #[inline]
     pub const fn agpr(index: u16, dwords: u8) -> Reg {
         Reg::new(RegClass::Agpr, index, dwords)
     }
 
     /// One past the last dword.
+    #[inline]
     pub const fn end(self) -> u16 {
         self.index + self.dwords as u16
     }
 
+    #[inline]
     pub const fn part(self, first: u8, dwords: u8) -> Reg {
         Reg::new(self.class, self.index + first as u16, dwords)
     }
@@ -115,16 +122,19 @@ pub enum Operand {
 }
 
 impl Operand {
+    #[inline]
     pub const fn reg(self) -> Option<Reg> {
         if let Operand::Reg(reg) = self { Some(reg) } else { None }
     }
 
+    #[inline]
     pub const fn constant(self) -> Option<u64> {
         if let Operand::Const(bits) | Operand::Literal(bits) = self { Some(bits) } else { None }
     }
 }
 
 impl From<Reg> for Operand {
+    #[inline]
     fn from(reg: Reg) -> Operand {
         Operand::Reg(reg)
     }
@@ -149,6 +159,9 @@ pub enum Form {
 }
 
 impl Form {
+    pub(crate) const COUNT: usize = Form::Sdwa as usize + 1;
+
+    #[inline]
     pub const fn is_dpp(self) -> bool {
         matches!(self, Form::Dpp | Form::Dpp8 | Form::FullDpp | Form::FullDpp8)
     }

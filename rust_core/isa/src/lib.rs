@@ -12,6 +12,7 @@ mod inst;
 mod layout;
 mod modifiers;
 mod parse;
+mod plan;
 mod print;
 mod shorten;
 mod table;

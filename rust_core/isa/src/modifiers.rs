@@ -15,6 +15,7 @@ macro_rules! modifiers {
     ) => {
         /// Masks have bit `i` for use `i`. A field that a row lacks must keep its default.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[repr(C)] // The bytes after the offset are compared as one word.
         pub struct Modifiers {
             $($(#[$doc])* pub $name: $ty,)*
             /// The rarer fields, each XORed with its default.
@@ -151,7 +152,21 @@ modifiers! {
 
 const _: () = assert!(size_of::<Modifiers>() == 24);
 
+impl Modifiers {
+    /// Whether all fields but `offset` have their defaults.
+    #[inline]
+    pub fn is_only_offset(&self) -> bool {
+        let bytes = |mods: &Modifiers| {
+            let Modifiers { offset: _, offset1, cache, scale_offset, neg, abs, neg_hi, op_sel, op_sel_hi, packed: _ } =
+                *mods;
+            u64::from_le_bytes([offset1, cache, scale_offset.into(), neg, abs, neg_hi, op_sel, op_sel_hi])
+        };
+        bytes(self) ^ bytes(&Modifiers::NONE) | u64::from(self.packed[0] | self.packed[1] | self.packed[2]) == 0
+    }
+}
+
 impl Default for Modifiers {
+    #[inline]
     fn default() -> Modifiers {
         Modifiers::NONE
     }

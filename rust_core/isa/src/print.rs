@@ -17,13 +17,14 @@ impl Isa {
         // An illegal instruction is shown too, for the message that refuses it.
         let of_its_form = || self.encodings(inst.opcode).filter(|(layout, _)| layout.form == inst.form).last();
         let nearest = || of_its_form().or(self.encodings(inst.opcode).last()).map(|(layout, _)| layout);
-        if let Some(layout) = self.pack(inst).map(|packed| packed.layout).ok().or_else(nearest) {
+        if let Some(layout) = self.pack(inst).map(|packed| self.layout(packed.layout)).ok().or_else(nearest) {
             let _ = Printer { isa: self, inst, layout, symbol, out }.instruction();
         }
     }
 
     pub fn print_dual(&self, x: &Inst, y: &Inst, out: &mut String) {
-        let layouts = self.pack_dual(x, y).map(|(packed, second)| [packed.layout, second]);
+        let layouts =
+            self.pack_dual(x, y).map(|(packed, second)| [packed.layout, second].map(|index| self.layout(index)));
         for (index, inst) in [x, y].into_iter().enumerate() {
             out.push_str(["", " :: "][index]);
             match layouts {

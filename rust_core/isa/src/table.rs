@@ -3,6 +3,7 @@
 use crate::decode::Decoder;
 use crate::description::{Description, Encoding};
 use crate::parse::Spellings;
+use crate::plan::Plans;
 use crate::{Field, Form, MAX_OPERANDS, Opcode, Reg};
 use arrayvec::ArrayVec;
 use bitflags::bitflags;
@@ -33,6 +34,7 @@ pub enum ValueType {
 
 impl ValueType {
     /// The width of a constant operand.
+    #[inline]
     pub const fn constant_bits(self) -> u32 {
         match self {
             ValueType::I16 | ValueType::F16 | ValueType::Bf16 => 16,
@@ -41,6 +43,7 @@ impl ValueType {
         }
     }
 
+    #[inline]
     pub const fn is_float(self) -> bool {
         !matches!(self, ValueType::I16 | ValueType::I32 | ValueType::I64 | ValueType::PkI16)
     }
@@ -179,15 +182,18 @@ pub enum Unit {
 }
 
 impl Unit {
+    #[inline]
     pub const fn is_valu(self) -> bool {
         matches!(self, Unit::Valu | Unit::Trans | Unit::Double | Unit::Matrix)
     }
 
     /// Flat instructions too.
+    #[inline]
     pub const fn is_vmem(self) -> bool {
         matches!(self, Unit::Buffer | Unit::Flat | Unit::Global | Unit::Scratch)
     }
 
+    #[inline]
     pub const fn is_memory(self) -> bool {
         self.is_vmem() || matches!(self, Unit::Smem | Unit::Lds)
     }
@@ -207,6 +213,8 @@ impl OffsetRange {
     }
 }
 
+pub(crate) const NO_ENCODING: u8 = u8::MAX;
+
 #[derive(Clone, Debug)]
 #[repr(C)] // What a compile reads comes first, and shares cache lines.
 pub struct OpInfo {
@@ -222,7 +230,9 @@ pub struct OpInfo {
     pub operands: ArrayVec<OperandInfo, MAX_OPERANDS>,
     /// Its part of `Description::shortcuts`.
     pub(crate) shortcuts: Range<u16>,
-    /// In the order in which they are tried.
+    /// For each form, where its encodings start.
+    pub(crate) first_encodings: [u8; Form::COUNT],
+    /// In the order in which they are tried, with a plan in place of each layout.
     pub(crate) encodings: SmallVec<[(Form, Encoding); 4]>,
     /// Computes the same with its first two uses exchanged. The row itself, if it commutes.
     pub swapped: Option<Opcode>,
@@ -301,6 +311,7 @@ pub struct Isa {
     pub limits: Limits,
     pub(crate) rows: Vec<OpInfo>,
     pub(crate) tables: Description,
+    pub(crate) planned: Plans,
     // Indexes that compiling seldom needs.
     pub(crate) decoder: OnceLock<Decoder>,
     pub(crate) spellings: OnceLock<Spellings>,
@@ -327,8 +338,9 @@ impl Isa {
         self.tables.features.iter().any(|name| name == feature)
     }
 
+    #[inline]
     pub fn has_form(&self, opcode: Opcode, form: Form) -> bool {
-        self.info(opcode).encodings.iter().any(|encoding| encoding.0 == form)
+        self.info(opcode).first_encodings[form as usize] != NO_ENCODING
     }
 
     #[inline]

@@ -84,7 +84,7 @@ def _duals(target: Target, opcodes: dict[str, int], layouts: _Layouts) -> list[D
     def half(rows: dict[str, tuple[Layout, int]]) -> list[Any]:
         listed = []
         for name, (layout, number) in sorted(rows.items()):
-            mnemonic = dual.MNEMONICS.get(name, "v_dual" + instructions(target)[name].mnemonic[1:])
+            mnemonic = dual.MNEMONICS.get(name, instructions(target)[name].mnemonic.replace(*dual.PREFIXES, 1))
             listed.append((opcodes[name], (layouts.add(replace(layout, mnemonic=mnemonic)), number)))
         return listed
 

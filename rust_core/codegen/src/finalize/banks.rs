@@ -6,7 +6,8 @@ use amdgpu_isa::{Flags, RegClass};
 use serde::Deserialize;
 
 use super::Fault;
-use super::code::{Action, Code, Machine, Node};
+use super::code::{Code, Machine, Node};
+use super::originals::Originals;
 
 pub(super) const BANK_SIZE: u16 = 256;
 
@@ -31,13 +32,12 @@ struct Banks {
 
 const ALL_ZERO: Banks = Banks { bits: 0, mask: 0xff };
 
-fn needed(node: &Node, code: &Code, machine: Machine) -> Result<Banks, Fault> {
-    if node.flags.contains(Flags::BRANCH) || machine.class(node).resets_banks {
+fn needed(node: &Node, originals: &Originals, machine: &Machine) -> Result<Banks, Fault> {
+    if machine.flags(node).contains(Flags::BRANCH) || machine.class(node).resets_banks {
         return Ok(ALL_ZERO);
     }
-    let partner = if let Action::Dual(partner) = node.action { Some(&code.nodes[partner as usize]) } else { None };
     let mut banks = Banks::default();
-    for inst in [node].into_iter().chain(partner).map(|node| &node.inst) {
+    for inst in [originals.inst(node)].into_iter().chain(originals.partner(node)) {
         for (operand, &selection) in inst.operands().iter().zip(&machine.target.class(inst.opcode).banks) {
             let Some(reg) = operand.reg().filter(|reg| reg.class == RegClass::Vgpr) else { continue };
             let (bank, shift) = (u32::from(reg.index / BANK_SIZE), 2 * selection as u32);
@@ -52,17 +52,18 @@ fn needed(node: &Node, code: &Code, machine: Machine) -> Result<Banks, Fault> {
     Ok(banks)
 }
 
-pub(super) fn select_banks(code: &mut Code, machine: Machine) -> Result<(), Fault> {
+pub(super) fn select_banks(code: &mut Code, machine: &Machine) -> Result<(), Fault> {
     let Some(set_banks) = &machine.target.roles.set_banks else { return Ok(()) };
     let is_target = code.branch_targets();
+    let originals = Originals::new(code, machine.isa);
+    let all_needs = code.iter().map(|node| needed(node, &originals, machine)).collect::<Result<Vec<_>, _>>()?;
     let old = std::mem::take(&mut code.order);
     let mut start = 0;
     let mut current = 0;
     for run in 0..code.runs.len() {
         let ids = &old[start..code.runs[run].end as usize];
+        let mut needs = all_needs[start..][..ids.len()].to_vec();
         start += ids.len();
-        let needs = ids.iter().map(|&id| needed(&code.nodes[id as usize], code, machine));
-        let mut needs = needs.collect::<Result<Vec<_>, _>>()?;
         if code.runs[run].falls_through && is_target.get(run + 1) == Some(&true) {
             needs.push(ALL_ZERO);
         }
@@ -80,9 +81,9 @@ pub(super) fn select_banks(code: &mut Code, machine: Machine) -> Result<(), Faul
                 let location = previous.map_or(0, |node| node.location);
                 // A change that directly follows a write of MODE is lost.
                 let pause = previous.filter(|node| machine.class(node).resets_banks);
-                let pause = pause.map(|_| machine.target.roles.nop.with_field(0));
-                for inst in pause.into_iter().chain([set_banks.with_field(current << 8 | next.bits)]) {
-                    let id = code.add_plain(machine, &inst, location);
+                let pause = pause.map(|_| (&machine.target.roles.nop, 0));
+                for (template, field) in pause.into_iter().chain([(set_banks, current << 8 | next.bits)]) {
+                    let id = code.add_template(machine, template, field, location);
                     code.order.push(id);
                 }
                 current = next.bits;

@@ -2,18 +2,21 @@
 
 use std::ops::Range;
 
-use amdgpu_isa::{Flags, Form, Inst, Isa, Role, Unit, Words};
+use amdgpu_isa::{Flags, Form, Inst, Isa, Opcode, Role, Unit, Words};
 
-use super::footprint::{Footprint, tag};
-use super::target::{Class, FinalizeTarget};
+use super::footprint::{Footprint, Touch, Touches, members, tag};
+use super::opcodes::{Concerns, OpcodeFacts};
+use super::target::{Class, FinalizeTarget, Template};
 use super::waits::CounterSet;
 use super::{Location, SymbolRef};
+use crate::mir::Block;
 
 /// The tables of one processor.
 #[derive(Clone, Copy)]
 pub(super) struct Machine<'a> {
     pub isa: &'a Isa,
     pub target: &'a FinalizeTarget,
+    pub facts: &'a [OpcodeFacts],
 }
 
 /// Facts that hazards depend on, and that the opcode does not settle. `targets/hazards.py` mirrors the values.
@@ -59,53 +62,93 @@ pub(super) enum Request {
 
 pub(super) type NodeId = u32;
 
+/// Where the instruction of a node is. Passes seldom ask, so most nodes have no copy of it.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Source {
+    /// An index into [`Code::insts`].
+    Kept(u32),
+    /// The shortest form of the instruction that has this many before it in [`Code::blocks`].
+    Selected(u32),
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Node {
-    pub inst: Inst,
     /// Absent if it has none, which is reported when the bytes are put together.
     pub encoding: Option<Words>,
     pub footprint: Footprint,
     pub action: Action,
     pub location: Location,
-    pub flags: Flags,
+    /// A [`Source`], in two parts that need no padding.
+    source: u32,
+    is_kept: bool,
+    pub opcode: Opcode,
     pub unit: Unit,
     pub class: u8,
     pub traits: u8,
+    pub concerns: Concerns,
 }
+
+const _: () = assert!(size_of::<Node>() == 64);
 
 impl Node {
     pub fn request(request: Request, location: Location) -> Self {
-        let (inst, footprint, action) = (Inst::default(), Footprint::default(), Action::Request(request));
-        let (flags, unit) = (Flags::SIDE_EFFECTS, Unit::Control);
-        Self { inst, encoding: None, footprint, action, location, flags, unit, class: 0, traits: 0 }
+        Self {
+            encoding: None,
+            footprint: Footprint::default(),
+            action: Action::Request(request),
+            location,
+            source: u32::MAX,
+            is_kept: true,
+            opcode: Opcode::default(),
+            unit: Unit::Control,
+            class: 0,
+            traits: 0,
+            concerns: Concerns::WAITS,
+        }
+    }
+
+    #[inline]
+    pub fn has(&self, any: Concerns) -> bool {
+        self.concerns.intersects(any)
     }
 
     /// Control passes to code that knows nothing of what is in flight here.
+    #[inline]
     pub fn leaves_function(&self) -> bool {
-        matches!(self.action, Action::Call | Action::Return)
+        self.has(Concerns::LEAVES)
+    }
+
+    pub fn source(&self) -> Source {
+        if self.is_kept { Source::Kept(self.source) } else { Source::Selected(self.source) }
     }
 }
 
 impl<'a> Machine<'a> {
-    fn traits(self, inst: &Inst, footprint: &Footprint) -> u8 {
+    /// The traits that few instructions can have.
+    #[inline(never)]
+    fn rare_traits(&self, inst: &Inst) -> u8 {
         let info = self.isa.info(inst.opcode);
-        let mut traits = if footprint.written & tag::EXEC != 0 { traits::WRITES_EXEC } else { 0 };
         if info.unit.is_valu() {
             let high_half = inst.mods.op_sel & 8 != 0 && !info.flags.contains(Flags::PACKED);
             let shifted = high_half || (inst.form == Form::Sdwa && inst.mods.dst_sel() != 6);
-            traits |= (u8::from(inst.form.is_dpp()) * traits::DPP)
-                | (u8::from(shifted) * traits::SHIFTED_RESULT)
-                | (u8::from(footprint.vgpr_sources > 1) * traits::SEVERAL_VGPR_SOURCES);
-        } else if info.unit == Unit::Buffer {
-            let mut operands = inst.operands().iter().zip(&info.operands);
-            if operands.any(|(operand, about)| about.role == Role::ScalarOffset && operand.reg().is_some()) {
-                traits |= traits::REGISTER_OFFSET;
-            }
+            return (u8::from(inst.form.is_dpp()) * traits::DPP) | (u8::from(shifted) * traits::SHIFTED_RESULT);
         }
-        traits
+        let mut operands = inst.operands().iter().zip(&info.operands);
+        let has_offset = operands.any(|(operand, about)| about.role == Role::ScalarOffset && operand.reg().is_some());
+        u8::from(has_offset && info.unit == Unit::Buffer) * traits::REGISTER_OFFSET
     }
 
-    pub fn class(self, node: &Node) -> &'a Class {
+    #[inline]
+    pub fn is_escorted(&self, opcode: Opcode) -> bool {
+        self.facts[opcode.index()].concerns.contains(Concerns::ESCORTED)
+    }
+
+    pub fn flags(&self, node: &Node) -> Flags {
+        self.isa.info(node.opcode).flags
+    }
+
+    #[inline]
+    pub fn class(&self, node: &Node) -> &'a Class {
         &self.target.classes[usize::from(node.class)]
     }
 }
@@ -120,26 +163,67 @@ pub(super) struct Run {
     pub falls_through: bool,
 }
 
+/// What some node has, or had.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Census {
+    classes: [u64; 4],
+    /// A bit for each combination.
+    pub traits: u32,
+    pub concerns: Concerns,
+}
+
+impl Census {
+    pub fn classes(&self) -> impl Iterator<Item = usize> {
+        self.classes.iter().enumerate().flat_map(|(word, &bits)| members(bits).map(move |bit| 64 * word + bit))
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Code {
     pub nodes: Vec<Node>,
     pub order: Vec<NodeId>,
     pub runs: Vec<Run>,
-    /// Symbols with their addends.
-    pub references: Vec<(SymbolRef, i64)>,
+    pub touches: Touches,
+    pub insts: Vec<Inst>,
+    /// What it was made from.
+    pub blocks: Vec<Block>,
+    pub references: Vec<SymbolRef>,
+    pub census: Census,
     /// It has callers, whose state is unknown.
     pub is_callable: bool,
     pub has_requests: bool,
 }
 
-/// An instruction to put before the node at a position.
-pub(super) type Insertion = (u32, Inst);
+/// A template with its field, to put before the node at a position.
+#[derive(Clone, Copy)]
+pub(super) struct Insertion<'a> {
+    pub position: u32,
+    pub template: &'a Template,
+    pub field: u32,
+}
+
+impl Template {
+    #[inline]
+    pub fn before(&self, position: u32, field: u32) -> Insertion<'_> {
+        Insertion { position, template: self, field }
+    }
+}
 
 impl Code {
+    #[inline]
     pub fn positions(&self, run: usize) -> Range<u32> {
         run.checked_sub(1).map_or(0, |before| self.runs[before].end)..self.runs[run].end
     }
 
+    /// The nodes of a run, with their positions.
+    #[inline]
+    pub fn run(&self, run: usize) -> impl Iterator<Item = (u32, &Node)> {
+        let (positions, nodes) = (self.positions(run), &self.nodes[..]);
+        let ids = &self.order[positions.start as usize..positions.end as usize];
+        positions.zip(ids).map(move |(position, &id)| (position, &nodes[id as usize]))
+    }
+
+    #[inline]
     pub fn at(&self, position: u32) -> &Node {
         &self.nodes[self.order[position as usize] as usize]
     }
@@ -148,61 +232,103 @@ impl Code {
         self.order.iter().map(|&id| &self.nodes[id as usize])
     }
 
-    /// The node is in no run yet.
-    pub fn add(
-        &mut self,
-        machine: Machine,
-        inst: &Inst,
-        encoding: Option<Words>,
-        action: Action,
-        location: Location,
-    ) -> NodeId {
-        let (info, class, id) =
-            (machine.isa.info(inst.opcode), machine.target.class_index(inst.opcode), self.nodes.len());
-        let (footprint, flags, unit) = (Footprint::default(), info.flags, info.unit);
-        self.nodes.push(Node { inst: *inst, encoding, footprint, action, location, flags, unit, class, traits: 0 });
-        let node = &mut self.nodes[id];
-        node.footprint.fill(inst, info, machine.isa.mask_dwords());
-        node.traits = machine.traits(inst, &node.footprint);
-        id as NodeId
+    #[inline]
+    pub fn touches(&self, node: &Node) -> &[Touch] {
+        self.touches.of(&node.footprint)
     }
 
-    pub fn add_plain(&mut self, machine: Machine, inst: &Inst, location: Location) -> NodeId {
-        self.add(machine, inst, machine.isa.encoding(inst), Action::Plain, location)
+    /// The instruction of a hint, of what can be paired, or of what was not selected.
+    #[inline]
+    pub fn kept(&self, node: &Node) -> &Inst {
+        assert!(node.is_kept);
+        &self.insts[node.source as usize]
+    }
+
+    pub fn kept_mut(&mut self, id: NodeId) -> &mut Inst {
+        let node = &self.nodes[id as usize];
+        assert!(node.is_kept);
+        &mut self.insts[node.source as usize]
+    }
+
+    /// Adds a node that is in no run yet. `selected` is for [`Source::Selected`].
+    pub fn add(
+        &mut self,
+        machine: &Machine,
+        inst: &Inst,
+        encoding: &Option<Words>,
+        action: Action,
+        location: Location,
+        selected: Option<u32>,
+    ) -> NodeId {
+        let facts = &machine.facts[inst.opcode.index()];
+        let OpcodeFacts { unit, class, mut concerns, .. } = *facts;
+        let footprint = self.touches.add(inst, facts);
+        let mut traits = (u8::from(footprint.writes_any(tag::EXEC)) * traits::WRITES_EXEC)
+            | (u8::from(unit.is_valu() & (footprint.vgpr_sources > 1)) * traits::SEVERAL_VGPR_SOURCES);
+        if (inst.mods.op_sel & 8 != 0) | !matches!(inst.form, Form::Full | Form::Short) | (unit == Unit::Buffer) {
+            traits |= machine.rare_traits(inst);
+        }
+        if !matches!(action, Action::Plain) {
+            concerns.remove(Concerns::PAIRS);
+            if matches!(action, Action::Call | Action::Return) {
+                concerns |= Concerns::WAITS | Concerns::LEAVES;
+            }
+        }
+        let selected = selected.filter(|_| !concerns.intersects(Concerns::PAIRS | Concerns::HINT));
+        let (source, is_kept) = (selected.unwrap_or(self.insts.len() as u32), selected.is_none());
+        if is_kept {
+            self.insts.push(*inst);
+        }
+        self.census.classes[usize::from(class / 64)] |= 1 << (class % 64);
+        self.census.traits |= 1 << traits;
+        self.census.concerns |= concerns;
+        let (opcode, encoding) = (inst.opcode, *encoding);
+        let node =
+            Node { encoding, footprint, action, location, source, is_kept, opcode, unit, class, traits, concerns };
+        self.nodes.push(node);
+        self.nodes.len() as NodeId - 1
+    }
+
+    pub fn add_template(&mut self, machine: &Machine, template: &Template, field: u32, location: Location) -> NodeId {
+        let mut inst = template.with_field(field);
+        let encoding = machine.isa.shorten(&mut inst);
+        self.add(machine, &inst, &encoding, Action::Plain, location, None)
     }
 
     /// Drops the nodes that `keep` refuses.
-    pub fn retain(&mut self, keep: impl Fn(u32, &Node) -> bool) {
+    pub fn retain(&mut self, keep: impl Fn(&Node) -> bool) {
         let (mut start, mut kept) = (0, 0);
         for run in &mut self.runs {
             for position in start..run.end {
                 let id = self.order[position as usize];
                 self.order[kept as usize] = id;
-                kept += u32::from(keep(position, &self.nodes[id as usize]));
+                kept += u32::from(keep(&self.nodes[id as usize]));
             }
             start = std::mem::replace(&mut run.end, kept);
         }
         self.order.truncate(kept as usize);
     }
 
-    /// The instructions must be sorted by position.
-    pub fn insert(&mut self, machine: Machine, insertions: &[Insertion]) {
+    /// They must be sorted by position.
+    pub fn insert(&mut self, machine: &Machine, insertions: &[Insertion]) {
         if insertions.is_empty() {
             return;
         }
-        let (mut order, mut copied) = (Vec::with_capacity(self.order.len() + insertions.len()), 0);
-        for (position, inst) in insertions {
-            order.extend_from_slice(&self.order[copied..*position as usize]);
-            order.push(self.add_plain(machine, inst, self.at(*position).location));
-            copied = *position as usize;
+        // From the end, so that each part of the order moves once, to where it stays.
+        let mut unmoved = self.order.len();
+        self.order.resize(unmoved + insertions.len(), 0);
+        for (before, &Insertion { position, template, field }) in insertions.iter().enumerate().rev() {
+            let id = self.add_template(machine, template, field, self.at(position).location);
+            let position = position as usize;
+            self.order.copy_within(position..unmoved, position + before + 1);
+            self.order[position + before] = id;
+            unmoved = position;
         }
-        order.extend_from_slice(&self.order[copied..]);
         let mut before = 0;
         for run in &mut self.runs {
-            before += insertions[before..].iter().take_while(|(position, _)| *position < run.end).count();
+            before += insertions[before..].iter().take_while(|insertion| insertion.position < run.end).count();
             run.end += before as u32;
         }
-        self.order = order;
     }
 
     /// For each run, whether a branch leads to it.

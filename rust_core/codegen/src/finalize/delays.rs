@@ -3,7 +3,8 @@
 
 use amdgpu_isa::Unit;
 
-use super::code::{Action, Code, Machine, Node};
+use super::code::{Action, Code, Insertion, Machine, Node};
+use super::footprint::{Marks, Touches, members, tag};
 
 /// The codes for one instruction back, of each kind.
 const VECTOR_BACK: u32 = 1;
@@ -17,71 +18,86 @@ const VECTOR_LATENCY: u32 = 5;
 const TRANSCENDENTAL_LATENCY: u32 = 10;
 const SCALAR_LATENCY: u32 = 2;
 
-/// The last `N` instructions of one unit, the newest first, each with the time when its result is ready.
-struct Pipe<'a, const N: usize>([Option<(&'a Node, u32)>; N]);
+/// The last `N` instructions of one unit, the newest first.
+struct Pipe<'a, const N: usize> {
+    writers: [Option<&'a Node>; N],
+    /// The time when each result is ready, and its registers. One that is known to be done has none.
+    ready: [u32; N],
+    marks: [Marks; N],
+}
 
 impl<'a, const N: usize> Pipe<'a, N> {
+    const EMPTY: Self = Self { writers: [None; N], ready: [0; N], marks: [0; N] };
+
+    #[inline]
     fn push(&mut self, node: &'a Node, ready: u32) {
-        self.0.copy_within(..N - 1, 1);
-        self.0[0] = Some((node, ready));
+        fn shift<T: Copy, const N: usize>(older: [T; N], newest: T) -> [T; N] {
+            std::array::from_fn(|back| if back == 0 { newest } else { older[back - 1] })
+        }
+        self.writers = shift(self.writers, Some(node));
+        self.ready = shift(self.ready, ready);
+        self.marks = shift(self.marks, node.footprint.written_marks);
     }
 
-    /// How far back the newest result is that `reader` must wait for. That and all before it are then done.
-    fn wait(&mut self, reader: &Node, now: &mut u32) -> Option<u32> {
-        let feeds = |writer: &Node| {
-            writer.footprint.written & reader.footprint.read != 0
-                && writer
-                    .footprint
-                    .writes()
-                    .any(|write| reader.footprint.reads().any(|read| read.span.overlaps(write.span)))
-        };
-        let back = self.0.iter().position(|slot| slot.is_some_and(|(writer, ready)| ready > *now && feeds(writer)))?;
-        *now = self.0[back]?.1;
-        self.0[back..].fill(None);
-        Some(back as u32)
+    /// The code for the newest result that `reader` must wait for, or zero. That and all before it are then done.
+    #[inline]
+    fn wait(&mut self, reader: &Node, touches: &Touches, now: &mut u32, first_code: u32) -> u32 {
+        let may_feed = |back: usize| (self.marks[back] & reader.footprint.read_marks != 0) & (self.ready[back] > *now);
+        let suspects = (0..N).fold(0, |set, back| set | u8::from(may_feed(back)) << back);
+        let feeds = |writer: &Node| touches.meets_writes(&reader.footprint, tag::USES & !tag::WRITE, &writer.footprint);
+        let Some(back) = members(suspects).find(|&back| self.writers[back].is_some_and(feeds)) else { return 0 };
+        // Older results are ready sooner, so this moves past them too.
+        *now = self.ready[back];
+        first_code + back as u32
     }
 }
 
-pub(super) fn insert_delays(code: &mut Code, machine: Machine) {
+pub(super) fn insert_delays(code: &mut Code, machine: &Machine) {
     let Some(delay) = &machine.target.roles.delay else { return };
-    let mut delays: Vec<(u32, u32)> = Vec::new();
-    let (mut vector, mut transcendental, mut scalar) = (Pipe([None; 4]), Pipe([None; 3]), Pipe([None; 1]));
+    let mut delays: Vec<Insertion> = Vec::with_capacity(code.order.len() / 4);
+    let (mut vector, mut transcendental, mut scalar) = (Pipe::<4>::EMPTY, Pipe::<3>::EMPTY, Pipe::<1>::EMPTY);
     let mut now = 0;
     for run in 0..code.runs.len() {
-        // The last delay, if it has room for a second dependency, as the number of instructions since.
-        let mut since_half_used = None;
-        for position in code.positions(run) {
-            let node = code.at(position);
+        // The last delay has room for a second dependency, for an instruction before this position.
+        let mut shareable_end = 0;
+        for (position, node) in code.run(run) {
             now += 1;
-            since_half_used = since_half_used.map(|count| count + 1).filter(|&count| count <= LONGEST_SKIP);
-            if node.unit.is_memory() || node.leaves_function() {
+            if node.unit.is_memory() | node.leaves_function() {
                 // These wait for all vector results by themselves.
-                (vector, transcendental) = (Pipe([None; 4]), Pipe([None; 3]));
+                (vector.marks, transcendental.marks) = Default::default();
             }
             if !node.unit.is_valu() {
                 if node.unit == Unit::Salu {
                     scalar.push(node, now + SCALAR_LATENCY);
-                } else if node.unit == Unit::Control {
-                    // Some of these do not count towards a skip.
-                    since_half_used = None;
                 }
+                // Some of these do not count towards a skip.
+                shareable_end = if node.unit == Unit::Control { 0 } else { shareable_end };
                 continue;
             }
+            let is_transcendental_busy = transcendental.ready[0] > now;
             let codes = [
-                transcendental.wait(node, &mut now).map(|back| TRANSCENDENTAL_BACK + back),
-                vector.wait(node, &mut now).map(|back| VECTOR_BACK + back),
-                scalar.wait(node, &mut now).map(|_| SCALAR_CYCLE),
+                if is_transcendental_busy {
+                    transcendental.wait(node, &code.touches, &mut now, TRANSCENDENTAL_BACK)
+                } else {
+                    0
+                },
+                vector.wait(node, &code.touches, &mut now, VECTOR_BACK),
+                scalar.wait(node, &code.touches, &mut now, SCALAR_CYCLE),
             ];
-            let mut codes = codes.into_iter().flatten().filter(|_| node.action != Action::Verbatim);
-            match (codes.next(), codes.next(), since_half_used.zip(delays.last_mut())) {
-                (None, ..) => {}
-                (Some(code), None, Some((skip, (_, field)))) => {
-                    *field |= skip << SKIP_SHIFT | code << SECOND_SHIFT;
-                    since_half_used = None;
-                }
-                (Some(code), second, _) => {
-                    delays.push((position, code | second.unwrap_or(0) << SECOND_SHIFT));
-                    since_half_used = second.is_none().then_some(0);
+            if codes != [0; 3] && node.action != Action::Verbatim {
+                let (first, second) = match codes {
+                    [0, 0, first] => (first, 0),
+                    [0, first, second] | [first, 0, second] | [first, second, _] => (first, second),
+                };
+                match delays.last_mut() {
+                    Some(last) if second == 0 && position < shareable_end => {
+                        last.field |= (position - last.position) << SKIP_SHIFT | first << SECOND_SHIFT;
+                        shareable_end = 0;
+                    }
+                    _ => {
+                        delays.push(delay.before(position, first | second << SECOND_SHIFT));
+                        shareable_end = if second == 0 { position + LONGEST_SKIP + 1 } else { 0 };
+                    }
                 }
             }
             match node.unit {
@@ -93,6 +109,5 @@ pub(super) fn insert_delays(code: &mut Code, machine: Machine) {
             now += TRANSCENDENTAL_LATENCY;
         }
     }
-    let delays: Vec<_> = delays.into_iter().map(|(position, field)| (position, delay.with_field(field))).collect();
     code.insert(machine, &delays);
 }

@@ -1,92 +1,95 @@
 //! Pairs nearby independent vector instructions, so that they issue at once.
 
-use amdgpu_isa::{Flags, Inst, Unit, Words};
-use smallvec::SmallVec;
+use amdgpu_isa::{Inst, Words};
 
 use super::banks::BANK_SIZE;
 use super::code::{Action, Code, Machine, Node, NodeId};
 use super::footprint::{FIRST_VGPR, tag};
+use super::opcodes::Concerns;
 
 /// How many instructions a partner may be away.
 const WINDOW: usize = 12;
+/// Stands in the order for a node that has joined an earlier one.
+const ABSORBED: NodeId = NodeId::MAX;
 
 impl Code {
     /// Makes `kept` the pair of `x` and `y`, which are the instructions of the two nodes in some order.
     pub fn fuse(&mut self, kept: NodeId, other: NodeId, x: &Inst, y: &Inst, encoding: Option<Words>) {
-        let partner = &mut self.nodes[other as usize];
-        partner.inst = *y;
-        let (footprint, traits) = (partner.footprint, partner.traits);
+        *self.kept_mut(kept) = *x;
+        *self.kept_mut(other) = *y;
+        let Node { footprint, traits, .. } = self.nodes[other as usize];
         let node = &mut self.nodes[kept as usize];
-        footprint.touches().iter().for_each(|&touch| node.footprint.push(touch));
-        (node.inst, node.action, node.encoding) = (*x, Action::Dual(other), encoding);
+        node.footprint = self.touches.join(node.footprint, footprint);
+        (node.opcode, node.action, node.encoding) = (x.opcode, Action::Dual(other), encoding);
         node.traits |= traits;
+        node.concerns.remove(Concerns::PAIRS);
+        self.census.traits |= 1 << node.traits;
     }
-}
-
-fn can_pair(node: &Node) -> bool {
-    // Both halves of a pair share the selection of VGPR banks, so only the first bank is used.
-    let in_first_bank = || node.footprint.touches().iter().all(|touch| touch.span.end <= FIRST_VGPR + BANK_SIZE);
-    node.action == Action::Plain && node.flags.intersects(Flags::DUAL_X | Flags::DUAL_Y) && in_first_bank()
 }
 
 /// Whether vector instructions may move across it, as far as their registers allow.
 fn is_passable(node: &Node) -> bool {
-    (node.unit.is_valu() || node.unit == Unit::Salu)
-        && node.unit != Unit::Matrix
-        && node.action != Action::Verbatim
-        && node.footprint.written & tag::EXEC == 0
-        && !node.flags.intersects(Flags::SIDE_EFFECTS | Flags::BRANCH)
+    node.has(Concerns::PASSABLE) & !matches!(node.action, Action::Verbatim) & !node.footprint.writes_any(tag::EXEC)
 }
 
-fn commute(one: &Node, other: &Node) -> bool {
-    !one.footprint.follows(&other.footprint) && !other.footprint.follows(&one.footprint)
+struct Partner {
+    /// Its place among the later nodes.
+    index: usize,
+    /// The pair issues in its place, and not in that of the first.
+    stays: bool,
+    halves: (Inst, Inst, Words),
 }
 
-/// The position where a pair with `first` in it would issue, the position that it leaves empty, and its halves.
-fn find_partner(
-    code: &Code,
-    machine: Machine,
-    first: u32,
-    later: impl Iterator<Item = u32>,
-) -> Option<(u32, u32, (Inst, Inst, Words))> {
-    let early = code.at(first);
-    let mut between: SmallVec<[&Node; WINDOW]> = SmallVec::new();
-    for second in later.take(WINDOW) {
-        let late = code.at(second);
-        if can_pair(late)
-            && machine.isa.may_pair(&early.inst, &late.inst)
-            && !late.footprint.follows(&early.footprint)
-            && let Some(halves) = machine.isa.pair(&early.inst, &late.inst)
-        {
-            if between.iter().all(|passed| commute(passed, late)) {
-                return Some((first, second, halves));
-            }
-            if between.iter().all(|passed| commute(passed, early)) {
-                return Some((second, first, halves));
+fn find_partner(code: &Code, machine: &Machine, early: &Node, later: &[NodeId]) -> Option<Partner> {
+    let follows = |later: &Node, earlier: &Node| code.touches.follows(&later.footprint, &earlier.footprint);
+    let parity = |node: &Node| code.touches(node).first().map(|result| result.span.start % 2);
+    let barred_parity = parity(early).filter(|_| machine.isa.pairs_only_opposite_results());
+    // Both halves of a pair share the selection of VGPR banks, so only the first bank is used.
+    let in_first_bank = |node: &Node| code.touches(node).iter().all(|touch| touch.span.end <= FIRST_VGPR + BANK_SIZE);
+    let nodes = |end: usize| {
+        let ids = later[..end].iter().enumerate().filter(|(_, id)| **id != ABSORBED);
+        ids.map(|(index, &id)| (index, &code.nodes[id as usize]))
+    };
+    for (index, late) in nodes(later.len()).take(WINDOW) {
+        if late.has(Concerns::PAIRS) && parity(late) != barred_parity && !follows(late, early) {
+            let can_cross = |moved| nodes(index).all(|(_, passed)| !follows(passed, moved) && !follows(moved, passed));
+            if let Some(mover) = [late, early].into_iter().position(can_cross)
+                && in_first_bank(early)
+                && in_first_bank(late)
+                && let Some(halves) = machine.isa.pair(code.kept(early), code.kept(late))
+            {
+                return Some(Partner { index, stays: mover == 1, halves });
             }
         }
         if !is_passable(late) {
             break;
         }
-        between.push(late);
     }
     None
 }
 
-pub(super) fn pair(code: &mut Code, machine: Machine) {
-    let mut absorbed = vec![false; code.order.len()];
+pub(super) fn pair(code: &mut Code, machine: &Machine) {
+    let (mut start, mut length) = (0, 0);
     for run in 0..code.runs.len() {
-        let positions = code.positions(run);
-        for first in positions.clone() {
-            if absorbed[first as usize] || !can_pair(code.at(first)) {
-                continue;
+        let end = code.runs[run].end as usize;
+        for position in start..end {
+            let id = code.order[position];
+            let Some(node) = code.nodes.get(id as usize) else { continue };
+            if node.has(Concerns::PAIRS)
+                && let Some(partner) = &find_partner(code, machine, node, &code.order[position + 1..end])
+            {
+                let (place, (x, y, encoding)) = (position + 1 + partner.index, &partner.halves);
+                if partner.stays {
+                    code.fuse(code.order[place], id, x, y, Some(*encoding));
+                    continue;
+                }
+                let other = std::mem::replace(&mut code.order[place], ABSORBED);
+                code.fuse(id, other, x, y, Some(*encoding));
             }
-            let later = (first + 1..positions.end).filter(|&position| !absorbed[position as usize]);
-            if let Some((kept, other, (x, y, encoding))) = find_partner(code, machine, first, later) {
-                absorbed[other as usize] = true;
-                code.fuse(code.order[kept as usize], code.order[other as usize], &x, &y, Some(encoding));
-            }
+            code.order[length] = id;
+            length += 1;
         }
+        (start, code.runs[run].end) = (end, length as u32);
     }
-    code.retain(|position, _| !absorbed[position as usize]);
+    code.order.truncate(length);
 }

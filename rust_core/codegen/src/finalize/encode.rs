@@ -5,10 +5,13 @@ use std::collections::BTreeMap;
 use amdgpu_isa::Isa;
 
 use super::code::{Action, Code, Machine, Node, Run};
+use super::originals::Originals;
 use super::{Fault, Location};
 
 /// A branch reaches 128 KiB either way. One that passes at most one island travels two of these and that island.
 const ISLAND_SPACING: u32 = 40 << 10;
+
+const ROOM_FOR_PADDING: usize = 1280;
 
 /// A literal that holds half of the distance from `anchor` to one of `Code::references`.
 #[derive(Clone, Copy, Debug)]
@@ -29,9 +32,10 @@ pub(super) struct Encoded {
 
 #[cold]
 fn refusal(code: &Code, node: &Node, isa: &Isa) -> Fault {
-    let error = match node.action {
-        Action::Dual(partner) => isa.dual_refusal(&node.inst, &code.nodes[partner as usize].inst),
-        _ => isa.refusal(&node.inst),
+    let originals = Originals::new(code, isa);
+    let error = match originals.partner(node) {
+        Some(partner) => isa.dual_refusal(&originals.inst(node), &partner),
+        None => isa.refusal(&originals.inst(node)),
     };
     Fault { message: error.0, location: node.location }
 }
@@ -43,7 +47,7 @@ fn try_encode(code: &Code, isa: &Isa, with_lines: bool, text: &mut Vec<u8>) -> R
     let mut anchor = 0;
     bounds.push(text.len());
     for run in 0..code.runs.len() {
-        for node in code.positions(run).map(|position| code.at(position)) {
+        for (_, node) in code.run(run) {
             if with_lines && encoded.lines.last().is_none_or(|line| line.1 != node.location) {
                 encoded.lines.push((text.len() as u32, node.location));
             }
@@ -69,7 +73,7 @@ fn try_encode(code: &Code, isa: &Isa, with_lines: bool, text: &mut Vec<u8>) -> R
 }
 
 /// The positions before which islands go: none inside a clause.
-fn island_positions(code: &Code, machine: Machine) -> Vec<u32> {
+fn island_positions(code: &Code, machine: &Machine) -> Vec<u32> {
     let (mut positions, mut bytes, mut after_hint) = (Vec::new(), 0, false);
     for (position, node) in code.iter().enumerate() {
         if bytes >= ISLAND_SPACING && !after_hint && (machine.class(node).clause == 0 || bytes >= ISLAND_SPACING + 1024)
@@ -78,13 +82,13 @@ fn island_positions(code: &Code, machine: Machine) -> Vec<u32> {
             bytes = 0;
         }
         bytes += node.encoding.map_or(0, |encoding| encoding.size());
-        after_hint = machine.target.roles.clause.as_ref().is_some_and(|clause| clause.opcode() == node.inst.opcode);
+        after_hint = machine.target.roles.clause.as_ref().is_some_and(|clause| clause.opcode() == node.opcode);
     }
     positions
 }
 
 /// Routes each far branch through islands of unconditional ones, which need no register and change no flag.
-fn add_islands(code: &mut Code, machine: Machine) {
+fn add_islands(code: &mut Code, machine: &Machine) {
     let islands = island_positions(code, machine);
     let region = |position: u32| islands.partition_point(|&island| island <= position);
     // Labels are the old runs, then the hops. Island `i` lies between regions `i` and `i + 1`.
@@ -108,7 +112,7 @@ fn add_islands(code: &mut Code, machine: Machine) {
     }
 
     let jump = machine.target.roles.jump.fill(&[]);
-    let jump = code.add(machine, &jump, machine.isa.encoding(&jump), Action::Branch, 0);
+    let jump = code.add(machine, &jump, &machine.isa.encoding(&jump), Action::Branch, 0, None);
     let (old_order, old_runs) = (std::mem::take(&mut code.order), std::mem::take(&mut code.runs));
     let mut labels = vec![0; label_count as usize];
     let mut islands = islands.iter().zip(&hops).filter(|(_, hops)| !hops.is_empty()).peekable();
@@ -139,12 +143,12 @@ fn add_islands(code: &mut Code, machine: Machine) {
 
 pub(super) fn encode(
     code: &mut Code,
-    machine: Machine,
+    machine: &Machine,
     with_lines: bool,
     text: &mut Vec<u8>,
 ) -> Result<Encoded, Fault> {
     let start = text.len();
-    text.reserve(code.order.len() * 8 + 1024);
+    text.reserve(code.order.len() * 8 + ROOM_FOR_PADDING);
     if let Some(encoded) = try_encode(code, machine.isa, with_lines, text)? {
         return Ok(encoded);
     }

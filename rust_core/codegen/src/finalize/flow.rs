@@ -1,13 +1,17 @@
 //! The forward dataflow that waits and hazards share: what is in flight, and what to insert because of it.
 
-use super::code::{Code, Insertion, Node};
+use std::ops::Range;
+
+use super::code::{Code, Node};
 
 /// After this many sweeps, backward branches settle everything, which bounds the time for any graph.
 const PATIENT_SWEEPS: usize = 12;
 
 pub(super) trait Tracker {
     /// What may be in flight between two instructions.
-    type State: Clone;
+    type State: Clone + Default;
+    /// What must come before a position.
+    type Need: Copy;
 
     /// Adds `from` to `into`, and says whether that changed it.
     fn join(&self, into: &mut Self::State, from: &Self::State) -> bool;
@@ -17,38 +21,50 @@ pub(super) trait Tracker {
 
     /// Moves `state` past `node`, and pushes what must come before that. With `settle`, the state that it leaves must
     /// not depend on the one that it found.
-    fn step(&mut self, state: &mut Self::State, node: &Node, position: u32, settle: bool, out: &mut Vec<Insertion>);
+    fn step(&mut self, state: &mut Self::State, node: &Node, position: u32, settle: bool, out: &mut Vec<Self::Need>);
 }
 
-/// Runs `tracker` to a fixed point. Entry states only grow, and a run's insertions come from its last visit.
-pub(super) fn solve<T: Tracker>(code: &Code, tracker: &mut T, entry: T::State) -> Vec<Insertion> {
+#[derive(Default)]
+struct Visit<State> {
+    entry: State,
+    is_reached: bool,
+    is_stale: bool,
+    /// What the last visit found.
+    found: Range<u32>,
+}
+
+/// Runs `tracker` to a fixed point. Entry states only grow, and a run's needs come from its last visit.
+pub(super) fn solve<T: Tracker>(code: &Code, tracker: &mut T, entry: T::State) -> Vec<T::Need> {
     let count = code.runs.len();
-    let mut entries = vec![None; count];
-    let mut stale = vec![false; count];
-    (entries[0], stale[0]) = (Some(entry), true);
-    let mut found = Vec::new();
-    let mut latest = vec![0..0; count];
+    let mut visits = Vec::with_capacity(count);
+    visits.push(Visit { entry, is_reached: true, is_stale: true, found: 0..0 });
+    (1..count).for_each(|_| visits.push(Visit::default()));
+    let (mut state, mut found) = (T::State::default(), Vec::with_capacity(32));
     for sweep in 0.. {
         let mut again = false;
         for (index, run) in code.runs.iter().enumerate() {
+            let visit = &mut visits[index];
             let settles = sweep >= PATIENT_SWEEPS && run.target.is_some_and(|target| target as usize <= index);
-            if !(std::mem::take(&mut stale[index]) || settles && sweep == PATIENT_SWEEPS) {
+            if !(std::mem::take(&mut visit.is_stale) || settles && sweep == PATIENT_SWEEPS && visit.is_reached) {
                 continue;
             }
-            let Some(mut state) = entries[index].clone() else { continue };
-            let first = found.len();
+            state.clone_from(&visit.entry);
+            visit.found.start = found.len() as u32;
             tracker.begin(&state);
-            for position in code.positions(index) {
-                tracker.step(&mut state, code.at(position), position, settles && position + 1 == run.end, &mut found);
+            let settling = if settles { run.end - 1 } else { u32::MAX };
+            for (position, node) in code.run(index) {
+                tracker.step(&mut state, node, position, position == settling, &mut found);
             }
-            latest[index] = first..found.len();
-            let next = (run.falls_through && index + 1 < count).then_some(index + 1);
-            for successor in run.target.map(|target| target as usize).into_iter().chain(next) {
-                let changed = match &mut entries[successor] {
-                    Some(known) => tracker.join(known, &state),
-                    unreached => unreached.replace(state.clone()).is_none(),
-                };
-                stale[successor] |= changed;
+            visit.found.end = found.len() as u32;
+            let next = if run.falls_through { index + 1 } else { count };
+            for successor in [run.target.map_or(count, |target| target as usize), next] {
+                let Some(visit) = visits.get_mut(successor) else { continue };
+                let is_new = !std::mem::replace(&mut visit.is_reached, true);
+                if is_new {
+                    visit.entry.clone_from(&state);
+                }
+                let changed = is_new || tracker.join(&mut visit.entry, &state);
+                visit.is_stale |= changed;
                 again |= changed && successor <= index;
             }
         }
@@ -59,5 +75,7 @@ pub(super) fn solve<T: Tracker>(code: &Code, tracker: &mut T, entry: T::State) -
             break;
         }
     }
-    latest.into_iter().flat_map(|range| &found[range]).copied().collect()
+    let mut latest = Vec::with_capacity(found.len());
+    visits.iter().for_each(|visit| latest.extend(&found[visit.found.start as usize..visit.found.end as usize]));
+    latest
 }

@@ -1,7 +1,10 @@
 //! The registers that an instruction touches, in one numbering for all register files.
 
-use amdgpu_isa::{Implicit, Inst, OpInfo, Reg, RegClass, Role};
+use amdgpu_isa::{Implicit, Inst, MAX_OPERANDS, OpInfo, Operand, Reg, Role};
 use serde::Deserialize;
+
+use super::kernel::Usage;
+use super::opcodes::OpcodeFacts;
 
 pub(super) const FIRST_VGPR: u16 = 256;
 pub(super) const FIRST_AGPR: u16 = FIRST_VGPR + 1024;
@@ -34,6 +37,40 @@ pub(super) mod tag {
     pub const AGPR: u16 = 1 << 15;
 }
 
+/// Register files, without the bits that `tag` has for uses.
+pub(super) type Files = u8;
+const FILE_SHIFT: u32 = tag::USES.count_ones();
+pub(super) const FILE_COMBINATIONS: usize = 1 << (u16::BITS - FILE_SHIFT);
+
+const fn files(tags: u16) -> Files {
+    (tags >> FILE_SHIFT) as Files
+}
+
+/// The file of each scalar register, and then those of VGPRs and AGPRs. VCCZ and EXECZ are in none.
+const FILE_OF: [Files; FIRST_VGPR as usize + 2] = {
+    let mut table = [0; FIRST_VGPR as usize + 2];
+    let mut index = 0;
+    while index < table.len() {
+        table[index] = files(match index as u16 {
+            Reg::VCC..Reg::TTMP0 => tag::VCC,
+            ..Reg::M0 => tag::SGPR,
+            Reg::M0 => tag::M0,
+            Reg::EXEC..128 => tag::EXEC,
+            Reg::VCCZ | Reg::EXECZ => 0,
+            FIRST_VGPR => tag::VGPR,
+            ..FIRST_VGPR => tag::SPECIAL,
+            _ => tag::AGPR,
+        });
+        index += 1;
+    }
+    table
+};
+
+/// A set of registers folded into one word. Sets that share no bit share no register.
+pub(super) type Marks = u64;
+/// Keeps the first SGPRs, which most kernels use, off the bits of the first VGPRs.
+const SCALAR_ROTATION: u32 = 40;
+
 /// Some uses of some files.
 #[derive(Clone, Copy, Debug, Deserialize)]
 pub(super) struct Selector(u16);
@@ -43,8 +80,8 @@ impl Selector {
         touch.tags & !self.0 == 0
     }
 
-    pub fn files_if_only_written(self) -> Option<u16> {
-        (self.0 & tag::USES == tag::WRITE).then_some(self.0 & !tag::USES)
+    pub fn files_if_only_written(self) -> Option<Files> {
+        (self.0 & tag::USES == tag::WRITE).then_some(files(self.0))
     }
 }
 
@@ -60,11 +97,22 @@ impl Span {
     }
 
     pub fn overlaps(self, other: Span) -> bool {
-        self.start < other.end && other.start < self.end
+        (self.start < other.end) & (other.start < self.end)
     }
 
     pub fn len(self) -> u16 {
         self.end - self.start
+    }
+
+    /// A bit for each register, or for the first 64.
+    #[inline]
+    fn ones(self) -> u64 {
+        !u64::MAX.unbounded_shl(self.len().into())
+    }
+
+    #[inline]
+    pub fn marks(self) -> Marks {
+        self.ones().rotate_left(u32::from(self.start) + u32::from(self.start < FIRST_VGPR) * SCALAR_ROTATION)
     }
 }
 
@@ -76,106 +124,186 @@ pub(super) struct Touch {
 }
 
 impl Touch {
-    fn new(reg: Reg, usage: u16) -> Self {
-        let (first, file) = match (reg.class, reg.index) {
-            (RegClass::Vgpr, _) => (FIRST_VGPR, tag::VGPR),
-            (RegClass::Agpr, _) => (FIRST_AGPR, tag::AGPR),
-            (_, Reg::VCC..Reg::TTMP0) => (0, tag::VCC),
-            (_, ..Reg::M0) => (0, tag::SGPR),
-            (_, Reg::M0) => (0, tag::M0),
-            (_, Reg::EXEC..128) => (0, tag::EXEC),
-            (_, Reg::VCCZ) => return Self::new(Reg::sgpr(Reg::VCC, 2), tag::ZERO_FLAG),
-            (_, Reg::EXECZ) => return Self::new(Reg::sgpr(Reg::EXEC, 2), tag::ZERO_FLAG),
-            _ => (0, tag::SPECIAL),
-        };
-        Self { span: Span::new(first + reg.index, reg.dwords.into()), tags: usage | file }
-    }
-
+    #[inline]
     pub fn is(&self, tags: u16) -> bool {
         self.tags & tags != 0
     }
 }
 
-/// Two instructions that issue together fit too. That vector instructions read EXEC is left out.
+pub(super) fn writes(touches: &[Touch]) -> impl Iterator<Item = &Touch> {
+    touches.iter().filter(|touch| touch.is(tag::WRITE))
+}
+
+pub(super) fn reads(touches: &[Touch]) -> impl Iterator<Item = &Touch> {
+    touches.iter().filter(|touch| !touch.is(tag::WRITE))
+}
+
+/// The use that a row makes of each operand.
+pub(super) fn usages(info: &OpInfo) -> [u16; MAX_OPERANDS] {
+    let defs = usize::from(info.defs);
+    let is_tied = info.operands.last().is_some_and(|last| last.tied.is_some());
+    std::array::from_fn(|index| match info.operands.get(index).map(|about| (about.role, about.tied)) {
+        _ if index < defs => tag::WRITE,
+        Some((Role::LaneMask, _)) => tag::MASK,
+        Some((Role::LaneSelect, _)) => tag::LANE,
+        Some((Role::Data, _)) if info.unit.is_memory() => tag::STORED,
+        Some((Role::Data | Role::Old, Some(_))) => tag::C,
+        Some((Role::Data, _)) if index == defs => tag::A,
+        Some((Role::Data, _)) if index == defs + 1 => tag::B,
+        Some((Role::Data, _)) if index == defs + 2 && !is_tied => tag::C,
+        _ => tag::OTHER,
+    })
+}
+
+/// Each with its index, whether it is as wide as a lane mask, and the use that a read of it is.
+const IMPLICIT: [(Implicit, u16, bool, u16); 4] = [
+    (Implicit::SCC, Reg::SCC, false, tag::OTHER),
+    (Implicit::VCC, Reg::VCC, true, tag::MASK),
+    (Implicit::EXEC, Reg::EXEC, true, tag::OTHER),
+    (Implicit::M0, Reg::M0, false, tag::OTHER),
+];
+
+/// Two bits for each of [`IMPLICIT`]: the row reads it, and writes it. That vector instructions read EXEC is left out.
+pub(super) fn implicit_touches(info: &OpInfo) -> u8 {
+    IMPLICIT.iter().rev().fold(0, |bits, &(flag, ..)| {
+        bits << 2 | u8::from((info.reads - Implicit::EXEC).contains(flag)) | u8::from(info.writes.contains(flag)) << 1
+    })
+}
+
+/// The touches of one instruction or pair, with summaries that spare most questions a look at them.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Footprint {
-    touches: [Touch; 10],
+    pub read_marks: Marks,
+    pub written_marks: Marks,
+    /// Its part of [`Touches`].
+    first: u32,
     len: u8,
-    /// The files that are written, and those that are read.
-    pub written: u16,
-    pub read: u16,
+    pub read: Files,
+    pub written: Files,
     pub vgpr_sources: u8,
 }
 
 impl Footprint {
     #[inline]
-    pub fn fill(&mut self, inst: &Inst, info: &OpInfo, mask_dwords: u8) {
-        let defs = usize::from(info.defs);
-        let is_tied = info.operands.last().is_some_and(|last| last.tied.is_some());
-        for (index, (operand, about)) in inst.operands().iter().zip(&info.operands).enumerate() {
-            let Some(reg) = operand.reg() else { continue };
-            let usage = match about.role {
-                _ if index < defs => tag::WRITE,
-                Role::LaneMask => tag::MASK,
-                Role::LaneSelect => tag::LANE,
-                Role::Data if info.unit.is_memory() => tag::STORED,
-                Role::Data | Role::Old if about.tied.is_some() => tag::C,
-                Role::Data if index == defs => tag::A,
-                Role::Data if index == defs + 1 => tag::B,
-                Role::Data if index == defs + 2 && !is_tied => tag::C,
-                _ => tag::OTHER,
-            };
-            self.push(Touch::new(reg, usage));
-        }
-        let (reads, writes) = (info.reads - Implicit::EXEC - Implicit::MODE, info.writes);
-        if !(reads | writes).is_empty() {
-            for (flag, reg, usage) in [
-                (Implicit::SCC, Reg::sgpr(Reg::SCC, 1), tag::OTHER),
-                (Implicit::VCC, Reg::sgpr(Reg::VCC, mask_dwords), tag::MASK),
-                (Implicit::EXEC, Reg::sgpr(Reg::EXEC, mask_dwords), tag::OTHER),
-                (Implicit::M0, Reg::sgpr(Reg::M0, 1), tag::OTHER),
-            ] {
-                if reads.contains(flag) {
-                    self.push(Touch::new(reg, usage));
-                }
-                if writes.contains(flag) {
-                    self.push(Touch::new(reg, tag::WRITE));
-                }
-            }
-        }
+    pub fn marks(&self) -> Marks {
+        self.read_marks | self.written_marks
     }
 
-    pub fn push(&mut self, touch: Touch) {
-        self.touches[usize::from(self.len)] = touch;
-        self.len += 1;
-        let (file, is_write) = (touch.tags & !tag::USES, touch.is(tag::WRITE));
-        self.written |= if is_write { file } else { 0 };
-        self.read |= if is_write { 0 } else { file };
-        self.vgpr_sources += u8::from(!is_write & (file == tag::VGPR));
+    #[inline]
+    pub fn writes_any(&self, tags: u16) -> bool {
+        self.written & files(tags) != 0
+    }
+
+    #[inline]
+    pub fn touches_any(&self, tags: u16) -> bool {
+        (self.read | self.written) & files(tags) != 0
+    }
+}
+
+/// The touches of all the instructions of a function.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Touches {
+    all: Vec<Touch>,
+    mask_dwords: u8,
+    /// For each register class: one past its highest numbered register, and past the highest that is touched.
+    limits: [u16; 3],
+    ends: [u16; 3],
+    files: Files,
+}
+
+impl Touches {
+    pub fn new(capacity: usize, numbered_sgprs: u16, mask_dwords: u8) -> Self {
+        let limits = [numbered_sgprs, u16::MAX, u16::MAX];
+        Self { all: Vec::with_capacity(capacity), mask_dwords, limits, ends: [0; 3], files: 0 }
+    }
+
+    pub fn usage(&self) -> Usage {
+        let [sgprs, vgprs, agprs] = self.ends.map(u32::from);
+        Usage { sgprs, vgprs, agprs, vcc: self.files & files(tag::VCC) != 0 }
+    }
+
+    #[inline]
+    pub fn of(&self, footprint: &Footprint) -> &[Touch] {
+        &self.all[footprint.first as usize..][..footprint.len.into()]
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, inst: &Inst, facts: &OpcodeFacts) -> Footprint {
+        let mut footprint = Footprint { first: self.all.len() as u32, ..Footprint::default() };
+        for (operand, &usage) in inst.operands().iter().zip(&facts.usages) {
+            if let Operand::Reg(reg) = *operand {
+                let (class, end) = (reg.class as usize, reg.end());
+                self.ends[class] = self.ends[class].max(if end <= self.limits[class] { end } else { 0 });
+                self.push(&mut footprint, reg, usage);
+            }
+        }
+        for bit in members(facts.implicit) {
+            let (_, index, is_mask, usage) = IMPLICIT[bit / 2];
+            let reg = Reg::sgpr(index, if is_mask { self.mask_dwords } else { 1 });
+            self.push(&mut footprint, reg, if bit % 2 == 1 { tag::WRITE } else { usage });
+        }
+        footprint.len = (self.all.len() - footprint.first as usize) as u8;
+        self.files |= footprint.read | footprint.written;
+        footprint
+    }
+
+    #[inline(always)]
+    fn push(&mut self, footprint: &mut Footprint, reg: Reg, mut usage: u16) {
+        let start = [0, FIRST_VGPR, FIRST_AGPR][reg.class as usize] + reg.index;
+        let mut span = Span::new(start, reg.dwords.into());
+        let mut file = FILE_OF[usize::from(start.min(FIRST_VGPR - 1)) + reg.class as usize];
+        if file == 0 {
+            let (index, tags) = if start == Reg::VCCZ { (Reg::VCC, tag::VCC) } else { (Reg::EXEC, tag::EXEC) };
+            (span, file, usage) = (Span::new(index, 2), files(tags), tag::ZERO_FLAG);
+        }
+        self.all.push(Touch { span, tags: usage | u16::from(file) << FILE_SHIFT });
+        // All ones for a write.
+        let (marks, writing) = (span.marks(), u64::from(usage & tag::WRITE).wrapping_neg());
+        footprint.written_marks |= marks & writing;
+        footprint.read_marks |= marks & !writing;
+        footprint.written |= file & writing as Files;
+        footprint.read |= file & !writing as Files;
+        footprint.vgpr_sources += u8::from(file & !writing as Files == files(tag::VGPR));
+    }
+
+    /// That of two instructions that issue together.
+    pub fn join(&mut self, one: Footprint, other: Footprint) -> Footprint {
+        let first = self.all.len() as u32;
+        for part in [one, other] {
+            self.all.extend_from_within(part.first as usize..part.first as usize + usize::from(part.len));
+        }
+        Footprint {
+            read_marks: one.read_marks | other.read_marks,
+            written_marks: one.written_marks | other.written_marks,
+            first,
+            len: one.len + other.len,
+            read: one.read | other.read,
+            written: one.written | other.written,
+            vgpr_sources: one.vgpr_sources + other.vgpr_sources,
+        }
     }
 
     /// Makes each VGPR operand stand for any VGPR, as it does when it is indexed.
-    pub fn widen(&mut self) {
-        for touch in self.touches.iter_mut().filter(|touch| touch.is(tag::VGPR)) {
+    pub fn widen(&mut self, footprint: &mut Footprint) {
+        let touches = &mut self.all[footprint.first as usize..][..footprint.len.into()];
+        for touch in touches.iter_mut().filter(|touch| touch.is(tag::VGPR)) {
             touch.span = Span { start: FIRST_VGPR, end: FIRST_AGPR };
+            (footprint.read_marks, footprint.written_marks) = (Marks::MAX, Marks::MAX);
         }
     }
 
-    pub fn touches(&self) -> &[Touch] {
-        &self.touches[..usize::from(self.len)]
+    /// Whether `later` touches anything that `earlier` writes.
+    #[inline]
+    pub fn follows(&self, later: &Footprint, earlier: &Footprint) -> bool {
+        later.marks() & earlier.written_marks != 0 && self.meets_writes(later, tag::USES, earlier)
     }
 
-    pub fn writes(&self) -> impl Iterator<Item = &Touch> {
-        self.touches().iter().filter(|touch| touch.is(tag::WRITE))
-    }
-
-    pub fn reads(&self) -> impl Iterator<Item = &Touch> {
-        self.touches().iter().filter(|touch| !touch.is(tag::WRITE))
-    }
-
-    /// Whether this touches anything that `earlier` writes.
-    pub fn follows(&self, earlier: &Footprint) -> bool {
-        earlier.writes().any(|write| self.touches().iter().any(|touch| touch.span.overlaps(write.span)))
+    /// Whether `later` makes one of these uses of anything that `earlier` writes.
+    pub fn meets_writes(&self, later: &Footprint, uses: u16, earlier: &Footprint) -> bool {
+        let meets = |write: &Touch| {
+            self.of(later).iter().fold(false, |meets, touch| meets | touch.is(uses) & touch.span.overlaps(write.span))
+        };
+        writes(self.of(earlier)).any(meets)
     }
 }
 
@@ -184,25 +312,35 @@ impl Footprint {
 pub(super) struct SpanSet([u64; 32]);
 
 impl SpanSet {
-    fn words(span: Span) -> impl Iterator<Item = (usize, u64)> {
-        let (first, last) = (span.start / 64, (span.end - 1) / 64);
-        (first..last + 1).map(move |word| {
-            let low = if word == first { u64::MAX << (span.start % 64) } else { u64::MAX };
-            let high = if word == last { u64::MAX >> (63 - (span.end - 1) % 64) } else { u64::MAX };
-            (usize::from(word), low & high)
-        })
+    /// Takes the part of a span that lies in its first word, and gives that word and its bits.
+    #[inline]
+    fn take_word(span: &mut Span) -> (usize, u64) {
+        let (word, bits) = (span.start / 64, span.ones() << (span.start % 64));
+        span.start = (word + 1) * 64;
+        (word.into(), bits)
     }
 
-    pub fn insert(&mut self, span: Span) {
-        Self::words(span).for_each(|(word, bits)| self.0[word] |= bits);
+    #[inline]
+    pub fn insert(&mut self, mut span: Span) {
+        while span.start < span.end {
+            let (word, bits) = Self::take_word(&mut span);
+            self.0[word] |= bits;
+        }
     }
 
-    pub fn meets(&self, span: Span) -> bool {
-        Self::words(span).any(|(word, bits)| self.0[word] & bits != 0)
+    #[inline]
+    pub fn meets(&self, mut span: Span) -> bool {
+        let mut met = 0;
+        while span.start < span.end {
+            let (word, bits) = Self::take_word(&mut span);
+            met |= self.0[word] & bits;
+        }
+        met != 0
     }
 }
 
 /// The positions of the bits that are set.
+#[inline]
 pub(super) fn members(set: impl Into<u128>) -> impl Iterator<Item = usize> {
     let mut left = set.into();
     std::iter::from_fn(move || {

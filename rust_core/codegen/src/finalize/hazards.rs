@@ -5,7 +5,8 @@ use serde::Deserialize;
 
 use super::code::{Code, Insertion, Machine, Node, traits};
 use super::flow::{self, Tracker};
-use super::footprint::{Selector, Span, members};
+use super::footprint::{FILE_COMBINATIONS, Selector, Span, Touch, members};
+use super::opcodes::Concerns;
 use super::target::Template;
 
 /// Bit `i` stands for rule `i`.
@@ -77,10 +78,8 @@ pub(super) struct HazardRules {
     rules: Vec<Rule>,
     by_class: Vec<Matches>,
     by_traits: Vec<Matches>,
-    /// For each register file, the rules whose first instruction must write it.
-    by_written_file: [RuleSet; 16],
-    /// The rules that ask for no such write.
-    without_write: RuleSet,
+    /// For each set of register files, the rules whose first instruction may write just those.
+    by_written_files: Vec<RuleSet>,
 }
 
 impl TryFrom<Vec<Rule>> for HazardRules {
@@ -92,7 +91,7 @@ impl TryFrom<Vec<Rule>> for HazardRules {
         }
         let mut by_class = vec![Matches::default(); usize::from(u8::MAX) + 1];
         let mut by_traits = vec![Matches::default(); traits::COMBINATIONS];
-        let (mut by_written_file, mut without_write) = ([0; 16], 0);
+        let mut by_written_files = vec![0; FILE_COMBINATIONS];
         for (index, rule) in rules.iter().enumerate() {
             let Rule { first, between, second, ended_by, ended_by_two, .. } = rule;
             let matchers = [Some(first), between.as_ref(), Some(second), ended_by.as_ref(), ended_by_two.as_ref()];
@@ -103,23 +102,24 @@ impl TryFrom<Vec<Rule>> for HazardRules {
                     by_traits[usize::from(present)][part] |= 1 << index;
                 }
             }
-            match rule.first_operands.and_then(Selector::files_if_only_written) {
-                Some(files) => members(files).for_each(|file| by_written_file[file] |= 1 << index),
-                None => without_write |= 1 << index,
+            let needed = rule.first_operands.and_then(Selector::files_if_only_written);
+            for (files, rules) in (0..).zip(&mut by_written_files) {
+                *rules |= RuleSet::from(needed.is_none_or(|needed| needed & files != 0)) << index;
             }
         }
-        Ok(Self { rules, by_class, by_traits, by_written_file, without_write })
+        Ok(Self { rules, by_class, by_traits, by_written_files })
     }
 }
 
 impl HazardRules {
+    #[inline]
     fn matching(&self, node: &Node, part: usize) -> RuleSet {
         self.by_class[usize::from(node.class)][part] & self.by_traits[usize::from(node.traits)][part]
     }
 
+    #[inline]
     fn started_by(&self, node: &Node) -> RuleSet {
-        let files = members(node.footprint.written);
-        self.matching(node, FIRST) & files.fold(self.without_write, |set, file| set | self.by_written_file[file])
+        self.matching(node, FIRST) & self.by_written_files[usize::from(node.footprint.written)]
     }
 }
 
@@ -135,10 +135,10 @@ struct Open {
 }
 
 impl Open {
-    fn endangers(&self, rule: &Rule, node: &Node) -> bool {
-        let same_opcode = self.opcode == node.inst.opcode;
+    fn endangers(&self, rule: &Rule, opcode: Opcode, touches: &[Touch]) -> bool {
+        let same_opcode = self.opcode == opcode;
         let Some(selector) = rule.second_operands else { return true };
-        node.footprint.touches().iter().any(|touch| {
+        touches.iter().any(|touch| {
             let exempt = match rule.relation {
                 Relation::Overlap => false,
                 Relation::OtherOpcode => same_opcode,
@@ -149,15 +149,16 @@ impl Open {
     }
 }
 
-struct Hazards<'a> {
-    machine: Machine<'a>,
+struct Hazards<'a, 'code> {
+    machine: &'a Machine<'a>,
+    code: &'code Code,
     table: &'a HazardRules,
     /// The rules that anything in this function, or outside it, can be the second instruction of.
     relevant: RuleSet,
 }
 
-impl Hazards<'_> {
-    fn rule(&self, open: &Open) -> &Rule {
+impl<'a> Hazards<'a, '_> {
+    fn rule(&self, open: &Open) -> &'a Rule {
         &self.table.rules[usize::from(open.rule)]
     }
 
@@ -169,18 +170,16 @@ impl Hazards<'_> {
         });
     }
 
-    fn fix(&self, state: &mut Vec<Open>, open: Open, position: u32, out: &mut Vec<Insertion>) {
+    fn fix(&self, state: &mut Vec<Open>, open: Open, position: u32, out: &mut Vec<Insertion<'a>>) {
         let target = self.machine.target;
         match &self.rule(&open).fix {
             Fix::Nops => {
                 let count = u32::from(open.left).min(target.longest_nop);
-                out.push((position, target.roles.nop.with_field(count - 1)));
+                out.push(target.roles.nop.before(position, count - 1));
                 self.pass_time(state, count as u8, 0);
             }
             Fix::Pad(template) => {
-                let mut pad = template.fill(&[]);
-                self.machine.isa.shorten(&mut pad);
-                out.push((position, pad));
+                out.push(template.before(position, 0));
                 // Padding of another kind may not count, so it only helps the rules that use the same.
                 state.retain_mut(|other| {
                     let helps = matches!(&self.rule(other).fix, Fix::Pad(its) if its.opcode() == template.opcode());
@@ -189,7 +188,7 @@ impl Hazards<'_> {
                 });
             }
             &Fix::WaitAlu(field) => {
-                out.extend(target.roles.wait_alu.iter().map(|wait| (position, wait.with_field(field))));
+                out.extend(target.roles.wait_alu.iter().map(|wait| wait.before(position, field)));
                 state.retain(|other| !matches!(self.rule(other).fix, Fix::WaitAlu(its) if its == field));
             }
         }
@@ -206,13 +205,50 @@ impl Hazards<'_> {
                 !ended
             });
         }
-        let extra = self.machine.target.roles.nop.field_of(&node.inst).unwrap_or(0) % self.machine.target.longest_nop;
+        let target = self.machine.target;
+        let field = if node.has(Concerns::HINT) { target.roles.nop.field_of(self.code.kept(node)) } else { None };
+        let extra = field.map_or(0, |field| field % target.longest_nop);
         self.pass_time(state, extra as u8 + 1, node.unit.is_valu().into());
+    }
+
+    /// Fixes the hazards that `node` is the second instruction of, and moves the others past it.
+    #[inline(never)]
+    fn pass(&self, state: &mut Vec<Open>, node: &Node, position: u32, settle: bool, out: &mut Vec<Insertion<'a>>) {
+        let settle = settle || node.leaves_function();
+        let at_risk = self.table.matching(node, SECOND);
+        let is_due = |open: &&Open| {
+            let is_spared =
+                self.rule(open).second_operands.is_some() & (open.span.marks() & node.footprint.marks() == 0);
+            settle
+                || (at_risk >> open.rule & 1 != 0) & open.armed & !is_spared
+                    && open.endangers(self.rule(open), node.opcode, self.code.touches(node))
+        };
+        while let Some(&worst) = state.iter().filter(is_due).max_by_key(|open| open.left) {
+            self.fix(state, worst, position, out);
+        }
+        self.advance(state, node);
+    }
+
+    #[inline(never)]
+    fn open(&self, state: &mut Vec<Open>, node: &Node, rules: RuleSet) {
+        for index in members(rules) {
+            let rule = &self.table.rules[index];
+            let (opcode, armed) = (node.opcode, rule.between.is_none());
+            let open = |span| Open { rule: index as u8, span, opcode, armed, half_ended: false, left: rule.distance };
+            match rule.first_operands {
+                None => state.push(open(Span::default())),
+                Some(selector) => {
+                    let touches = self.code.touches(node).iter().filter(|touch| selector.takes(touch));
+                    touches.for_each(|touch| state.push(open(touch.span)));
+                }
+            }
+        }
     }
 }
 
-impl Tracker for Hazards<'_> {
+impl<'a> Tracker for Hazards<'a, '_> {
     type State = Vec<Open>;
+    type Need = Insertion<'a>;
 
     fn join(&self, into: &mut Vec<Open>, from: &Vec<Open>) -> bool {
         let mut changed = false;
@@ -227,42 +263,27 @@ impl Tracker for Hazards<'_> {
         changed
     }
 
-    fn step(&mut self, state: &mut Vec<Open>, node: &Node, position: u32, settle: bool, out: &mut Vec<Insertion>) {
+    #[inline]
+    fn step(&mut self, state: &mut Vec<Open>, node: &Node, position: u32, settle: bool, out: &mut Vec<Self::Need>) {
         if !state.is_empty() {
-            let settle = settle || node.leaves_function();
-            let at_risk = self.table.matching(node, SECOND);
-            let is_due = |open: &&Open| {
-                settle || (at_risk >> open.rule & 1 != 0 && open.armed && open.endangers(self.rule(open), node))
-            };
-            while let Some(&worst) = state.iter().filter(is_due).max_by_key(|open| open.left) {
-                self.fix(state, worst, position, out);
-            }
-            self.advance(state, node);
+            self.pass(state, node, position, settle, out);
         }
-        for index in members(self.table.started_by(node) & self.relevant) {
-            let rule = &self.table.rules[index];
-            let (opcode, armed) = (node.inst.opcode, rule.between.is_none());
-            let open = |span| Open { rule: index as u8, span, opcode, armed, half_ended: false, left: rule.distance };
-            match rule.first_operands {
-                None => state.push(open(Span::default())),
-                Some(selector) => {
-                    let touches = node.footprint.touches().iter().filter(|touch| selector.takes(touch));
-                    state.extend(touches.map(|touch| open(touch.span)));
-                }
-            }
+        let started = self.table.started_by(node) & self.relevant;
+        if started != 0 {
+            self.open(state, node, started);
         }
     }
 }
 
-pub(super) fn resolve_hazards(code: &mut Code, machine: Machine) {
-    let table = &machine.target.hazards;
-    let (mut started, mut at_risk) = (0, 0);
-    for node in code.iter() {
-        started |= table.matching(node, FIRST);
-        at_risk |= if node.leaves_function() { RuleSet::MAX } else { table.matching(node, SECOND) };
-    }
-    if started & at_risk != 0 {
-        let fixes = flow::solve(code, &mut Hazards { machine, table, relevant: started & at_risk }, Vec::new());
+pub(super) fn resolve_hazards(code: &mut Code, machine: &Machine) {
+    let (table, census) = (&machine.target.hazards, &code.census);
+    let unite = |[first, second]: [RuleSet; 2], more: &Matches| [first | more[FIRST], second | more[SECOND]];
+    let by_class = census.classes().map(|class| &table.by_class[class]).fold([0; 2], unite);
+    let by_traits = members(census.traits).map(|traits| &table.by_traits[traits]).fold([0; 2], unite);
+    let at_risk = if census.concerns.contains(Concerns::LEAVES) { RuleSet::MAX } else { by_class[1] & by_traits[1] };
+    let relevant = by_class[0] & by_traits[0] & at_risk;
+    if relevant != 0 {
+        let fixes = flow::solve(code, &mut Hazards { machine, code, table, relevant }, Vec::new());
         code.insert(machine, &fixes);
     }
 }

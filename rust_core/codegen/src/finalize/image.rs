@@ -6,6 +6,7 @@ use amdgpu_object::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::kernel::descriptor_name;
 use super::{Data, Finished, SymbolRef};
 
 pub(super) const TEXT: usize = 0;
@@ -97,7 +98,7 @@ fn relocate_code(image: &mut Image, functions: &[Finished]) {
     let mut aliases = FxHashMap::default();
     for function in functions {
         for fixup in &function.encoded.fixups {
-            let (target, addend) = function.code.references[fixup.reference as usize];
+            let target = function.code.references[fixup.reference as usize];
             let mut symbol = symbol_index(target, functions.len());
             let named = &image.symbols[symbol];
             if named.binding != Binding::Local && named.visibility == Visibility::Default {
@@ -113,7 +114,7 @@ fn relocate_code(image: &mut Image, functions: &[Finished]) {
                 offset: fixup.offset.into(),
                 kind: if fixup.is_high { R_AMDGPU_REL32_HI } else { R_AMDGPU_REL32_LO },
                 symbol,
-                addend: addend.wrapping_add((fixup.offset - fixup.anchor).into()),
+                addend: (fixup.offset - fixup.anchor).into(),
             });
         }
     }
@@ -139,7 +140,7 @@ pub(super) fn fill(image: &mut Image, text: Vec<u8>, functions: &[Finished], dat
             addend: field as i64,
         });
         let kernel = &image.symbols[index];
-        let name = format!("{}.kd", kernel.name);
+        let name = descriptor_name(&kernel.name);
         descriptors.push(Symbol {
             name,
             section: Some(RODATA),
@@ -149,7 +150,9 @@ pub(super) fn fill(image: &mut Image, text: Vec<u8>, functions: &[Finished], dat
             ..*kernel
         });
     }
-    place_data(image, data, functions.len())?;
+    if !data.is_empty() {
+        place_data(image, data, functions.len())?;
+    }
     if image.symbols.len() > 1 {
         let names: FxHashSet<&str> = image.symbols.iter().map(|symbol| symbol.name.as_str()).collect();
         if let Some(clash) = descriptors.iter().find(|symbol| names.contains(symbol.name.as_str())) {

@@ -5,7 +5,6 @@ use amdgpu_object::KernelDescriptor;
 use serde::Deserialize;
 
 use super::code::Machine;
-use super::footprint::{FIRST_AGPR, FIRST_VGPR, Footprint, tag};
 use super::target::{FinalizeTarget, Template};
 use super::{BitField, InputRegisters, Inputs, Kernel, KernelMetadata, UserSgprs};
 
@@ -61,20 +60,6 @@ pub(super) struct Usage {
 }
 
 impl Usage {
-    pub fn add(&mut self, footprint: &Footprint, numbered_sgprs: u16) {
-        for touch in footprint.touches() {
-            let end = touch.span.end;
-            if touch.is(tag::VGPR) {
-                self.vgprs = self.vgprs.max((end - FIRST_VGPR).into());
-            } else if end <= numbered_sgprs {
-                self.sgprs = self.sgprs.max(end.into());
-            } else if touch.is(tag::AGPR) {
-                self.agprs = self.agprs.max((end - FIRST_AGPR).into());
-            }
-        }
-        self.vcc |= (footprint.read | footprint.written) & tag::VCC != 0;
-    }
-
     /// Says whether that was more.
     pub fn include(&mut self, other: Usage) -> bool {
         let before = *self;
@@ -108,11 +93,9 @@ impl OccupancyLimit {
     }
 }
 
-/// The figures of one finished kernel.
+/// The figures of one finished kernel that its metadata lacks.
 #[derive(Clone, Debug)]
 pub struct KernelReport {
-    /// Registers, spills, scratch, LDS and arguments, as the runtime sees them.
-    pub metadata: KernelMetadata,
     /// Waves in one SIMD.
     pub occupancy: u32,
     pub limited_by: OccupancyLimit,
@@ -188,15 +171,21 @@ impl FinalizeTarget {
     }
 
     /// What runs before the kernel's first block.
-    pub(super) fn entry_code(&self, kernel: &Kernel) -> impl Iterator<Item = Inst> {
-        let initial = self.initial_sgprs(&kernel.inputs);
-        let init = initial.scratch_init.filter(|_| uses_scratch(kernel));
-        let setup = init.into_iter().flat_map(move |init| {
-            let arguments = [init.part(0, 1), init.part(1, 1), Reg::sgpr(initial.end, 1)].map(Operand::Reg);
-            self.abi.scratch_setup.iter().map(move |template| template.fill(&arguments))
-        });
-        self.abi.entry.iter().map(|template| template.fill(&[])).chain(setup)
+    pub(super) fn entry_code(&self, kernel: &Kernel, mut emit: impl FnMut(Inst)) {
+        self.abi.entry.iter().for_each(|template| emit(template.fill(&[])));
+        if uses_scratch(kernel)
+            && let InitialSgprs { scratch_init: Some(init), end, .. } = self.initial_sgprs(&kernel.inputs)
+        {
+            let arguments = [init.part(0, 1), init.part(1, 1), Reg::sgpr(end, 1)].map(Operand::Reg);
+            self.abi.scratch_setup.iter().for_each(|template| emit(template.fill(&arguments)));
+        }
     }
+}
+
+pub(super) fn descriptor_name(kernel: &str) -> String {
+    let mut name = String::with_capacity(kernel.len() + 3);
+    name.push_str(kernel);
+    name + ".kd"
 }
 
 fn last_workitem_axis(inputs: &Inputs) -> u8 {
@@ -204,7 +193,7 @@ fn last_workitem_axis(inputs: &Inputs) -> u8 {
 }
 
 /// The entry for firmware that does not preload: it loads the arguments, and jumps to where other firmware enters.
-pub(super) fn preload_fallback(kernel: &Kernel, machine: Machine) -> Vec<Inst> {
+pub(super) fn preload_fallback(kernel: &Kernel, machine: &Machine) -> Vec<Inst> {
     let (roles, inputs) = (&machine.target.roles, machine.target.inputs(&kernel.inputs));
     let (Some(wait), Some(all), Some(base)) =
         (&machine.target.abi.preload_fallback, inputs.preloaded, inputs.kernarg_segment_ptr)
@@ -266,13 +255,13 @@ impl FinalizeTarget {
     }
 }
 
-/// `usage` covers the kernel and what it calls.
+/// Completes the kernel's metadata too. `usage` covers the kernel and what it calls.
 pub(super) fn declare(
     name: &str,
-    kernel: Kernel,
+    kernel: &mut Kernel,
     mut usage: Usage,
     code_size: u32,
-    machine: Machine,
+    machine: &Machine,
 ) -> Result<(Declaration, KernelReport), String> {
     let (abi, limits) = (&machine.target.abi, &machine.isa.limits);
     for (what, bytes, most) in [
@@ -285,7 +274,7 @@ pub(super) fn declare(
     }
     let initial = machine.target.initial_sgprs(&kernel.inputs);
     let workitem_id = last_workitem_axis(&kernel.inputs);
-    let flat_scratch = uses_scratch(&kernel) && initial.scratch_init.is_some();
+    let flat_scratch = uses_scratch(kernel) && initial.scratch_init.is_some();
     usage.include(Usage {
         sgprs: kernel.sgprs.max(u32::from(initial.end) + u32::from(flat_scratch)),
         vgprs: kernel.vgprs.max(if abi.packed_workitem_id { 1 } else { u32::from(workitem_id) + 1 }),
@@ -322,7 +311,7 @@ pub(super) fn declare(
         wgp_mode: abi.wgp_mode == Some(true),
         mem_ordered: abi.ordered_memory,
         forward_progress: abi.ordered_memory,
-        private_segment: uses_scratch(&kernel),
+        private_segment: uses_scratch(kernel),
         user_sgpr_count: initial.user_count,
         workgroup_id: kernel.inputs.workgroup_id,
         workgroup_info: false,
@@ -333,24 +322,18 @@ pub(super) fn declare(
         preload_length: initial.registers.preloaded.map_or(0, |reg| reg.dwords.into()),
         preload_offset: 0,
     };
-    let metadata = KernelMetadata {
-        name: name.into(),
-        symbol: format!("{name}.kd"),
-        agpr_count: (limits.agprs > 0).then_some(usage.agprs),
-        sgpr_count: sgprs,
-        vgpr_count: vgprs,
-        sgpr_spill_count: kernel.sgpr_spills,
-        vgpr_spill_count: kernel.vgpr_spills,
-        group_segment_fixed_size: kernel.lds_bytes,
-        private_segment_fixed_size: kernel.scratch_bytes,
-        uses_dynamic_stack: kernel.dynamic_stack,
-        kernarg_segment_align: kernel.metadata.kernarg_segment_align.max(4),
-        wavefront_size: limits.wave_size.into(),
-        workgroup_processor_mode: abi.wgp_mode.map(u32::from),
-        ..kernel.metadata
-    };
-    let (occupancy, limited_by) = machine.target.occupancy(&metadata, limits);
+    let metadata = &mut kernel.metadata;
+    (metadata.name, metadata.symbol) = (name.into(), descriptor_name(name));
+    (metadata.sgpr_count, metadata.vgpr_count) = (sgprs, vgprs);
+    metadata.agpr_count = (limits.agprs > 0).then_some(usage.agprs);
+    (metadata.sgpr_spill_count, metadata.vgpr_spill_count) = (kernel.sgpr_spills, kernel.vgpr_spills);
+    (metadata.group_segment_fixed_size, metadata.private_segment_fixed_size) = (kernel.lds_bytes, kernel.scratch_bytes);
+    metadata.uses_dynamic_stack = kernel.dynamic_stack;
+    metadata.kernarg_segment_align = metadata.kernarg_segment_align.max(4);
+    metadata.wavefront_size = limits.wave_size.into();
+    metadata.workgroup_processor_mode = abi.wgp_mode.map(u32::from);
+    let (occupancy, limited_by) = machine.target.occupancy(metadata, limits);
     let declaration =
         Declaration { descriptor, vgprs, numbered_sgprs: usage.sgprs, vcc: usage.vcc, flat_scratch, prefetch };
-    Ok((declaration, KernelReport { metadata, occupancy, limited_by, code_size }))
+    Ok((declaration, KernelReport { occupancy, limited_by, code_size }))
 }

@@ -1,12 +1,12 @@
 //! Lays a function's blocks out as [`Code`], expanding pseudo items and choosing short encodings.
 
-use amdgpu_isa::{Inst, Operand, Reg, RegClass, Words};
+use amdgpu_isa::{Inst, Isa, Opcode, Operand, Reg, RegClass, Words};
 
 use super::code::{Action, Code, Machine, Node, NodeId, Request, Run};
-use super::footprint::tag;
+use super::footprint::{Touches, tag, writes};
 use super::kernel::Usage;
 use super::target::{Indexing, Step};
-use super::tidy::{only_ends, tidy};
+use super::tidy::{Outline, tidy};
 use super::{Access, BlockIndex, Condition, Exit, Fault, Location, Ordering, SymbolRef, assembly};
 use crate::mir::{self, Block, Function, Kind, abi};
 
@@ -19,10 +19,29 @@ pub(super) fn register(operand: mir::Operand) -> Result<Reg, String> {
     if let mir::Operand::Physical(reg) = operand { Ok(reg) } else { Err(UNALLOCATED.into()) }
 }
 
+/// Makes `inst`, which has no operands yet, the real instruction `item`. Fails if that has a virtual register.
+#[inline]
+pub(super) fn allocated(item: &mir::Inst, opcode: Opcode, isa: &Isa, inst: &mut Inst) -> Option<()> {
+    (inst.opcode, inst.form, inst.mods) = (opcode, item.form, item.mods);
+    let operands = &item.operands[..item.operands.len().min(isa.info(opcode).operands.len())];
+    for operand in operands {
+        if let mir::Operand::Physical(reg) = *operand {
+            inst.push(Operand::Reg(reg));
+        } else if let mir::Operand::Const(bits) = *operand {
+            inst.push(Operand::Const(bits));
+        } else {
+            inst.push((*operand == mir::Operand::Off).then_some(Operand::Off)?);
+        }
+    }
+    Some(())
+}
+
 pub(super) struct Lowering<'a> {
-    pub machine: Machine<'a>,
+    pub machine: &'a Machine<'a>,
     pub code: Code,
-    usage: Usage,
+    /// How many VGPRs the wave must own, whichever it names.
+    fewest_vgprs: u32,
+    outlines: &'a [Outline],
     /// The run that each label starts.
     pub labels: Vec<Option<u32>>,
     location: Location,
@@ -31,8 +50,6 @@ pub(super) struct Lowering<'a> {
     is_indexing: bool,
     /// The workgroup is one wave, which never has to wait for another.
     is_alone: bool,
-    /// Where in `order` VCC was last written whole.
-    whole_vcc_write: Option<u32>,
 }
 
 impl Lowering<'_> {
@@ -52,11 +69,20 @@ impl Lowering<'_> {
     }
 
     pub fn inst(&mut self, inst: Inst, action: Action) {
-        self.encoded(&inst, self.machine.isa.encoding(&inst), action);
+        self.encoded(&inst, &self.machine.isa.encoding(&inst), action);
     }
 
     /// Adds an instruction with all that its kind needs around it.
-    fn encoded(&mut self, inst: &Inst, encoding: Option<Words>, action: Action) {
+    fn encoded(&mut self, inst: &Inst, encoding: &Option<Words>, action: Action) {
+        if !self.is_indexing && !self.machine.is_escorted(inst.opcode) {
+            let id = self.code.add(self.machine, inst, encoding, action, self.location, None);
+            return self.code.order.push(id);
+        }
+        self.escorted(inst, encoding, action, None);
+    }
+
+    #[inline(never)]
+    fn escorted(&mut self, inst: &Inst, encoding: &Option<Words>, action: Action, selected: Option<u32>) {
         let target = self.machine.target;
         let class = target.class(inst.opcode);
         let is_scratch_base = |reg: Reg| reg.overlaps(Reg::sgpr(Reg::FLAT_SCRATCH_BASE, 2));
@@ -67,33 +93,36 @@ impl Lowering<'_> {
         if !class.before.is_empty() {
             self.steps(&class.before);
         }
-        self.bare(inst, encoding, action);
+        self.bare(inst, encoding, action, selected);
         if !class.after.is_empty() {
             self.steps(&class.after);
         }
     }
 
-    fn bare(&mut self, inst: &Inst, encoding: Option<Words>, action: Action) {
-        let position = self.code.order.len() as u32;
-        let id = self.code.add(self.machine, inst, encoding, action, self.location);
+    fn bare(&mut self, inst: &Inst, encoding: &Option<Words>, action: Action, selected: Option<u32>) {
+        let id = self.code.add(self.machine, inst, encoding, action, self.location, selected);
         self.code.order.push(id);
         let node = &mut self.code.nodes[id as usize];
-        self.usage.add(&node.footprint, self.machine.isa.limits.sgprs);
         match self.machine.class(node).indexing {
             Indexing::Begins => self.is_indexing = true,
             Indexing::Ends => self.is_indexing = false,
             Indexing::None if !self.is_indexing => {}
-            Indexing::None | Indexing::Itself => node.footprint.widen(),
+            Indexing::None | Indexing::Itself => self.code.touches.widen(&mut node.footprint),
         }
-        if node.footprint.written & tag::VCC != 0 || action == Action::Call {
-            let is_whole = node.footprint.writes().any(|touch| touch.is(tag::VCC) && touch.span.len() == 2);
-            self.whole_vcc_write = (is_whole && !node.unit.is_memory()).then_some(position);
-        }
+    }
+
+    /// Whether the last write of VCC is in this run, and of a kind that updates VCCZ.
+    fn is_vccz_fresh(&self) -> bool {
+        let mut run = (self.run_start()..self.code.order.len() as u32).map(|position| self.code.at(position));
+        run.rfind(|node| node.footprint.writes_any(tag::VCC) || node.action == Action::Call).is_some_and(|node| {
+            writes(self.code.touches(node)).any(|touch| touch.is(tag::VCC) && touch.span.len() == 2)
+                && !node.unit.is_memory()
+        })
     }
 
     fn shortest(&mut self, mut inst: Inst) {
         let encoding = self.machine.isa.shorten(&mut inst);
-        self.bare(&inst, encoding, Action::Plain);
+        self.bare(&inst, &encoding, Action::Plain, None);
     }
 
     fn request(&mut self, request: Request) {
@@ -120,13 +149,21 @@ impl Lowering<'_> {
         }
     }
 
-    fn selected(&mut self, inst: &mut Inst) {
-        self.prepare_plain_access(inst);
-        if self.machine.target.class(inst.opcode).reads_past_source {
-            return self.keep_source_off_the_end(*inst);
+    /// `number` is for `Source::Selected`.
+    #[inline]
+    fn selected(&mut self, inst: &mut Inst, number: u32) {
+        if self.machine.is_escorted(inst.opcode) {
+            self.prepare_plain_access(inst);
+            if self.machine.target.class(inst.opcode).reads_past_source {
+                return self.keep_source_off_the_end(*inst);
+            }
         }
         let encoding = self.machine.isa.shorten(inst);
-        self.encoded(inst, encoding, Action::Plain);
+        if self.is_indexing | self.machine.is_escorted(inst.opcode) {
+            return self.escorted(inst, &encoding, Action::Plain, Some(number));
+        }
+        let id = self.code.add(self.machine, inst, &encoding, Action::Plain, self.location, Some(number));
+        self.code.order.push(id);
     }
 
     /// Makes the wave own the VGPR after the first source, or moves that source where no VGPR can follow it.
@@ -135,7 +172,7 @@ impl Lowering<'_> {
         let source = inst.operands()[usize::from(isa.info(inst.opcode).defs)].reg();
         let end = source.filter(|reg| reg.class == RegClass::Vgpr).map_or(0, Reg::end);
         let (Some(swap), true) = (&self.machine.target.roles.swap, end == isa.limits.vgprs) else {
-            self.usage.vgprs = self.usage.vgprs.max(u32::from(end) + 1);
+            self.fewest_vgprs = self.fewest_vgprs.max(u32::from(end) + 1);
             return self.inst(inst, Action::Plain);
         };
         let last_pair = Reg::vgpr(end - 2, 2);
@@ -151,11 +188,11 @@ impl Lowering<'_> {
         swaps.into_iter().chain([inst]).chain(swaps).for_each(|inst| self.inst(inst, Action::Plain));
     }
 
-    fn address(&mut self, dest: Reg, symbol: SymbolRef, addend: i64) {
+    fn address(&mut self, dest: Reg, symbol: SymbolRef) {
         let roles = &self.machine.target.roles;
         let slot = if let SymbolRef::Data(index) = symbol { self.slots[index as usize] } else { None };
         let reference = self.code.references.len() as u32;
-        self.code.references.push(slot.map_or((symbol, addend), |slot| (SymbolRef::Data(slot), 0)));
+        self.code.references.push(slot.map_or(symbol, SymbolRef::Data));
         let halves = [0, 1].map(|half| Operand::Reg(dest.part(half, 1)));
         for (index, template) in roles.get_pc.iter().enumerate() {
             self.inst(
@@ -163,19 +200,16 @@ impl Lowering<'_> {
                 if index == 0 { Action::Anchor } else { Action::Plain },
             );
         }
-        let add = |half: usize, addend| roles.add_halves[half].fill(&[halves[half], addend]);
-        self.inst(add(0, Operand::Literal(0)), Action::Low(reference));
-        self.inst(add(1, Operand::Literal(0)), Action::High(reference));
+        let add = |half: usize| roles.add_halves[half].fill(&[halves[half], Operand::Literal(0)]);
+        self.inst(add(0), Action::Low(reference));
+        self.inst(add(1), Action::High(reference));
         if let Some((_, load)) = roles.scalar_loads.iter().find(|(dwords, _)| slot.is_some() && *dwords == 2) {
             self.inst(load.fill(&[dest.into(), dest.into()]), Action::Plain);
-            for half in (0..2).filter(|_| addend != 0) {
-                self.selected(&mut add(half, Operand::Const((addend >> (32 * half)) as u32 as u64)));
-            }
         }
     }
 
     fn access(&mut self, mut inst: Inst, access: Access) {
-        let Machine { isa, target } = self.machine;
+        let Machine { isa, target, .. } = *self.machine;
         let recipe = target.memory_model.access(isa.info(inst.opcode), access);
         inst.mods.cache |= recipe.map_or(0, |recipe| recipe.cache);
         if access.ordering == Ordering::None {
@@ -186,23 +220,22 @@ impl Lowering<'_> {
         self.steps(recipe.map_or(&[], |recipe| &recipe.after));
     }
 
-    fn item(&mut self, item: &mir::Inst, function: &Function) -> Result<(), String> {
-        let Machine { isa, target } = self.machine;
+    #[inline]
+    fn item(&mut self, item: &mir::Inst, number: u32, function: &Function) -> Result<(), String> {
+        let Kind::Real(opcode) = item.kind else { return self.pseudo(item, function) };
+        let mut inst = Inst::default();
+        allocated(item, opcode, self.machine.isa, &mut inst).ok_or(UNALLOCATED)?;
+        match item.memory.expand().map(|id| function.memory[id].access) {
+            Some(access) if access != Access::default() => self.access(inst, access),
+            _ => self.selected(&mut inst, number),
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn pseudo(&mut self, item: &mir::Inst, function: &Function) -> Result<(), String> {
+        let target = self.machine.target;
         match item.kind {
-            Kind::Real(opcode) => {
-                let mut inst = Inst::new(opcode, &[]).with_form(item.form).with_mods(item.mods);
-                for &operand in item.operands.iter().take(isa.info(opcode).operands.len()) {
-                    inst.push(match operand {
-                        mir::Operand::Off => Operand::Off,
-                        mir::Operand::Const(bits) => Operand::Const(bits),
-                        _ => Operand::Reg(register(operand)?),
-                    });
-                }
-                match item.memory.map(|id| function.memory[id].access) {
-                    Some(access) if access != Access::default() => self.access(inst, access),
-                    _ => self.selected(&mut inst),
-                }
-            }
             Kind::Fence { ordering, scope, spaces } => {
                 let recipe = target.memory_model.fence(ordering, scope, spaces);
                 self.steps(&recipe.before);
@@ -210,7 +243,7 @@ impl Lowering<'_> {
             }
             Kind::Barrier if self.is_alone => {}
             Kind::Barrier => self.steps(&target.roles.barrier),
-            Kind::Address { symbol } => self.address(register(item.operands[0])?, symbol, 0),
+            Kind::Address { symbol } => self.address(register(item.operands[0])?, symbol),
             Kind::Call { .. } => {
                 let operands = [abi::RETURN_ADDRESS.into(), register(item.uses()[0])?.into()];
                 self.inst(target.roles.call.fill(&operands), Action::Call);
@@ -222,48 +255,45 @@ impl Lowering<'_> {
             Kind::AsyncMark => self.request(Request::Mark),
             Kind::WaitAsyncMark(left) => self.request(Request::WaitForMark(left)),
             Kind::Inputs | Kind::Results | Kind::ScheduleBarrier(_) => {}
+            Kind::Real(_) => unreachable!("it is no pseudo instruction"),
             Kind::Copy | Kind::Concat | Kind::Undef | Kind::FrameSize => return Err(UNALLOCATED.into()),
         }
         Ok(())
     }
 
-    fn jump(&mut self, blocks: &[Block], target: BlockIndex, next: Option<BlockIndex>) {
+    fn jump(&mut self, target: BlockIndex, next: Option<BlockIndex>) {
         if Some(target) == next {
-        } else if only_ends(&blocks[target as usize]) {
-            self.exit(blocks, Exit::EndProgram, next);
+        } else if self.outlines[target as usize].only_ends {
+            self.exit(Exit::EndProgram, next);
         } else {
             self.inst(self.machine.target.roles.jump.fill(&[]), Action::Branch);
             self.end_run(Some(target), false);
         }
     }
 
-    fn exit(&mut self, blocks: &[Block], exit: Exit, next: Option<BlockIndex>) {
+    fn exit(&mut self, exit: Exit, next: Option<BlockIndex>) {
         let roles = &self.machine.target.roles;
         match exit {
-            Exit::Jump(target) => self.jump(blocks, target, next),
+            Exit::Jump(target) => self.jump(target, next),
             Exit::Branch { condition, taken, otherwise } if Some(taken) == next && taken != otherwise => {
-                self.exit(
-                    blocks,
-                    Exit::Branch { condition: condition.inverse(), taken: otherwise, otherwise: taken },
-                    next,
-                );
+                self.exit(Exit::Branch { condition: condition.inverse(), taken: otherwise, otherwise: taken }, next);
             }
             Exit::Branch { condition, taken, otherwise } => {
-                let may_be_stale = self.whole_vcc_write.is_none_or(|position| position < self.run_start());
-                if let (Condition::Vccz | Condition::Vccnz, Some(refresh), true) =
-                    (condition, &roles.refresh_vccz, may_be_stale)
+                if let (Condition::Vccz | Condition::Vccnz, Some(refresh)) = (condition, &roles.refresh_vccz)
+                    && !self.is_vccz_fresh()
                 {
                     self.inst(refresh.fill(&[]), Action::Plain);
                 }
                 self.inst(roles.branches[condition as usize].fill(&[]), Action::Branch);
                 self.end_run(Some(taken), true);
-                self.jump(blocks, otherwise, next);
+                self.jump(otherwise, next);
             }
             Exit::Return(address) => {
                 self.inst(roles.ret.fill(&[address.into()]), Action::Return);
                 self.end_run(None, false);
             }
-            Exit::EndProgram | Exit::Unreachable if next.is_some_and(|next| only_ends(&blocks[next as usize])) => {}
+            Exit::EndProgram | Exit::Unreachable if next.is_some_and(|next| self.outlines[next as usize].only_ends) => {
+            }
             Exit::EndProgram | Exit::Unreachable => {
                 self.inst(roles.end_program.fill(&[]), Action::Plain);
                 self.end_run(None, false);
@@ -272,51 +302,66 @@ impl Lowering<'_> {
     }
 }
 
-pub(super) fn lower(function: &mut Function, machine: Machine, slots: &[Option<u32>]) -> Result<(Code, Usage), Fault> {
-    if function.blocks.is_empty() {
-        function.blocks.push(Block::default());
+/// Takes the function's blocks.
+pub(super) fn lower(function: &mut Function, machine: &Machine, slots: &[Option<u32>]) -> Result<(Code, Usage), Fault> {
+    let (isa, mut blocks) = (machine.isa, std::mem::take(&mut function.blocks));
+    if blocks.is_empty() {
+        blocks.push(Block::default());
     }
-    let layout = tidy(&mut function.blocks, machine.isa);
-    let blocks = &function.blocks;
-    let items: usize = blocks.iter().map(|block| block.insts.len() + 1).sum();
-    let kernel = function.kernel.as_deref();
-    let wave = 1..=machine.isa.limits.wave_size.into();
+    let outlines = tidy(&mut blocks, isa);
+    let items = outlines.iter().map(|outline| outline.length as usize + 1).sum::<usize>();
+    let (kernel, room) = (function.kernel.as_deref(), items + items / 2 + 16);
+    let wave = 1..=isa.limits.wave_size.into();
     let mut lowering = Lowering {
         machine,
         code: Code {
-            nodes: Vec::with_capacity(items + items / 2 + 8),
-            order: Vec::with_capacity(items + 8),
-            runs: Vec::with_capacity(2 * layout.len()),
+            nodes: Vec::with_capacity(room),
+            order: Vec::with_capacity(room),
+            runs: Vec::with_capacity(2 * blocks.len()),
+            touches: Touches::new(3 * room, isa.limits.sgprs, isa.mask_dwords()),
+            insts: Vec::with_capacity(if machine.target.dual_issue { items } else { items / 4 + blocks.len() } + 16),
             is_callable: kernel.is_none(),
             ..Code::default()
         },
-        usage: Usage::default(),
+        fewest_vgprs: 0,
+        outlines: &outlines,
         labels: vec![None; blocks.len()],
         location: function.loc.0,
         slots,
         is_indexing: false,
         is_alone: kernel.is_some_and(|kernel| wave.contains(&kernel.metadata.max_flat_workgroup_size)),
-        whole_vcc_write: None,
     };
     match kernel {
-        Some(kernel) => machine.target.entry_code(kernel).for_each(|inst| lowering.shortest(inst)),
-        None => machine.target.waits.at_entry().into_iter().for_each(|(_, inst)| lowering.inst(inst, Action::Plain)),
+        Some(kernel) => machine.target.entry_code(kernel, |inst| lowering.shortest(inst)),
+        None => {
+            for wait in machine.target.waits.at_entry() {
+                lowering.inst(wait.template.with_field(wait.field), Action::Plain);
+            }
+        }
     }
-    for (position, &index) in layout.iter().enumerate() {
-        let block = &blocks[index as usize];
-        lowering.place(index);
-        for inst in &block.insts {
+    let mut end = 0;
+    for (index, (block, outline)) in blocks.iter().zip(&outlines).enumerate() {
+        let numbers = end..;
+        end += outline.length;
+        if !outline.is_reached {
+            continue;
+        }
+        lowering.place(index as Label);
+        for (inst, number) in block.insts.iter().zip(numbers) {
             lowering.location = inst.loc.0;
-            lowering.item(inst, function).map_err(|message| Fault { message, location: inst.loc.0 })?;
+            lowering.item(inst, number, function).map_err(|message| Fault { message, location: inst.loc.0 })?;
         }
         if block.loc.0 != 0 {
             lowering.location = block.loc.0;
         }
-        lowering.exit(blocks, block.exit, layout.get(position + 1).copied());
+        let next = (index + 1..blocks.len()).find(|&next| outlines[next].is_reached);
+        lowering.exit(outline.exit, next.map(|next| next as BlockIndex));
     }
-    let Lowering { mut code, usage, labels, .. } = lowering;
+    let Lowering { mut code, fewest_vgprs, labels, .. } = lowering;
     for run in &mut code.runs {
         run.target = run.target.and_then(|label| labels[label as usize]);
     }
-    Ok((code, usage))
+    code.blocks = blocks;
+    let usage = code.touches.usage();
+    Ok((code, Usage { vgprs: usage.vgprs.max(fewest_vgprs), ..usage }))
 }

@@ -15,6 +15,8 @@ mod kernel;
 mod lines;
 mod lower;
 mod memory_model;
+mod opcodes;
+mod originals;
 mod program;
 mod sgpr_hazards;
 mod target;
@@ -32,6 +34,7 @@ use code::{Action, Code, Machine};
 use encode::Encoded;
 use kernel::{Declaration, Usage};
 pub use kernel::{KernelReport, OccupancyLimit};
+use opcodes::Concerns;
 pub use program::*;
 pub use target::FinalizeTarget;
 
@@ -83,7 +86,7 @@ struct Finished {
 /// A finished program. Each of its forms is made when it is asked for.
 #[derive(Clone, Debug)]
 pub struct Output {
-    pub kernels: Vec<KernelReport>,
+    reports: Vec<KernelReport>,
     image: Image,
     functions: Vec<Finished>,
     data_alignments: Vec<u64>,
@@ -93,6 +96,10 @@ pub struct Output {
 }
 
 impl Output {
+    pub fn kernels(&self) -> impl Iterator<Item = (&KernelMetadata, &KernelReport)> {
+        self.image.metadata.kernels.iter().zip(&self.reports)
+    }
+
     /// The linked code object.
     pub fn binary(&self) -> Result<Vec<u8>, FinalizeError> {
         Ok(self.image.link()?)
@@ -110,26 +117,43 @@ impl Output {
     }
 }
 
-fn pad(text: &mut Vec<u8>, align: u32, word: &[u8]) {
-    while !text.len().is_multiple_of(align as usize) {
-        text.extend(word);
+/// Appends a word up to a multiple of `align` bytes, and then `more` times.
+fn pad(text: &mut Vec<u8>, word: u32, align: u32, more: u32) {
+    let start = text.len();
+    text.resize(start.next_multiple_of(align as usize) + 4 * more as usize, 0);
+    text[start..].as_chunks_mut().0.fill(word.to_le_bytes());
+}
+
+fn append(text: &mut Vec<u8>, inst: &Inst, isa: &Isa) -> Result<(), Fault> {
+    isa.encode(inst, text).map_err(|error| Fault { message: error.0, location: 0 })
+}
+
+fn align_kernel(text: &mut Vec<u8>, machine: &Machine) -> Result<(), Fault> {
+    if !text.len().is_multiple_of(KERNEL_ALIGNMENT as usize) {
+        append(text, &machine.target.roles.nop.with_field(0), machine.isa)?;
+        let nop = text.last_chunk().copied().map_or(0, u32::from_le_bytes);
+        pad(text, nop, KERNEL_ALIGNMENT, 0);
     }
+    Ok(())
 }
 
 /// Runs the passes on one function and appends it to `text`. Once waits are in, passes only insert.
 fn finish(
     function: &mut Function,
-    machine: Machine,
+    machine: &Machine,
     slots: &[Option<u32>],
     with_lines: bool,
     text: &mut Vec<u8>,
 ) -> Result<(Finished, Symbol), Fault> {
     let (mut code, usage) = lower::lower(function, machine, slots)?;
-    if machine.target.dual_issue {
+    let concerns = code.census.concerns;
+    if concerns.contains(Concerns::PAIRS) {
         dual::pair(&mut code, machine);
     }
     waits::insert_waits(&mut code, machine);
-    clauses::break_replayed_groups(&mut code, machine);
+    if concerns.contains(Concerns::REPLAYED) {
+        clauses::break_replayed_groups(&mut code, machine);
+    }
     hazards::resolve_hazards(&mut code, machine);
     sgpr_hazards::resolve_sgpr_hazards(&mut code, machine);
     if usage.vgprs > banks::BANK_SIZE.into() {
@@ -138,20 +162,18 @@ fn finish(
     clauses::form_clauses(&mut code, machine);
     delays::insert_delays(&mut code, machine);
 
-    let append = |inst: &Inst, out: &mut Vec<u8>| {
-        machine.isa.encode(inst, out).map_err(|error| Fault { message: error.0, location: 0 })
-    };
     let (mut binding, mut visibility) = (function.binding, function.visibility);
     let (mut start, mut fallback) = (text.len(), Vec::new());
     if let Some(kernel) = &function.kernel {
         (binding, visibility) =
             (if binding == Binding::Weak { binding } else { Binding::Global }, Visibility::Protected);
-        let mut nop = Vec::new();
-        append(&machine.target.roles.nop.with_field(0), &mut nop)?;
-        pad(text, KERNEL_ALIGNMENT, &nop);
-        (start, fallback) = (text.len(), kernel::preload_fallback(kernel, machine));
-        fallback.iter().try_for_each(|inst| append(inst, text))?;
-        pad(text, KERNEL_ALIGNMENT, &nop);
+        align_kernel(text, machine)?;
+        start = text.len();
+        if kernel.inputs.preload_dwords > 0 {
+            fallback = kernel::preload_fallback(kernel, machine);
+            fallback.iter().try_for_each(|inst| append(text, inst, machine.isa))?;
+            align_kernel(text, machine)?;
+        }
     }
     let encoded = encode::encode(&mut code, machine, with_lines, text)?;
     let (name, offset, size) = (function.name.clone(), start as u64, (text.len() - start) as u64);
@@ -176,14 +198,15 @@ fn add_address_slots(data: &mut Vec<Data>) -> Vec<Option<u32>> {
     slots.into_iter().map(add).collect()
 }
 
+fn calls(function: &Finished) -> bool {
+    let code = &function.code;
+    code.census.concerns.contains(Concerns::LEAVES) && code.iter().any(|node| node.action == Action::Call)
+}
+
 /// For each function, the registers of all that it may call. A call may reach any function whose address the caller
 /// can come by: in its own code, in that of its callees, or in a variable.
 fn usage_with_callees(functions: &[Finished], data: &[Data]) -> Vec<Usage> {
     let mut totals: Vec<Usage> = functions.iter().map(|function| function.usage).collect();
-    let calls = |function: &Finished| function.code.iter().any(|node| node.action == Action::Call);
-    if !functions.iter().any(calls) {
-        return totals;
-    }
     let function_of = |symbol| if let SymbolRef::Function(index) = symbol { Some(index as usize) } else { None };
     let mut anywhere = Usage::default();
     let mut users = vec![Vec::new(); functions.len()];
@@ -192,7 +215,7 @@ fn usage_with_callees(functions: &[Finished], data: &[Data]) -> Vec<Usage> {
             .code
             .references
             .iter()
-            .filter_map(|reference| function_of(reference.0))
+            .filter_map(|reference| function_of(*reference))
             .for_each(|used| users[used].push(user));
     }
     let mut pending: Vec<usize> = (0..functions.len()).collect();
@@ -210,47 +233,41 @@ fn usage_with_callees(functions: &[Finished], data: &[Data]) -> Vec<Usage> {
 }
 
 pub fn finalize(mut program: Module, isa: &Arc<Isa>, target: &Arc<FinalizeTarget>) -> Result<Output, FinalizeError> {
-    let (machine, abi) = (Machine { isa, target }, &target.abi);
+    let (machine, abi) = (&Machine { isa, target, facts: target.facts(isa) }, &target.abi);
     let version = if program.version == 0 { abi.default_version } else { program.version };
     if !(5..=6).contains(&version) {
         return Err(format!("code object version {version} is not supported; versions 5 and 6 are").into());
     }
     let mut image = Image { flags: abi.elf_flags, version, ..Image::default() };
-    let slots = add_address_slots(&mut program.data);
+    let slots = if program.data.is_empty() { Vec::new() } else { add_address_slots(&mut program.data) };
     let (mut text, mut functions) = (Vec::new(), Vec::with_capacity(program.functions.len()));
     for function in &mut program.functions {
         let finished = finish(function, machine, &slots, program.lines.is_some(), &mut text);
         let (finished, symbol) = finished.map_err(|fault| fault.of(function))?;
-        function.blocks = Vec::new();
         functions.push(finished);
         image.symbols.push(symbol);
     }
     if let Some((word, align, count)) = abi.padding {
-        pad(&mut text, align, &word.to_le_bytes());
-        text.extend(word.to_le_bytes().repeat(count as usize));
+        pad(&mut text, word, align, count);
     }
 
-    let mut kernels = Vec::new();
-    let totals = usage_with_callees(&functions, &program.data);
-    for (index, function) in program.functions.iter_mut().enumerate() {
-        let Some(kernel) = function.kernel.take() else { continue };
-        let declared =
-            kernel::declare(&function.name, *kernel, totals[index], image.symbols[index].size as u32, machine);
+    let (mut kernels, mut reports) = (Vec::new(), Vec::new());
+    let totals = functions.iter().any(calls).then(|| usage_with_callees(&functions, &program.data));
+    for (index, (function, finished)) in program.functions.iter_mut().zip(&mut functions).enumerate() {
+        let Some(mut kernel) = function.kernel.take() else { continue };
+        let usage = totals.as_ref().map_or(finished.usage, |totals| totals[index]);
+        let declared = kernel::declare(&function.name, &mut kernel, usage, image.symbols[index].size as u32, machine);
         let (declaration, report) = declared.map_err(|message| Fault { message, location: 0 }.of(function))?;
-        functions[index].declaration = Some(declaration);
-        kernels.push(report);
+        finished.declaration = Some(declaration);
+        reports.push(report);
+        kernels.push(kernel.metadata);
     }
-    image.metadata = Metadata {
-        kernels: kernels.iter().map(|report| report.metadata.clone()).collect(),
-        printf: program.printf,
-        target: abi.target_id.clone(),
-        version: [1, 2],
-    };
+    image.metadata = Metadata { kernels, printf: program.printf, target: abi.target_id.clone(), version: [1, 2] };
     image::fill(&mut image, text, &functions, &program.data)?;
     if let Some(table) = &program.lines {
         lines::add_line_tables(&mut image, &functions, table);
     }
     let data_alignments = program.data.iter().map(|data| data.align.max(1)).collect();
     let (lines, isa, target) = (program.lines, isa.clone(), target.clone());
-    Ok(Output { kernels, image, functions, data_alignments, lines, isa, target })
+    Ok(Output { reports, image, functions, data_alignments, lines, isa, target })
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::code::{Action, Code, Insertion, Machine, Node};
 use super::flow::{self, Tracker};
-use super::footprint::{Selector, Touch, tag};
+use super::footprint::{Selector, Touch, reads, tag, writes};
 use super::target::Template;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -40,13 +40,15 @@ fn registers(touch: &Touch) -> u128 {
     if touch.is(tag::SGPR | tag::VCC) { ((1 << touch.span.len()) - 1) << touch.span.start } else { 0 }
 }
 
-struct SgprHazards<'a> {
+struct SgprHazards<'a, 'code> {
+    code: &'code Code,
     hazard: &'a SgprHazard,
     wait: &'a Template,
 }
 
-impl Tracker for SgprHazards<'_> {
+impl<'a> Tracker for SgprHazards<'a, '_> {
     type State = Exposure;
+    type Need = Insertion<'a>;
 
     fn join(&self, into: &mut Exposure, from: &Exposure) -> bool {
         let before = *into;
@@ -55,7 +57,7 @@ impl Tracker for SgprHazards<'_> {
         *into != before
     }
 
-    fn step(&mut self, state: &mut Exposure, node: &Node, position: u32, settle: bool, out: &mut Vec<Insertion>) {
+    fn step(&mut self, state: &mut Exposure, node: &Node, position: u32, settle: bool, out: &mut Vec<Self::Need>) {
         let (footprint, is_vector) = (&node.footprint, node.unit.is_valu());
         let settle = settle || node.leaves_function();
         if node.unit.is_memory() && !self.hazard.any_reader {
@@ -64,10 +66,11 @@ impl Tracker for SgprHazards<'_> {
             }
             return;
         }
-        if (footprint.read | footprint.written) & (tag::SGPR | tag::VCC) == 0 && !settle {
+        if !footprint.touches_any(tag::SGPR | tag::VCC) && !settle {
             return;
         }
-        let read = if settle { u128::MAX } else { footprint.reads().fold(0, |set, touch| set | registers(touch)) };
+        let touches = self.code.touches(node);
+        let read = if settle { u128::MAX } else { reads(touches).fold(0, |set, touch| set | registers(touch)) };
         if !self.hazard.lasting && state.written[BY_SCALAR] & read != 0 {
             state.exposed = 0;
         }
@@ -78,15 +81,15 @@ impl Tracker for SgprHazards<'_> {
             }
             *written = 0;
         }
-        out.extend(field.map(|field| (position, self.wait.with_field(field))));
+        out.extend(field.map(|field| self.wait.before(position, field)));
         if settle {
             state.exposed = u128::MAX;
         }
-        for touch in footprint.reads().filter(|touch| is_vector && self.hazard.reads.takes(touch)) {
+        for touch in reads(touches).filter(|touch| is_vector && self.hazard.reads.takes(touch)) {
             let set = registers(touch);
             state.exposed |= if self.hazard.lasting { ((set | set >> 1) & EVEN) * 3 } else { set };
         }
-        for touch in footprint.writes().filter(|_| node.action != Action::Return) {
+        for touch in writes(touches).filter(|_| node.action != Action::Return) {
             let by_vector = if touch.is(tag::VCC) { VCC_BY_VECTOR } else { BY_VECTOR };
             state.written[if is_vector { by_vector } else { BY_SCALAR }] |= registers(touch) & state.exposed;
             if !self.hazard.lasting && is_vector {
@@ -96,9 +99,9 @@ impl Tracker for SgprHazards<'_> {
     }
 }
 
-pub(super) fn resolve_sgpr_hazards(code: &mut Code, machine: Machine) {
+pub(super) fn resolve_sgpr_hazards(code: &mut Code, machine: &Machine) {
     let (Some(hazard), Some(wait)) = (&machine.target.sgpr_hazard, &machine.target.roles.wait_alu) else { return };
     let entry = Exposure { exposed: if code.is_callable { u128::MAX } else { 0 }, ..Exposure::default() };
-    let waits = flow::solve(code, &mut SgprHazards { hazard, wait }, entry);
+    let waits = flow::solve(code, &mut SgprHazards { code, hazard, wait }, entry);
     code.insert(machine, &waits);
 }

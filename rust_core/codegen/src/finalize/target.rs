@@ -1,5 +1,7 @@
 //! What finalisation knows of a processor: the result of `amdgpu_cc.targets.finalize.describe`.
 
+use std::sync::OnceLock;
+
 use amdgpu_isa::{Inst, Opcode, Operand, Reg};
 use serde::Deserialize;
 use smallvec::SmallVec;
@@ -8,6 +10,7 @@ use super::banks::Selection;
 use super::hazards::HazardRules;
 use super::kernel::Abi;
 use super::memory_model::MemoryModel;
+use super::opcodes::OpcodeFacts;
 use super::sgpr_hazards::SgprHazard;
 use super::waits::{CounterSet, QueueSet, WaitModel};
 
@@ -28,6 +31,8 @@ pub struct FinalizeTarget {
     pub(super) dual_issue: bool,
     pub(super) longest_clause: u32,
     pub(super) longest_nop: u32,
+    #[serde(skip)]
+    pub(super) facts: OnceLock<Vec<OpcodeFacts>>,
 }
 
 impl FinalizeTarget {
@@ -155,7 +160,10 @@ impl Template {
 
     /// The constant that `with_field` would have been given to make `inst`.
     pub fn field_of(&self, inst: &Inst) -> Option<u32> {
-        let &(hole, _) = self.holes.first().filter(|_| inst.opcode == self.opcode())?;
+        if inst.opcode != self.opcode() {
+            return None;
+        }
+        let &(hole, _) = self.holes.first()?;
         let field = inst.operands()[usize::from(hole)].constant()? as u32;
         (self.with_field(field).operands() == inst.operands()).then_some(field)
     }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::code::Action;
 use super::image::symbol_index;
 use super::kernel::Declaration;
+use super::originals::Originals;
 use super::{Finished, KERNEL_ALIGNMENT, Output};
 
 /// A name as the assembler takes it, whatever is in it.
@@ -86,12 +87,12 @@ impl Output {
             writeln!(out, "\t.p2align {}", KERNEL_ALIGNMENT.ilog2())?;
         }
         let mut fixups = function.encoded.fixups.iter();
-        let mut place = None;
+        let (originals, mut place) = (Originals::new(code, isa), None);
         for (run, is_target) in code.branch_targets().into_iter().enumerate() {
             if is_target {
                 writeln!(out, ".LBB{index}_{run}:")?;
             }
-            for node in code.positions(run).map(|position| code.at(position)) {
+            for (_, node) in code.run(run) {
                 let here = self.lines.as_ref().and_then(|lines| lines.place(node.location));
                 if let Some(new) = here.filter(|_| here != place) {
                     writeln!(out, "\t.loc {} {} {}", new.file + 1, new.line, new.column)?;
@@ -101,19 +102,15 @@ impl Output {
                 let symbol = match node.action {
                     Action::Branch => code.runs[run].target.map(|target| format!(".LBB{index}_{target}")),
                     Action::Low(_) | Action::High(_) => fixups.next().map(|fixup| {
-                        let (symbol, addend) = code.references[fixup.reference as usize];
-                        let (symbol, half) =
-                            (symbol_index(symbol, self.functions.len()), if fixup.is_high { "hi" } else { "lo" });
-                        format!(
-                            ".Lsymbol{symbol}@rel32@{half}{:+}",
-                            addend.wrapping_add((fixup.offset - fixup.anchor).into())
-                        )
+                        let symbol = symbol_index(code.references[fixup.reference as usize], self.functions.len());
+                        let half = if fixup.is_high { "hi" } else { "lo" };
+                        format!(".Lsymbol{symbol}@rel32@{half}+{}", fixup.offset - fixup.anchor)
                     }),
                     _ => None,
                 };
-                match node.action {
-                    Action::Dual(partner) => isa.print_dual(&node.inst, &code.nodes[partner as usize].inst, out),
-                    _ => isa.print(&node.inst, symbol.as_deref(), out),
+                match originals.partner(node) {
+                    Some(partner) => isa.print_dual(&originals.inst(node), &partner, out),
+                    None => isa.print(&originals.inst(node), symbol.as_deref(), out),
                 }
                 out.push('\n');
             }
@@ -195,7 +192,7 @@ impl Output {
             writeln!(out, "\t.file {} {} {}", index + 1, Quoted(directory), Quoted(name))?;
         }
         let mut is_referenced = vec![false; image.symbols.len()];
-        for (symbol, _) in self.functions.iter().flat_map(|function| &function.code.references) {
+        for symbol in self.functions.iter().flat_map(|function| &function.code.references) {
             is_referenced[symbol_index(*symbol, self.functions.len())] = true;
         }
         writeln!(out, "\t.text")?;

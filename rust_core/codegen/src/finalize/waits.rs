@@ -9,7 +9,8 @@ use serde::Deserialize;
 
 use super::code::{Action, Code, Insertion, Machine, Node, Request};
 use super::flow::{self, Tracker};
-use super::footprint::{REGISTERS_END, Span, SpanSet, members, tag};
+use super::footprint::{Marks, REGISTERS_END, Span, SpanSet, members, reads, tag, writes};
+use super::opcodes::Concerns;
 use super::target::Template;
 
 /// Bit `i` stands for counter, or queue, `i`.
@@ -26,8 +27,38 @@ const LDS: Span = Span::new(REGISTERS_END, 1);
 const BATCHES: u16 = LDS.end;
 const OLDEST_BATCH: u16 = BATCHES + 16;
 
+const QUEUES: usize = QueueSet::BITS as usize;
+
 #[derive(Clone, Debug, Deserialize)]
+#[serde(from = "Description")]
 pub(super) struct WaitModel {
+    /// For each queue: its counter, and the highest age that says anything, which is zero if it is not ordered.
+    counters: [u8; QUEUES],
+    oldest: [u8; QUEUES],
+    queue_count: u8,
+    /// For each counter: the queues that it counts, and the highest count that waits for anything.
+    queues: [QueueSet; CounterSet::BITS as usize],
+    limits: Vec<u8>,
+    forms: Vec<WaitForm>,
+    at_calls: CounterSet,
+}
+
+impl From<Description> for WaitModel {
+    fn from(Description { limits, queues, forms, at_calls }: Description) -> Self {
+        let (none, queue_count) = ([0; QUEUES], queues.len() as u8);
+        let mut model =
+            Self { counters: none, oldest: none, queue_count, queues: Default::default(), limits, forms, at_calls };
+        for (index, queue) in queues.into_iter().enumerate() {
+            model.counters[index] = queue.counter;
+            model.oldest[index] = if queue.ordered { model.limits[usize::from(queue.counter)] } else { 0 };
+            model.queues[usize::from(queue.counter)] |= 1 << index;
+        }
+        model
+    }
+}
+
+#[derive(Deserialize)]
+struct Description {
     /// For each counter, the highest count that waits for anything.
     limits: Vec<u8>,
     queues: Vec<Queue>,
@@ -56,16 +87,17 @@ struct WaitForm {
 }
 
 impl WaitModel {
+    #[inline]
     fn counter(&self, queue: u8) -> usize {
-        self.queues[usize::from(queue)].counter.into()
+        usize::from(self.counters[usize::from(queue) % QUEUES]) % NO_WAITS.len()
     }
 
+    #[inline(never)]
     fn queues_of(&self, counters: CounterSet) -> QueueSet {
-        let counted = self.queues.iter().enumerate().filter(|(_, queue)| counters >> queue.counter & 1 != 0);
-        counted.fold(0, |set, (index, _)| set | 1 << index)
+        members(counters).fold(0, |set, counter| set | self.queues[counter])
     }
 
-    fn encode(&self, mut counts: Counts, position: u32, out: &mut Vec<Insertion>) {
+    fn encode<'a>(&'a self, mut counts: Counts, position: u32, out: &mut Vec<Insertion<'a>>) {
         for form in &self.forms {
             let wanted = form.counters.iter().filter(|(counter, _)| counts[usize::from(*counter)] != NO_WAIT).count();
             if wanted == 0 || (form.all_or_none && wanted < form.counters.len()) {
@@ -80,7 +112,10 @@ impl WaitModel {
                     count >>= width;
                 }
             }
-            out.push((position, form.template.with_field(field)));
+            out.push(form.template.before(position, field));
+            if counts == NO_WAITS {
+                break;
+            }
         }
     }
 
@@ -99,7 +134,7 @@ impl WaitModel {
     }
 
     /// Waits for all that a caller may have left in flight and that a callee could be disturbed by.
-    pub fn at_entry(&self) -> Vec<Insertion> {
+    pub fn at_entry(&self) -> Vec<Insertion<'_>> {
         let (mut counts, mut waits) = (NO_WAITS, Vec::new());
         members(self.at_calls).for_each(|counter| counts[counter] = 0);
         self.encode(counts, 0, &mut waits);
@@ -125,17 +160,32 @@ struct Claim {
     completion: Ticket,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 struct InFlight {
     claims: Vec<Claim>,
     /// The queues that may hold something.
     queues: QueueSet,
 }
 
+impl Clone for InFlight {
+    fn clone(&self) -> Self {
+        Self { claims: self.claims.clone(), queues: self.queues }
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        self.claims.clone_from(&source.claims);
+        self.queues = source.queues;
+    }
+}
+
 struct Waits<'a> {
-    machine: Machine<'a>,
+    machine: &'a Machine<'a>,
     model: &'a WaitModel,
-    /// Covers the claims, so that most instructions need not look at them.
+    code: &'a Code,
+    /// These cover the claims, so that most instructions need not look at them: those that any touch of a register
+    /// must wait for, those that only a write must, and both more exactly.
+    unwritten: Marks,
+    unread: Marks,
     claimed: SpanSet,
     /// What may be in flight across a call.
     survivors: QueueSet,
@@ -147,12 +197,25 @@ impl Waits<'_> {
         *count = ticket.age.min(*count);
     }
 
-    fn require_span(&self, state: &InFlight, counts: &mut Counts, span: Span, matters: impl Fn(&Claim) -> bool) {
-        if self.claimed.meets(span) {
-            for claim in state.claims.iter().filter(|claim| claim.span.overlaps(span) && matters(claim)) {
-                self.require(counts, claim.ticket);
-            }
+    /// Requires the claims on a span, but for those of the queues that are `spared`, and perhaps those of readers.
+    #[inline(never)]
+    fn require_span(&self, state: &InFlight, counts: &mut Counts, span: Span, spared: QueueSet, readers_too: bool) {
+        for claim in &state.claims {
+            let matters = (spared >> claim.ticket.queue & 1 == 0) & (readers_too | !claim.is_read);
+            let age = if claim.span.overlaps(span) & matters { claim.ticket.age } else { NO_WAIT };
+            self.require(counts, Ticket { age, ..claim.ticket });
         }
+    }
+
+    #[inline]
+    fn may_meet_claims(&self, node: &Node) -> bool {
+        node.footprint.marks() & self.unwritten | node.footprint.written_marks & self.unread != 0
+    }
+
+    #[inline]
+    fn cover(&mut self, claim: &Claim) {
+        *(if claim.is_read { &mut self.unread } else { &mut self.unwritten }) |= claim.span.marks();
+        self.claimed.insert(claim.span);
     }
 
     fn require_empty(&self, state: &InFlight, counts: &mut Counts, queues: QueueSet) {
@@ -166,43 +229,58 @@ impl Waits<'_> {
         match node.action {
             Action::Request(Request::Drain(counters)) => drain(counters),
             Action::Return => drain(model.at_calls),
-            Action::Request(Request::FinishLdsCopies) => self.require_span(state, &mut counts, LDS, |_| true),
+            Action::Request(Request::FinishLdsCopies) => self.require_span(state, &mut counts, LDS, 0, true),
             Action::Request(Request::WaitForMark(left)) => {
                 let start = (left.saturating_add(u32::from(BATCHES) + 1)).min(OLDEST_BATCH.into()) as u16;
-                self.require_span(state, &mut counts, Span { start, end: OLDEST_BATCH + 1 }, |_| true);
+                self.require_span(state, &mut counts, Span { start, end: OLDEST_BATCH + 1 }, 0, true);
             }
             _ => {}
         }
         let class = self.machine.class(node);
         self.require_empty(state, &mut counts, class.waits_for);
-        if state.claims.is_empty() {
-            return counts;
+        if class.touches_lds && self.claimed.meets(LDS) {
+            self.require_span(state, &mut counts, LDS, 0, true);
         }
-        if class.touches_lds {
-            self.require_span(state, &mut counts, LDS, |_| true);
-        }
-        for touch in node.footprint.touches() {
-            self.require_span(state, &mut counts, touch.span, |claim| match touch.is(tag::WRITE) {
-                true => (class.stays_behind | class.empties) >> claim.ticket.queue & 1 == 0,
-                false => !claim.is_read,
-            });
+        if self.may_meet_claims(node) {
+            for touch in self.code.touches(node).iter().filter(|touch| self.claimed.meets(touch.span)) {
+                let is_write = touch.is(tag::WRITE);
+                let spared = if is_write { class.stays_behind | class.empties } else { 0 };
+                self.require_span(state, &mut counts, touch.span, spared, is_write);
+            }
         }
         counts
     }
 
-    fn retire(&mut self, state: &mut InFlight, is_done: impl Fn(Ticket) -> bool) {
-        state.claims.retain(|claim| !is_done(claim.ticket) && !is_done(claim.completion));
-        for queue in members(state.queues).filter(|&queue| is_done(Ticket { queue: queue as u8, age: 0 })) {
-            state.queues &= !(1 << queue);
+    /// Forgets the tickets that have at least the age that `done` gives for their queue.
+    #[inline(never)]
+    fn retire(&mut self, state: &mut InFlight, done: &[u8; QUEUES]) {
+        let is_pending = |ticket: Ticket| ticket.age < done[usize::from(ticket.queue) % QUEUES];
+        let mut kept = 0;
+        for index in 0..state.claims.len() {
+            let claim = state.claims[index];
+            state.claims[kept] = claim;
+            kept += usize::from(is_pending(claim.ticket) & is_pending(claim.completion));
         }
+        state.claims.truncate(kept);
+        state.queues &= !members(state.queues).fold(0, |set, queue| set | QueueSet::from(done[queue] == 0) << queue);
         self.begin(state);
     }
 
-    fn wait(&mut self, state: &mut InFlight, counts: Counts) {
-        let model = self.model;
-        self.retire(state, |ticket| counts[model.counter(ticket.queue)] <= ticket.age);
+    fn empty(&mut self, state: &mut InFlight, queues: QueueSet) {
+        let mut done = [NO_WAIT; QUEUES];
+        members(queues).for_each(|queue| done[queue] = 0);
+        self.retire(state, &done);
     }
 
+    fn wait(&mut self, state: &mut InFlight, counts: Counts) {
+        let mut done = [NO_WAIT; QUEUES];
+        for (done, queue) in done.iter_mut().zip(0..self.model.queue_count) {
+            *done = counts[self.model.counter(queue)];
+        }
+        self.retire(state, &done);
+    }
+
+    #[inline(never)]
     fn claim(&mut self, state: &mut InFlight, claim: Claim) {
         let is_superseded = |old: &Claim| {
             (old.span, old.ticket.queue, old.completion.queue)
@@ -211,7 +289,7 @@ impl Waits<'_> {
         if self.claimed.meets(claim.span) {
             state.claims.retain(|old| !is_superseded(old));
         }
-        self.claimed.insert(claim.span);
+        self.cover(&claim);
         state.claims.push(claim);
     }
 
@@ -219,25 +297,29 @@ impl Waits<'_> {
         let (class, model) = (self.machine.class(node), self.model);
         let joined = class.queues | class.source_queue.map_or(0, |queue| 1 << queue);
         state.queues |= joined;
-        for ticket in state.claims.iter_mut().flat_map(|claim| [&mut claim.ticket, &mut claim.completion]) {
-            if joined >> ticket.queue & 1 != 0 && model.queues[usize::from(ticket.queue)].ordered {
-                ticket.age = (ticket.age + 1).min(model.limits[model.counter(ticket.queue)]);
-            }
+        let age = |ticket: &mut Ticket| {
+            let has_grown = (joined >> ticket.queue & 1) as u8;
+            ticket.age = (ticket.age + has_grown).min(model.oldest[usize::from(ticket.queue) % QUEUES]);
+        };
+        for claim in &mut state.claims {
+            age(&mut claim.ticket);
+            age(&mut claim.completion);
         }
+        let touches = self.code.touches(node);
         let copied = match node.action == Action::AsynchronousCopy || class.asynchronous {
             true => Some(Span::new(BATCHES, 1)),
-            false => node.flags.contains(Flags::LDS_DMA).then_some(LDS),
+            false => self.machine.flags(node).contains(Flags::LDS_DMA).then_some(LDS),
         };
         let fresh = |queue: usize| Ticket { queue: queue as u8, age: 0 };
         for ticket in members(class.queues).map(fresh) {
-            for span in node.footprint.writes().map(|touch| touch.span).chain(copied) {
-                self.claim(state, Claim { span, is_read: false, ticket, completion: ticket });
-            }
+            let mut claim = |span| self.claim(state, Claim { span, is_read: false, ticket, completion: ticket });
+            writes(touches).for_each(|touch| claim(touch.span));
+            copied.into_iter().for_each(claim);
         }
         if let Some(ticket) = class.source_queue.map(|queue| fresh(queue.into())) {
             let completion = members(class.queues).next().map_or(ticket, fresh);
             let exec = node.unit.is_vmem().then_some(Span::new(Reg::EXEC, 2));
-            for span in node.footprint.reads().map(|touch| touch.span).chain(exec) {
+            for span in reads(touches).map(|touch| touch.span).chain(exec) {
                 self.claim(state, Claim { span, is_read: true, ticket, completion });
             }
         }
@@ -260,6 +342,7 @@ fn normalise(claims: &mut Vec<Claim>) {
 
 impl Tracker for Waits<'_> {
     type State = InFlight;
+    type Need = (u32, Counts);
 
     fn join(&self, into: &mut InFlight, from: &InFlight) -> bool {
         let more_queues = from.queues & !into.queues != 0;
@@ -274,12 +357,30 @@ impl Tracker for Waits<'_> {
         more_queues || into.claims != before
     }
 
+    #[inline(never)]
     fn begin(&mut self, state: &InFlight) {
-        self.claimed = SpanSet::default();
-        state.claims.iter().for_each(|claim| self.claimed.insert(claim.span));
+        (self.unwritten, self.unread, self.claimed) = Default::default();
+        state.claims.iter().for_each(|claim| self.cover(claim));
     }
 
-    fn step(&mut self, state: &mut InFlight, node: &Node, position: u32, settle: bool, out: &mut Vec<Insertion>) {
+    #[inline]
+    fn step(&mut self, state: &mut InFlight, node: &Node, position: u32, settle: bool, out: &mut Vec<Self::Need>) {
+        if settle | node.has(Concerns::WAITS) | self.may_meet_claims(node) {
+            self.examine(state, node, position, settle, out);
+        }
+    }
+}
+
+impl Waits<'_> {
+    #[inline(never)]
+    fn examine(
+        &mut self,
+        state: &mut InFlight,
+        node: &Node,
+        position: u32,
+        settle: bool,
+        out: &mut Vec<(u32, Counts)>,
+    ) {
         if state.queues != 0 {
             let mut counts = self.needs(state, node);
             if settle {
@@ -287,12 +388,12 @@ impl Tracker for Waits<'_> {
             }
             if counts != NO_WAITS {
                 self.wait(state, counts);
-                self.model.encode(counts, position, out);
+                out.push((position, counts));
             }
         }
         let class = self.machine.class(node);
         if state.queues & class.empties != 0 {
-            self.retire(state, |ticket| class.empties >> ticket.queue & 1 != 0);
+            self.empty(state, class.empties);
         }
         match node.action {
             Action::Request(Request::Mark) => {
@@ -303,13 +404,12 @@ impl Tracker for Waits<'_> {
                 self.begin(state);
             }
             Action::Call => {
-                let survivors = self.survivors;
-                self.retire(state, |ticket| survivors >> ticket.queue & 1 == 0);
-                state.queues = survivors;
+                self.empty(state, !self.survivors);
+                state.queues = self.survivors;
             }
             _ if class.queues != 0 || class.source_queue.is_some() => self.issue(state, node),
-            _ if node.flags.contains(Flags::HINT) && state.queues != 0 => {
-                if let Some(counts) = self.model.decode(&node.inst) {
+            _ if node.has(Concerns::HINT) && state.queues != 0 => {
+                if let Some(counts) = self.model.decode(self.code.kept(node)) {
                     self.wait(state, counts);
                 }
             }
@@ -318,33 +418,29 @@ impl Tracker for Waits<'_> {
     }
 }
 
-pub(super) fn insert_waits(code: &mut Code, machine: Machine) {
+pub(super) fn insert_waits(code: &mut Code, machine: &Machine) {
     let model = &machine.target.waits;
     let survivors = model.queues_of(!model.at_calls);
     let entry = InFlight { claims: Vec::new(), queues: if code.is_callable { survivors } else { 0 } };
-    let waits = flow::solve(code, &mut Waits { machine, model, claimed: SpanSet::default(), survivors }, entry);
-    if !code.has_requests {
-        return code.insert(machine, &waits);
-    }
+    let mut tracker = Waits { machine, model, code, unwritten: 0, unread: 0, claimed: SpanSet::default(), survivors };
+    let needs = flow::solve(code, &mut tracker, entry);
     let is_request = |node: &Node| matches!(node.action, Action::Request(_));
+    let (mut waits, mut run) = (Vec::with_capacity(needs.len() + 4), 0);
     // Requests leave no instruction, so the waits on both sides of one become a single wait.
-    let mut merged = Vec::with_capacity(waits.len());
-    let mut run = 0;
-    for group in waits.chunk_by(|&(first, _), &(second, _)| {
-        while code.runs[run].end <= first {
-            run += 1;
+    for group in needs.chunk_by(|&(first, _), &(second, _)| {
+        (first..second).all(|position| is_request(code.at(position))) && {
+            run += code.runs[run..].iter().take_while(|run| run.end <= first).count();
+            second < code.runs[run].end
         }
-        second < code.runs[run].end && (first..second).all(|position| is_request(code.at(position)))
     }) {
-        match group {
-            [wait] => merged.push(*wait),
-            _ => {
-                let all = group.iter().filter_map(|(_, inst)| model.decode(inst));
-                let counts = all.fold(NO_WAITS, |one, other| std::array::from_fn(|index| one[index].min(other[index])));
-                model.encode(counts, group[0].0, &mut merged);
-            }
+        let (position, mut counts) = group[0];
+        for (_, more) in &group[1..] {
+            counts = std::array::from_fn(|counter| counts[counter].min(more[counter]));
         }
+        model.encode(counts, position, &mut waits);
     }
-    code.insert(machine, &merged);
-    code.retain(|_, node| !is_request(node));
+    code.insert(machine, &waits);
+    if code.has_requests {
+        code.retain(|node| !is_request(node));
+    }
 }

@@ -12,7 +12,6 @@ use cursor::Cursor;
 use rustc_hash::FxHashMap;
 
 const SUFFIXES: [&str; 5] = ["_e64_dpp", "_e32", "_e64", "_dpp", "_sdwa"];
-const DUAL_PREFIX: &str = "v_dual_";
 /// Of a line that a message quotes.
 const QUOTED_CHARACTERS: usize = 120;
 
@@ -150,19 +149,22 @@ impl Isa {
     }
 
     fn parse_dual(&self, x: &str, y: &str) -> Result<Statement, String> {
-        let half = |rows: &[(Opcode, Encoding)], text| {
+        let half = |rows: &[(Opcode, Encoding)], (alone, paired): &(String, String), text| {
             let mut cursor = Cursor::new(text);
             let mnemonic = cursor.word()?.to_ascii_lowercase();
             rows.iter().find_map(|&(opcode, (layout, _))| {
                 let layout = self.layout(layout);
-                let canonical = self.info(opcode).name.strip_prefix("v_");
-                let is_named =
-                    layout.mnemonic.as_ref() == Some(&mnemonic) || mnemonic.strip_prefix(DUAL_PREFIX) == canonical;
+                let stem = self.info(opcode).name.strip_prefix(alone);
+                let is_named = layout.mnemonic.as_ref() == Some(&mnemonic)
+                    || stem.is_some() && mnemonic.strip_prefix(paired) == stem;
                 let mut attempt = is_named.then(|| Attempt::new(self, opcode, layout, cursor))?;
                 attempt.read().map(|()| attempt.inst)
             })
         };
-        let mut pairs = self.tables.duals.iter().filter_map(|format| Some((half(&format.x, x)?, half(&format.y, y)?)));
+        let mut pairs =
+            self.tables.duals.iter().filter_map(|format| {
+                Some((half(&format.x, &format.prefixes, x)?, half(&format.y, &format.prefixes, y)?))
+            });
         let legal = pairs.find(|(x, y)| self.pack_dual(x, y).is_some());
         legal
             .map(|(x, y)| Statement::Dual(x, y))

@@ -29,6 +29,8 @@ MNEMONICS = {
     "v_dot2_f32_bf16": "v_dual_dot2acc_f32_bf16",
     "v_bitop3_b32": "v_dual_bitop2_b32",
 }
+#: How a name starts, alone and in a pair.
+PREFIXES = ("v_", "v_dual_")
 
 
 class DualFormat(NamedTuple):
@@ -91,6 +93,7 @@ def formats(target: Target, specs: Mapping[str, Spec]) -> Iterator[DualFormat]:
             for is_y, half in enumerate(numbers)
         )
         rules = {
+            "prefixes": PREFIXES,
             "opposite_results": build is _narrow,
             "bank_masks": [3, 3, 1 if build is _narrow else 3],
             "shares_sources": has_wide,
