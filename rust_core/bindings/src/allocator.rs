@@ -5,6 +5,7 @@
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
+use std::ffi::{c_int, c_long};
 use std::ptr;
 
 use mimalloc::MiMalloc;
@@ -38,6 +39,17 @@ thread_local! {
         STACKS.with(|stacks| (0..CLASSES).for_each(|class| stacks.capacities[class].set(capacity(class) as u8)));
         Keeper
     };
+}
+
+/// Keeps freed memory for a minute and not a second, unless `MIMALLOC_PURGE_DELAY` is set. Giving it back breaks up huge
+/// pages, and the next compile faults it in again: 3% of a small one, if other work comes in between.
+pub fn delay_purging() {
+    const PURGE_DELAY: c_int = 15;
+    // SAFETY: this is the signature in `mimalloc.h`, and the function ignores an option that it does not know.
+    unsafe extern "C" {
+        safe fn mi_option_set_default(option: c_int, value: c_long);
+    }
+    mi_option_set_default(PURGE_DELAY, 60_000);
 }
 
 /// From now on, this thread reuses the blocks that it frees.

@@ -23,6 +23,7 @@ static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    allocator::delay_purging();
     errors::record_panics();
     emulator::register(module)?;
     views::register(module)?;
