@@ -4,6 +4,8 @@ use cranelift_entity::packed_option::PackedOption;
 
 use crate::{Function, Loc, Op, Type, Value, ValueData};
 
+const MIN_PLACES: usize = 256;
+
 /// Open addressing. The keys are read from the values themselves.
 #[derive(Clone, Default)]
 pub(super) struct Leaves {
@@ -23,7 +25,7 @@ impl Function {
     /// One that was replaced, as a parameter may be, is made anew.
     pub(super) fn leaf(&mut self, op: Op, ty: Type, imm: u64) -> Value {
         if 3 * self.leaves.count >= self.leaves.places.len() {
-            self.grow_leaves();
+            self.grow_leaves((4 * self.leaves.places.len()).max(MIN_PLACES));
         }
         let size = self.leaves.places.len();
         let mut place = first_place(op, ty, imm, size);
@@ -39,8 +41,14 @@ impl Function {
         value
     }
 
-    fn grow_leaves(&mut self) {
-        let size = (4 * self.leaves.places.len()).max(256);
+    /// Growing reads the values in no order, which is slow in a large function.
+    pub(super) fn reserve_leaves(&mut self, places: usize) {
+        if places > self.leaves.places.len().max(2 * MIN_PLACES) {
+            self.grow_leaves(places.next_power_of_two());
+        }
+    }
+
+    fn grow_leaves(&mut self, size: usize) {
         let old = std::mem::replace(&mut self.leaves.places, vec![None.into(); size]);
         for value in old.into_iter().filter_map(|value| value.expand()) {
             let ValueData { op, ty, imm, .. } = self[value];

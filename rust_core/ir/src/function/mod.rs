@@ -148,6 +148,7 @@ impl Function {
     pub fn reserve(&mut self, values: usize) {
         self.values.reserve(values);
         self.blocks.reserve(values / 32);
+        self.reserve_leaves(values / 4);
     }
 
     pub fn reserve_values(&mut self, more: usize) {

@@ -191,6 +191,7 @@ impl<'a> Parser<'a> {
         let length = memchr::memchr(b'}', &self.text.text[self.text.at..]).unwrap_or(0);
         self.function.reserve((length / 14 + 64).min(1 << 18));
         self.body.values.expected = (length / 48).min(1 << 17);
+        self.body.labels.expected = (length / 256).min(1 << 15);
         self.body.label_uses.reserve((length / 128).min(1 << 15));
         self.body.far_uses.reserve((length / 64).min(1 << 16));
         self.body.label_users.reserve((length / 256).min(1 << 14));

@@ -12,10 +12,7 @@ const DENSE_NUMBERS: u32 = 1 << 18;
 /// The most digits after a `v` that count as a number.
 pub(super) const DENSE_DIGITS: usize = 5;
 const NOTHING: u32 = u32::MAX;
-/// Marks the key of a large number.
-const NUMBER: u64 = 1 << 56;
-/// Marks a key that is only a hash. Any other stands for one name.
-const HASHED: u64 = 1 << 63;
+const HASHED: u64 = u64::MAX;
 
 /// Each name stands for an index.
 #[derive(Default)]
@@ -31,9 +28,33 @@ pub(super) struct Names<'a> {
 }
 
 struct Entry<'a> {
-    key: u64,
-    text: &'a [u8],
+    spelling: Spelling<'a>,
     index: u32,
+}
+
+/// Names of up to sixteen bytes are told apart without a look at their text.
+#[derive(Clone, Copy)]
+struct Spelling<'a> {
+    /// The first eight bytes, a large number, or the hash of any other name.
+    first: u64,
+    /// The last eight bytes. It is 0 for a short name, 1 for a number, and [`HASHED`] with a hash.
+    last: u64,
+    /// Empty for a short name.
+    text: &'a [u8],
+}
+
+impl Spelling<'_> {
+    /// `bytes` are at most seven, and the last is not zero.
+    #[inline(always)]
+    fn short(bytes: u64) -> Self {
+        Spelling { first: bytes, last: 0, text: &[] }
+    }
+
+    #[inline(always)]
+    fn is(&self, other: &Spelling) -> bool {
+        (self.first == other.first) & (self.last == other.last) & (self.text.len() == other.text.len())
+            && (self.last != HASHED || self.text == other.text)
+    }
 }
 
 /// Producers mostly number their values, as `%17` or as `%v17`. Neither needs hashing.
@@ -44,22 +65,25 @@ pub(super) fn slot(number: usize, has_letter: bool) -> usize {
 
 enum Key<'a> {
     Slot(usize),
-    /// A short name is its own key. The text is there only if the key is a hash.
-    Entry(u64, &'a [u8]),
+    Entry(Spelling<'a>),
 }
 
 #[inline(always)]
 fn key(name: Name) -> Key {
     match name {
         Name::Number(number @ ..DENSE_NUMBERS) => Key::Slot(slot(number as usize, false)),
-        Name::Number(number) => Key::Entry(NUMBER | u64::from(number), &[]),
+        Name::Number(number) => Key::Entry(Spelling { first: number.into(), last: 1, text: &[] }),
         Name::Text(text) => text_key(text),
     }
 }
 
 fn text_key(text: &[u8]) -> Key<'_> {
-    if text.len() >= 8 || !matches!(text, [.., 1..=u8::MAX]) {
-        return Key::Entry(HASHED | FxBuildHasher.hash_one(text), text);
+    match (text.first_chunk(), text.last_chunk()) {
+        (Some(&first), Some(&last)) if text.len() <= 16 => {
+            return Key::Entry(Spelling { first: u64::from_le_bytes(first), last: u64::from_le_bytes(last), text });
+        }
+        (None, _) if matches!(text, [.., 1..=u8::MAX]) => {}
+        _ => return Key::Entry(Spelling { first: FxBuildHasher.hash_one(text), last: HASHED, text }),
     }
     let placed = |at: usize| u64::from(text[at]) << (8 * at);
     let bytes = match (text.first_chunk(), text.last_chunk()) {
@@ -73,14 +97,14 @@ fn text_key(text: &[u8]) -> Key<'_> {
     if (text[0] == b'v') & is_number & (1..=DENSE_DIGITS).contains(&length) {
         return Key::Slot(slot(scan::decimal(digits, length) as usize, true));
     }
-    Key::Entry(bytes, &[])
+    Key::Entry(Spelling::short(bytes))
 }
 
 impl<'a> Names<'a> {
     pub fn get(&self, name: Name<'a>) -> Option<usize> {
         match key(name) {
             Key::Slot(slot) => self.get_slot(slot),
-            Key::Entry(key, text) => self.get_entry(key, text),
+            Key::Entry(spelling) => self.get_entry(&spelling),
         }
     }
 
@@ -92,20 +116,21 @@ impl<'a> Names<'a> {
     /// `key` is the bytes of a name of at most seven.
     #[inline(always)]
     pub fn get_short(&self, key: u64) -> Option<usize> {
-        self.get_entry(key, &[])
+        self.get_entry(&Spelling::short(key))
     }
 
-    fn get_entry(&self, key: u64, text: &[u8]) -> Option<usize> {
-        let number = *self.places.get(self.place(key, text))?;
+    fn get_entry(&self, spelling: &Spelling) -> Option<usize> {
+        let number = *self.places.get(self.place(spelling))?;
         self.entries.get(number as usize).map(|entry| entry.index as usize)
     }
 
     /// Where the name is, or would go.
-    fn place(&self, key: u64, text: &[u8]) -> usize {
+    fn place(&self, spelling: &Spelling) -> usize {
         let mask = self.places.len().wrapping_sub(1);
+        let key = spelling.first ^ spelling.last.wrapping_mul(0x2545_f491_4f6c_dd1d).rotate_left(32);
         let mut place = ((key ^ key >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 38) as usize & mask;
         while let Some(entry) = self.places.get(place).and_then(|&number| self.entries.get(number as usize))
-            && (entry.key != key || key & HASHED != 0 && entry.text != text)
+            && !entry.spelling.is(spelling)
         {
             place = (place + 1) & mask;
         }
@@ -127,14 +152,14 @@ impl<'a> Names<'a> {
                 }
                 &mut self.dense[slot]
             }
-            Key::Entry(key, text) => {
+            Key::Entry(spelling) => {
                 if 4 * self.entries.len() >= self.places.len() {
                     self.grow();
                 }
-                let place = self.place(key, text);
+                let place = self.place(&spelling);
                 if self.places[place] == NOTHING {
                     self.places[place] = self.entries.len() as u32;
-                    self.entries.push(Entry { key, text, index: NOTHING });
+                    self.entries.push(Entry { spelling, index: NOTHING });
                 }
                 &mut self.entries[self.places[place] as usize].index
             }
@@ -149,7 +174,7 @@ impl<'a> Names<'a> {
         self.places.clear();
         self.places.resize((4 * room).next_power_of_two(), NOTHING);
         for number in 0..self.entries.len() {
-            let place = self.place(self.entries[number].key, self.entries[number].text);
+            let place = self.place(&self.entries[number].spelling);
             self.places[place] = number as u32;
         }
     }
