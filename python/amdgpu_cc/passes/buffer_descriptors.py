@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from ..ir import I16, I32, I64, Type, Value
+from ..records import NamedTuple
 from ..targets.processors import Processor
 
 _WORDS = Type.vector(I32, 4)

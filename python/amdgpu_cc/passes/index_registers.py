@@ -6,9 +6,9 @@ Any other run-time index becomes selects in lowering, which cost an instruction 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ..ir import I32, Builder, Function, Instruction, Match
+from ..records import NamedTuple
 
 
 class Indexing(NamedTuple):

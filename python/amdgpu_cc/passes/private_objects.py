@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 from ..ir import I32, Builder, Instruction, Type, Value
+from ..records import NamedTuple
 
 #: The function attribute that holds the bytes of all objects in the register file.
 FRAME_SIZE = "amdgpu-vgpr-frame-size"
@@ -40,14 +40,18 @@ def sources(pointer: Instruction) -> list[Value]:
     )
 
 
-def access_obstacle(user: Instruction, uses: Uses) -> str | None:
-    """Why a user is not a plain load or store of the object."""
+def why_not_plain(user: Instruction) -> str:
+    """For a user that is no plain load or store of the object."""
     opcode = user.opcode
     if opcode in ("atomicrmw", "cmpxchg") or (opcode in ("load", "store") and not user.is_plain):
         return "a volatile or atomic access"
-    if opcode == "load" or (opcode == "store" and user.operand(1) not in uses.pointers):
-        return None
     return f"its address escapes to {'a call' if opcode == 'call' else repr(user.intrinsic or opcode)}"
+
+
+def access_obstacle(user: Instruction, uses: Uses) -> str | None:
+    opcode = user.opcode
+    is_access = opcode == "load" or (opcode == "store" and user.operand(1) not in uses.pointers)
+    return None if is_access and user.is_plain else why_not_plain(user)
 
 
 def accessed_type(access: Instruction) -> Type:

@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache
 from math import gcd
-from typing import NamedTuple
 
 from ..ir import I8, I32, Builder, Function, Instruction, Match, Type, Value
+from ..records import NamedTuple
 from ..targets.processors import PROCESSORS, limits
 from . import private_objects as objects
 from .optimizations import LIMIT, MAX_REGS, VGPR_RATIO
@@ -90,17 +90,17 @@ def _find_accesses(uses: objects.Uses, size: int) -> list[Access] | str:
     accesses: list[Access] = []
     for user in uses.users:
         opcode, operands = user.opcode, user.operands
-        if opcode == "icmp" and all(operand in uses.pointers for operand in operands):
-            continue
-        if opcode in objects.MEMORY_INTRINSICS:
+        if opcode == "load" and user.is_plain:
+            accesses.append((user, operands[0], user.type))
+        elif opcode == "store" and user.is_plain and operands[1] not in uses.pointers:
+            accesses.append((user, operands[0], operands[1].type))
+        elif opcode in objects.MEMORY_INTRINSICS:
             length = operands[2].constant
             if not user.is_plain or not length or length > size:
                 return f"a {opcode} is volatile, or its length is not a constant within the object"
             accesses += ((user, side, _copied_type(length)) for side in operands[:2] if side in uses.pointers)
-        elif obstacle := objects.access_obstacle(user, uses):
-            return obstacle
-        else:
-            accesses.append((user, operands[0], user.type if opcode == "load" else operands[1].type))
+        elif opcode != "icmp" or not all(operand in uses.pointers for operand in operands):
+            return objects.why_not_plain(user)
     return accesses
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from ..ir import F32, I1, I32, Builder, Instruction, Type, Value
+from ..records import NamedTuple
 from . import private_objects as objects
 
 _DWORD_TYPES = I32, F32

@@ -7,9 +7,9 @@ apart only if it does not wrap as an unsigned number.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ..ir import I32, Builder, Function, Instruction, Match, Value
+from ..records import NamedTuple
 from .buffer_descriptors import Descriptor, describe
 from .optimizations import ASSUME_NO_WRAP
 

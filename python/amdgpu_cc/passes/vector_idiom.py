@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ..ir import Builder, Function, Instruction, Match, Type, Value
+from ..records import NamedTuple
 from .optimizations import MAX_BYTES
 
 #: Each pair of a destination and a source may become a block, so nested selects need a bound.
