@@ -115,6 +115,14 @@ def test_memory_questions(k):
     assert not k.loaded.reads_unwritten_memory
 
 
+def test_a_marked_load_of_written_memory_is_not_called_unwritten():
+    seen = []
+    the_pass = triggered_pass("mine", on=mul.any())(lambda f, _: seen.append(Named(f).loaded.reads_unwritten_memory))
+    for text in (TEXT, TEXT.replace("ptr addrspace(1) %out\n", "ptr addrspace(1) %in\n")):
+        amdgpu_cc.optimize(text, "gfx942", pipeline=["mark-memory", the_pass])
+    assert seen == [True, False]
+
+
 def test_pointer_uses_follow_an_address():
     [function] = amdgpu_cc.parse("""define i32 @f(i1 %c, ptr addrspace(5) %other) {
       %object = alloca [4 x i32], addrspace(5)

@@ -4,7 +4,6 @@ use amdgpu_ir::{
     Access, AddressSpace, Block, Builder, Context, Effect, EntityRef, Function, KnownBits, Location, Op, Type,
     Uniformity, Value, ValueList,
 };
-use smallvec::SmallVec;
 
 use crate::sroa::accessed_type;
 
@@ -236,10 +235,11 @@ impl Merger<'_> {
         // An earlier merge may have replaced the load that made the base.
         let base = self.function.resolve(group.base);
         let base_zeros = self.known.of(self.function, self.context, base).trailing_zeros().min(6);
-        let stated: SmallVec<[(i64, u32); 8]> = (group.members.iter())
-            .map(|member| (member.offset, self.function.access(member.inst).align_log2.into()))
-            .chain([(0, base_zeros)])
-            .collect();
+        let mut stated = Vec::with_capacity(group.members.len() + 1);
+        stated.push((0, base_zeros));
+        for member in &group.members {
+            stated.push((member.offset, self.function.access(member.inst).align_log2.into()));
+        }
         let mut rest = &group.members[..];
         while let [first, _, ..] = rest {
             let align_log2 =

@@ -67,6 +67,11 @@ pub(crate) fn operand_ops(operands: Option<[&ValueData; 3]>) -> u64 {
     operands.map_or(u64::MAX, |[a, b, c]| op_bit(a.op) | op_bit(b.op) | op_bit(c.op))
 }
 
+#[inline]
+pub(crate) fn has_constant_bit(ops: u64) -> bool {
+    ops & op_bit(Op::Const) != 0
+}
+
 impl Traits {
     #[inline]
     pub fn of(function: &Function, root: Value, is_uniform: bool, takes_marked: bool) -> Traits {
@@ -115,6 +120,11 @@ impl Filter {
         let ops = self.needed_operands & ((1 << FIRST_CONSTANT_BIT) - 1);
         let rare = ops & !op_bit(Op::Const);
         [rare & rare.wrapping_neg(), ops].into_iter().find(|&bits| bits != 0).unwrap_or(u64::MAX)
+    }
+
+    /// Whether an operand must have the bit that constants have.
+    pub fn needs_constant(&self) -> bool {
+        has_constant_bit(self.needed_operands)
     }
 
     pub fn admits_type(&self, ty: Type) -> bool {

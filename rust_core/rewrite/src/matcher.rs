@@ -7,7 +7,7 @@ use serde::Deserialize;
 use smallvec::SmallVec;
 
 use crate::TypeSet;
-use crate::filter::{Filter, Traits, operand_ops};
+use crate::filter::{Filter, Traits, has_constant_bit, operand_ops};
 use crate::guard::Guard;
 use crate::pattern::{self, Branch, MAX_NODES, Node, NodeIndex};
 use crate::search::Search;
@@ -75,7 +75,7 @@ pub struct RuleSet<P> {
     /// For each key and each of `TYPE_GROUPS`, where its filters start. They end where the next start.
     starts: Vec<u32>,
     filters: Vec<Filter>,
-    /// For each list of filters, their [`Filter::telling_ops`] together.
+    /// For each list of filters, their [`Filter::telling_ops`] together: of those that need no constant, and of all.
     telling_ops: Vec<u64>,
     asks_for_uniform_roots: bool,
 }
@@ -121,7 +121,7 @@ fn key(op: Op, imm: u64) -> usize {
 /// What [`RuleSet::may_match`] needs to know of an instruction.
 #[derive(Clone, Copy)]
 pub struct Outline {
-    list: usize,
+    place: usize,
     operand_ops: u64,
 }
 
@@ -130,7 +130,8 @@ impl Outline {
     #[inline]
     pub fn new(data: &ValueData, operands: Option<[&ValueData; 3]>) -> Outline {
         let list = key(data.op, data.imm) * TYPE_GROUPS + type_group(data.ty);
-        Outline { list, operand_ops: operand_ops(operands) }
+        let operand_ops = operand_ops(operands);
+        Outline { place: 2 * list + usize::from(has_constant_bit(operand_ops)), operand_ops }
     }
 }
 
@@ -177,7 +178,10 @@ impl<P> TryFrom<Vec<FrozenRule<P>>> for RuleSet<P> {
             }
         }
         let lists = starts.windows(2).map(|bounds| &filters[bounds[0] as usize..bounds[1] as usize]);
-        let telling_ops = lists.map(|list| list.iter().fold(0, |all, it: &Filter| all | it.telling_ops())).collect();
+        let together = |list: &[Filter], has_constant: bool| {
+            list.iter().filter(|it| has_constant || !it.needs_constant()).fold(0, |all, it| all | it.telling_ops())
+        };
+        let telling_ops = lists.flat_map(|list| [together(list, false), together(list, true)]).collect();
         Ok(RuleSet { rules, branches, starts, filters, telling_ops, asks_for_uniform_roots })
     }
 }
@@ -205,7 +209,7 @@ impl<P> RuleSet<P> {
     /// A test of one word that spares most searches which would find nothing.
     #[inline]
     pub fn may_match(&self, outline: Outline) -> bool {
-        self.telling_ops.get(outline.list).unwrap_or(&0) & outline.operand_ops != 0
+        self.telling_ops.get(outline.place).unwrap_or(&0) & outline.operand_ops != 0
     }
 
     #[inline]

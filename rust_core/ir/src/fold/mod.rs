@@ -32,12 +32,8 @@ impl Op {
             matches!(op, Concat | ZExt | SExt | FpExt | AddrSpaceCast | IntToPtr | PtrToInt | Freeze | FNeg | FAbs)
                 || matches!(op, Canonicalize | BSwap | BitReverse | Floor | Ceil | FTrunc | Round | RoundEven)
         });
-        let is_word = (second.ty == Type::I32) | (second.ty == Type::I64) | (second.ty == Type::F32);
-        // Neither a zero, a one nor all ones.
-        let bits = second.imm as u32;
-        let is_ordinary = (bits.wrapping_add(1) > 2) & (bits != (-0f32).to_bits()) & (bits != 1f32.to_bits());
         let may_repeat = (first.op == op) & matches!(op, And | Or | Xor);
-        let is_idle = (second.op == Const) & is_word & is_ordinary & !may_repeat;
+        let is_idle = second.is_ordinary_constant() & !may_repeat;
         let is_plain_pair = !std::ptr::eq(first, second) & (is_idle | !second.op.is_constant());
         is_elementwise & !first.op.is_constant() & (is_plain_pair | is_unary & !may_cancel)
     }

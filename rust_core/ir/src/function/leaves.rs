@@ -2,6 +2,7 @@
 
 use cranelift_entity::packed_option::PackedOption;
 
+use super::Marks;
 use crate::{Function, Loc, Op, Type, Value, ValueData};
 
 const MIN_PLACES: usize = 256;
@@ -21,6 +22,19 @@ fn first_place(op: Op, ty: Type, imm: u64, size: usize) -> usize {
     (key.wrapping_mul(SPREAD) >> (64 - size.trailing_zeros())) as usize
 }
 
+impl ValueData {
+    /// An `i32`, `i64` or `float` that takes part in no identity: neither a zero, a one nor all ones.
+    #[inline]
+    pub(crate) fn is_ordinary_constant(&self) -> bool {
+        (self.op == Op::Const) & self.marks.contains(Marks::ORDINARY)
+    }
+}
+
+fn is_ordinary(ty: Type, bits: u32) -> bool {
+    let is_word = (ty == Type::I32) | (ty == Type::I64) | (ty == Type::F32);
+    is_word & (bits.wrapping_add(1) > 2) & (bits != (-0f32).to_bits()) & (bits != 1f32.to_bits())
+}
+
 impl Function {
     /// One that was replaced, as a parameter may be, is made anew.
     pub(super) fn leaf(&mut self, op: Op, ty: Type, imm: u64) -> Value {
@@ -37,6 +51,7 @@ impl Function {
             place = (place + 1) & (size - 1);
         }
         let value = self.create(op, ty, &[], imm, Loc::NONE);
+        self.values[value].marks.set(Marks::ORDINARY, is_ordinary(ty, imm as u32));
         (self.leaves.places[place], self.leaves.count) = (value.into(), self.leaves.count + 1);
         value
     }

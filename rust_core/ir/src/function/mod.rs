@@ -53,6 +53,8 @@ bitflags::bitflags! {
         const EDITED = 1;
         /// The pool has room for the operands to grow to the next power of two.
         const HAS_ROOM = 2;
+        /// See [`ValueData::is_ordinary_constant`].
+        const ORDINARY = 4;
     }
 }
 

@@ -82,7 +82,12 @@ impl Emitter<'_> {
                 (low, high) = (corners.as_flattened().iter())
                     .fold((i128::MAX, i128::MIN), |(low, high), &corner| (low.min(corner), high.max(corner)));
             }
-            let (low, high) = (low.saturating_mul(term.scale.into()), high.saturating_mul(term.scale.into()));
+            // Without a stride the factors have 64 bits each, and the product cannot overflow.
+            let scaled = |end: i128| match term.stride {
+                None => end * i128::from(term.scale),
+                Some(_) => end.saturating_mul(term.scale.into()),
+            };
+            let (low, high) = (scaled(low), scaled(high));
             (least, greatest) = (least.saturating_add(low.min(high)), greatest.saturating_add(low.max(high)));
         }
         (least, greatest)

@@ -66,6 +66,7 @@ struct Site<'a> {
     loops: &'a Loops,
     uniformity: &'a Uniformity,
     block: Block,
+    is_in_loop: bool,
     is_wide: bool,
     keeps_sums: bool,
 }
@@ -73,7 +74,7 @@ struct Site<'a> {
 impl Site<'_> {
     /// How many of the loops around the access a value changes in.
     fn level(&self, function: &Function, value: Value) -> u32 {
-        let Some(home) = function.block_of(value) else { return 0 };
+        let Some(home) = function.block_of(value).filter(|_| self.is_in_loop) else { return 0 };
         let shared = self.loops.enclosing(self.block).take(4).find(|&id| self.loops.contains(id, home));
         shared.map_or(0, |id| self.loops[id].depth)
     }
@@ -83,9 +84,11 @@ impl Site<'_> {
         self.is_wide && !self.uniformity.is_uniform_at(function, value, self.block)
     }
 
+    /// Out of line, as it has many callers that each run a few times.
+    #[inline(never)]
     fn class(&self, function: &Function, term: &Term) -> (bool, u32) {
-        let values = || std::iter::once(term.index).chain(term.stride).map(|factor| factor.value);
-        (values().any(|value| self.is_divergent(function, value)), self.level(function, term.index.value))
+        let is_divergent = |factor: Factor| self.is_divergent(function, factor.value);
+        (is_divergent(term.index) || term.stride.is_some_and(is_divergent), self.level(function, term.index.value))
     }
 
     /// The start, the next value and the step of a counter of the innermost loop.
@@ -192,7 +195,8 @@ impl<'a> Splitter<'a> {
     fn site(&self, access: Value, keeps_sums: bool) -> Site<'a> {
         let block = self.function.block_of(access).expect("the access stands in a block");
         let is_wide = self.space(access).pointer_bits() == 64;
-        Site { loops: &self.flow.loops, uniformity: self.uniformity, block, is_wide, keeps_sums }
+        let is_in_loop = self.flow.loops.innermost(block).is_some();
+        Site { loops: &self.flow.loops, uniformity: self.uniformity, block, is_in_loop, is_wide, keeps_sums }
     }
 
     fn decompose(&mut self, site: Site, pointer: Value) -> Linear {
@@ -357,7 +361,7 @@ impl<'a> Splitter<'a> {
         let (Linear { root, mut terms, constant: inner }, anchor) =
             self.parts(site, access, pointer, self.groups[group].home);
         sort_terms(&mut terms, &|a, b| site.class(self.function, a) < site.class(self.function, b));
-        let uniform_count = terms.partition_point(|term| !site.class(self.function, term).0);
+        let uniform_count = terms.iter().take_while(|term| !site.class(self.function, term).0).count();
         let space = self.space(access);
         let (least, greatest) = self.emitter(access).range(&terms[if site.is_wide { uniform_count } else { 0 }..]);
         let has_lane_offset = site.is_wide
@@ -370,8 +374,9 @@ impl<'a> Splitter<'a> {
         let (terms, lane_terms) = terms.split_at(if has_lane_offset { uniform_count } else { terms.len() });
         let level = |term: &Term| site.level(self.function, term.index.value);
         let depth = self.flow.loops.depth(site.block);
-        let has_invariant_part =
-            terms.iter().any(|term| level(term) < depth) && terms.iter().any(|term| level(term) == depth);
+        let has_invariant_part = site.is_in_loop
+            && terms.iter().any(|term| level(term) < depth)
+            && terms.iter().any(|term| level(term) == depth);
         let steps = self.stepping_term(site, root, terms);
         let is_worthwhile = match space {
             // Some processors add an offset only to a scratch address that is not negative.

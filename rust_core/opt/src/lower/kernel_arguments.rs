@@ -50,8 +50,8 @@ pub fn lower_kernel_arguments(function: &mut Function, context: &mut Context, ta
 
 fn lower(function: &mut Function, context: &mut Context, target: &LoweringTarget) -> Result<()> {
     let casts = global_casts(function);
-    let (params, old) = take_parameters(function);
-    let end = lay_out(function, &context.types, &params)?;
+    let (mut params, old) = take_parameters(function);
+    let end = lay_out(function, &context.types, &mut params)?;
     let (mut reads, mut inputs) = (ValueList::new(), 0u32);
     for read in function.values_with(Op::Intrinsic).filter(|&read| function.block_of(read).is_some()) {
         let id = function.intrinsic(read).expect("it is an intrinsic");
@@ -122,7 +122,7 @@ fn by_reference(param: &Parameter) -> Option<Type> {
 }
 
 /// Records the explicit arguments, and returns where they end.
-fn lay_out(function: &mut Function, types: &Types, params: &[Parameter]) -> Result<u32> {
+fn lay_out(function: &mut Function, types: &Types, params: &mut [Parameter]) -> Result<u32> {
     let (mut end, mut segment_align) = (0u64, 4);
     function.layout.arguments.reserve(params.len());
     for param in params {
@@ -143,7 +143,9 @@ fn lay_out(function: &mut Function, types: &Types, params: &[Parameter]) -> Resu
     Ok(end as u32)
 }
 
-fn describe(types: &Types, param: &Parameter, offset: u32, size: u32) -> KernelArgument {
+/// Takes the parameter's name.
+fn describe(types: &Types, param: &mut Parameter, offset: u32, size: u32) -> KernelArgument {
+    let name = param.name.take();
     let space = types.address_space(param.ty).filter(|_| by_reference(param).is_none());
     let (value_kind, address_space) = match space {
         Some(AddressSpace::LOCAL) => ("dynamic_shared_pointer", Some("local")),
@@ -155,7 +157,7 @@ fn describe(types: &Types, param: &Parameter, offset: u32, size: u32) -> KernelA
     let is_sole = |access| value_kind == "global_buffer" && param.flags.contains(ParameterFlags::NO_ALIAS | access);
     let accesses = [(ParameterFlags::READ_ONLY, "read_only"), (ParameterFlags::WRITE_ONLY, "write_only")];
     KernelArgument {
-        name: param.name.clone(),
+        name,
         offset,
         size,
         value_kind,

@@ -97,7 +97,17 @@ impl Legalizer<'_> {
 
     /// The lanes of a type whose bits, as in memory, are this row.
     pub(super) fn split_row(&mut self, row: &[Piece], ty: Type) -> Lanes {
-        let (layout, mut lanes) = (self.layout(ty), Lanes::new());
+        let mut lanes = Lanes::new();
+        if let [Piece { lane, start: 0, bits }] = *row
+            && let Some((element, count)) = self.b.context.types.as_vector(ty)
+            && let stride @ (8 | 16 | 32 | 64) = self.bits(element)
+            && lane.offset == 0
+            && bits >= count * stride
+        {
+            (0..count).for_each(|index| lanes.push(lane.after(index * stride)));
+            return lanes;
+        }
+        let layout = self.layout(ty);
         layout.iter().for_each(|leaf| lanes.push(self.gather(row, leaf.start, leaf.bits)));
         lanes
     }
