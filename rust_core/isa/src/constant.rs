@@ -2,7 +2,7 @@
 
 use crate::ValueType;
 
-const ZERO: u16 = 128;
+pub(crate) const ZERO: u16 = 128;
 const LAST_POSITIVE: u16 = ZERO + 64;
 const LAST_NEGATIVE: u16 = LAST_POSITIVE + 16;
 pub(crate) const FIRST_FLOAT: u16 = 240;

@@ -141,6 +141,7 @@ impl Description {
             latency: shape.latency,
             encodings: encodings.iter().map(|encoding| (form_of(encoding), *encoding)).collect(),
             first_encodings,
+            short: Default::default(),
             shortcuts: 0..0,
         }
     }

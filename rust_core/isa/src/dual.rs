@@ -75,9 +75,12 @@ impl Isa {
         reads.fit(&packed, CONSTANT_BUS).then_some((packed, second.layout))
     }
 
+    #[inline(never)]
     fn pack_half(&self, rows: &[(crate::Opcode, Encoding)], inst: &Inst) -> Option<Packed> {
         let encoding = rows[rows.binary_search_by_key(&inst.opcode, |&(opcode, _)| opcode).ok()?].1;
-        self.pack_as(inst, encoding).ok().filter(|_| !inst.form.is_dpp() && inst.form != crate::Form::Sdwa)
+        let mut packed = Packed::default();
+        self.pack_as(inst, encoding, &mut packed).ok()?;
+        Some(packed).filter(|_| !inst.form.is_dpp() && inst.form != crate::Form::Sdwa)
     }
 
     fn registers_suit(&self, format: &DualFormat, x: &Inst, y: &Inst) -> bool {

@@ -22,17 +22,17 @@ pub(crate) enum Misfit {
     #[error("it has the wrong number of operands")]
     OperandCount,
     #[error("operand {0} is of a kind that it does not take")]
-    Kind(usize),
+    Kind(u8),
     #[error("operand {0} must be {1} registers wide")]
-    Width(usize, u8),
+    Width(u8, u8),
     #[error("operand {0} is misaligned")]
-    Alignment(usize),
+    Alignment(u8),
     #[error("operand {0} is out of range")]
-    Range(usize),
+    Range(u8),
     #[error("operand {0} must be the same as the result")]
-    Tie(usize),
+    Tie(u8),
     #[error("operand {0} must be in the same register file as the other data")]
-    Class(usize),
+    Class(u8),
     #[error("it needs two different literals")]
     Literals,
     #[error("it reads too many scalar registers and literals")]
@@ -44,7 +44,7 @@ pub(crate) enum Misfit {
 /// The value, and its size in dwords.
 pub(crate) type Literal = (u64, u8);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Packed {
     pub bits: u128,
     /// With a size of zero if there is none.
@@ -82,8 +82,10 @@ impl Words {
 impl Packed {
     #[inline]
     pub fn words(&self) -> Option<Words> {
-        // An instruction of the most words has no literal, so that shift may wrap.
-        let bits = self.bits | u128::from(self.literal.0).wrapping_shl(32 * u32::from(self.words));
+        let mut bits = self.bits;
+        if self.has_literal() {
+            bits |= u128::from(self.literal.0) << (32 * self.words);
+        }
         Some(Words { bytes: bits.to_le_bytes(), size: NonZeroU8::new(4 * (self.words + self.literal.1))? })
     }
 
@@ -155,8 +157,11 @@ impl Isa {
     }
 
     /// Absent if it is illegal.
+    #[inline(never)]
     pub fn encoding(&self, inst: &Inst) -> Option<Words> {
-        self.pack(inst).ok()?.words()
+        let mut packed = Packed::default();
+        self.pack_into(inst, &mut packed).ok()?;
+        packed.words()
     }
 
     /// Appends the instruction, or nothing if it is illegal.
@@ -173,60 +178,55 @@ impl Isa {
     }
 
     /// In the first layout of its form that it fits.
-    #[inline]
     pub(crate) fn pack(&self, inst: &Inst) -> Result<Packed, Misfit> {
+        let mut packed = Packed::default();
+        self.pack_into(inst, &mut packed).map(|()| packed)
+    }
+
+    #[inline(always)]
+    fn pack_into(&self, inst: &Inst, packed: &mut Packed) -> Result<(), Misfit> {
         let (info, mut misfit) = (self.info(inst.opcode), Misfit::Form);
-        let encodings = info.encodings.get(info.first_encodings[inst.form as usize].into()..).unwrap_or_default();
-        for &(_, encoding) in encodings.iter().filter(|(form, _)| *form == inst.form) {
-            match self.pack_as(inst, encoding) {
-                Ok(packed) => return Ok(packed),
-                Err(reason) => misfit = reason,
+        let mut index = usize::from(info.first_encodings[inst.form as usize]);
+        while let Some(&(form, encoding)) = info.encodings.get(index) {
+            if form == inst.form {
+                let Err(reason) = self.pack_as(inst, encoding, packed) else { return Ok(()) };
+                misfit = reason;
             }
+            index += 1;
         }
         Err(misfit)
     }
 
-    #[inline]
-    pub(crate) fn pack_as(&self, inst: &Inst, (plan, number): Encoding) -> Result<Packed, Misfit> {
+    #[inline(always)]
+    pub(crate) fn pack_as(&self, inst: &Inst, (plan, number): Encoding, packed: &mut Packed) -> Result<(), Misfit> {
         let plan = &self.planned.plans[usize::from(plan)];
         if inst.operands().len() != plan.operands.into() {
             return Err(Misfit::OperandCount);
         }
-        let mut bits = u128::from(plan.fixed[1]) << 64 | u128::from(plan.fixed[0]);
-        bits |= u128::from(number) << plan.opcode_bit;
-        let mut packed = Packed { bits: 0, literal: (0, 0), layout: plan.layout, words: plan.words };
-        let (mut halves, mut scalars) = (0, 0);
-        for (index, (operand, place)) in inst.operands().iter().zip(&plan.places).enumerate() {
-            if let Operand::Reg(reg) = *operand {
-                scalars += u8::from(reg.is_scalar()) & place.is_read;
-                let start = self.planned.start(reg);
-                let can_start = u32::from(start.widths).unbounded_shr(u32::from(reg.dwords).wrapping_sub(1)) & 1 != 0;
-                if can_start & place.takes.intersects(start.kinds)
-                    && (reg.dwords == place.dwords
-                        || place.dwords == 0 && reg.dwords == self.operand_dwords(inst, index))
-                {
-                    bits |= place.bits(start.code);
-                    continue;
-                }
-            } else if let (Operand::Const(value), true) = (*operand, place.takes.contains(Kinds::INLINE))
-                && let Some(code) = inline_code(value, place.ty)
-            {
-                bits |= place.bits(code);
-                continue;
+        let fixed = u128::from(plan.fixed[1]) << 64 | u128::from(plan.fixed[0]);
+        let bits = fixed | u128::from(number) << plan.opcode_bit;
+        *packed = Packed { bits, literal: (0, 0), layout: plan.layout, words: plan.words };
+        let (mut low, mut halves, mut scalars) = (0, 0, 0);
+        for (index, operand) in inst.operands().iter().enumerate() {
+            let place = &plan.places[index];
+            scalars += u8::from(operand.reg().is_some_and(Reg::is_scalar)) & place.is_read;
+            match place.bits(self, inst, index, operand) {
+                Some(bits) => low |= bits,
+                None if place.is_tied(inst, operand) => {}
+                None => self.pack_operand(inst, index, packed, &mut halves)?,
             }
-            self.pack_operand(inst, index, &mut packed, &mut halves)?;
         }
-        packed.bits |= bits;
         let offset = inst.mods.offset;
         if inst.mods.is_only_offset() & (plan.least_offset <= offset) & (offset <= plan.greatest_offset) {
-            packed.bits |= u128::from(offset as u32 & plan.offset_mask) << plan.offset_bit;
+            packed.bits |= u128::from(low | u64::from(offset as u32 & plan.offset_mask) << plan.offset_bit);
         } else {
-            self.pack_modifiers(inst, halves, &mut packed)?;
+            packed.bits |= u128::from(low);
+            self.pack_modifiers(inst, halves, packed)?;
         }
         if scalars + u8::from(packed.has_literal()) > plan.free_scalars {
-            self.check_scalar_sources(inst, &packed)?;
+            self.check_scalar_sources(inst, packed)?;
         }
-        Ok(packed)
+        Ok(())
     }
 
     /// How many scalar registers and literals a vector instruction can read.
@@ -292,32 +292,32 @@ impl Isa {
         if let (Some(bit), true) = (slot.half, slot.packs_half && operand.reg().is_some_and(|reg| !reg.is_scalar())) {
             *halves |= 1 << bit;
         }
-        let require = |holds: bool| if holds { Ok(()) } else { Err(Misfit::Kind(index)) };
+        let require = |holds: bool| if holds { Ok(()) } else { Err(Misfit::Kind(index as u8)) };
         let dwords = if expected.variable { self.operand_dwords(inst, index) } else { expected.dwords };
         let code = match (slot.coding, operand) {
             (Coding::Vcc, _) => return require(operand == self.vcc().into()),
             (Coding::Absent, _) => return require(operand == Operand::Off),
             (Coding::Zero, _) => return require(operand == Operand::Const(0)),
             (Coding::Tied, _) if operand == operands[usize::from(expected.tied.unwrap_or(0))] => return Ok(()),
-            (Coding::Tied, _) => return Err(Misfit::Tie(index)),
+            (Coding::Tied, _) => return Err(Misfit::Tie(index as u8)),
             (Coding::Immediate, Operand::Const(bits)) => {
-                packed.bits |= u128::from(immediate(bits, slot.width).ok_or(Misfit::Range(index))?) << slot.first;
+                packed.bits |= u128::from(immediate(bits, slot.width).ok_or(Misfit::Range(index as u8))?) << slot.first;
                 return Ok(());
             }
             (Coding::Literal, Operand::Const(bits) | Operand::Literal(bits)) => {
                 let narrow = literal_dword(bits, expected.ty, false).filter(|_| expected.ty.constant_bits() < 64);
                 return packed.take_literal(narrow.map_or((bits, 2), |dword| (dword.into(), 1)));
             }
-            (_, Operand::Off) if expected.variable && dwords > 0 => return Err(Misfit::Width(index, dwords)),
+            (_, Operand::Off) if expected.variable && dwords > 0 => return Err(Misfit::Width(index as u8, dwords)),
             (_, Operand::Off) if slot.kinds.contains(Kinds::OFF) => slot.off,
-            (_, Operand::Off) => return Err(Misfit::Kind(index)),
+            (_, Operand::Off) => return Err(Misfit::Kind(index as u8)),
             (_, Operand::Reg(reg)) => {
                 if reg.dwords != dwords {
-                    return Err(Misfit::Width(index, dwords));
+                    return Err(Misfit::Width(index as u8, dwords));
                 }
                 let leader = expected.same_class_as.and_then(|other| operands[usize::from(other)].reg());
                 if leader.is_some_and(|leader| leader.class != reg.class) {
-                    return Err(Misfit::Class(index));
+                    return Err(Misfit::Class(index as u8));
                 }
                 packed.set(slot.accumulator, reg.class == RegClass::Agpr);
                 self.register_code(reg, index, slot, inst.mods.op_sel)?
@@ -331,7 +331,8 @@ impl Isa {
                     }
                     _ => {
                         require(slot.kinds.contains(Kinds::LITERAL))?;
-                        let literal = self.literal(bits, expected.ty, slot, layout).ok_or(Misfit::Range(index))?;
+                        let literal =
+                            self.literal(bits, expected.ty, slot, layout).ok_or(Misfit::Range(index as u8))?;
                         packed.take_literal(literal)?;
                         if literal.1 == 2 { LITERAL64 } else { LITERAL }
                     }
@@ -345,7 +346,7 @@ impl Isa {
             _ => (code >> slot.shift, operand.reg().is_some()),
         };
         if value >> slot.width != 0 {
-            return Err(Misfit::Range(index));
+            return Err(Misfit::Range(index as u8));
         }
         packed.bits |= u128::from(value) << slot.first;
         packed.set(slot.flag, flag);
@@ -362,14 +363,14 @@ impl Isa {
     /// As a source field would hold it.
     fn register_code(&self, reg: Reg, index: usize, slot: &Slot, op_sel: u8) -> Result<u16, Misfit> {
         if !slot.kinds.contains([Kinds::SGPR, Kinds::VGPR, Kinds::AGPR][reg.class as usize]) {
-            return Err(Misfit::Kind(index));
+            return Err(Misfit::Kind(index as u8));
         }
         let code = self.whole_register_code(reg, index)?;
         if reg.is_scalar() || !slot.packs_half {
             return Ok(code);
         }
         if reg.index % BANK >= HIGH_HALF {
-            return Err(Misfit::Range(index));
+            return Err(Misfit::Range(index as u8));
         }
         Ok(code + if slot.half.is_some_and(|bit| op_sel >> bit & 1 != 0) { HIGH_HALF } else { 0 })
     }
@@ -383,10 +384,10 @@ impl Isa {
         let end = reg.index.saturating_add(reg.dwords.into());
         let is_trap = reg.is_scalar() && TRAP_REGISTERS.contains(&reg.index) && end <= TRAP_REGISTERS.end;
         if end > count && !is_trap {
-            return self.named_register(reg).map(|named| named.3).ok_or(Misfit::Range(index));
+            return self.named_register(reg).map(|named| named.3).ok_or(Misfit::Range(index as u8));
         }
         if reg.index & u16::from(alignment.max(1) - 1) != 0 {
-            return Err(Misfit::Alignment(index));
+            return Err(Misfit::Alignment(index as u8));
         }
         Ok(if reg.is_scalar() { reg.index } else { FIRST_VECTOR + reg.index % BANK })
     }

@@ -203,6 +203,13 @@ impl Inst {
         self.len += 1;
     }
 
+    /// Gives an instruction that has no operands this many, all `Off`.
+    #[inline]
+    pub fn make_room(&mut self, count: usize) -> &mut [Operand] {
+        self.len = count as u8;
+        &mut self.operands[..count]
+    }
+
     /// Defs, then uses; [`OpInfo::defs`](crate::OpInfo) says where they part.
     #[inline]
     pub fn operands(&self) -> &[Operand] {

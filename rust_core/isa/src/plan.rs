@@ -6,60 +6,108 @@ use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashMap;
 
+use crate::constant::ZERO;
 use crate::description::Encoding;
 use crate::layout::{BANK, Coding, FIRST_VECTOR, LITERAL, Layout, Slot};
-use crate::{Field, Flags, Implicit, Isa, Kinds, MAX_OPERANDS, OpInfo, Opcode, OperandInfo, Reg, RegClass, ValueType};
+use crate::{Field, Flags, Form, Implicit, Inst, Isa, Kinds, MAX_OPERANDS, OpInfo, Opcode, Operand, OperandInfo};
+use crate::{Reg, RegClass};
 
 /// The codes of the scalar registers that can be written are below this.
 const SCALAR_CODES: u16 = 128;
-/// Stands among [`Kinds`] for VCC as a whole mask. No register has the bit in its own right.
-const MASK_VCC: Kinds = Kinds::IMMEDIATE;
 
-/// The field of one operand.
-#[derive(Clone, Copy, Debug)]
+// A register's entry has its code, and bits for the tuples of one to eight dwords that can start there.
+const CODE: u32 = (1 << 9) - 1;
+const WIDEST: u8 = 8;
+const ONE_SGPR: u32 = CODE + 1;
+const ONE_VGPR: u32 = ONE_SGPR << WIDEST;
+const MASK_VCC: u32 = ONE_VGPR << WIDEST;
+
+/// The field of one operand, if that is in the first 64 bits.
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Place {
-    /// What needs nothing but its code put in the field.
-    pub takes: Kinds,
+    /// The bits of a register's entry that say that it fits, and those of its code that are kept.
+    select: u32,
     /// Zero where the width is variable.
-    pub dwords: u8,
-    pub ty: ValueType,
-    first: u8,
-    shift: u8,
+    dwords: u8,
+    rotation: u8,
     /// One for a source, which takes a place on the constant bus if it is scalar.
     pub is_read: u8,
-    mask: u16,
+    /// A constant of fewer bits than this is added to `zero`.
+    constant_bits: u8,
+    zero: u8,
+    /// One more than the operand that it must equal, or zero.
+    tied: u8,
+    off: Option<u8>,
 }
 
 impl Place {
-    const NOWHERE: Place =
-        Place { takes: Kinds::empty(), dwords: 0, ty: ValueType::I32, first: 0, shift: 0, is_read: 0, mask: 0 };
-
     fn new(slot: &Slot, operand: &OperandInfo, is_read: bool, mask_dwords: u8) -> Place {
-        let dwords = if operand.variable { 0 } else { operand.dwords };
-        let place = Place { dwords, ty: operand.ty, is_read: is_read.into(), first: slot.first, ..Place::NOWHERE };
-        let mut place = match slot.coding {
-            Coding::Vcc => return Place { takes: MASK_VCC, dwords: mask_dwords, ..place },
-            _ if slot.flag.is_some() || slot.packs_half || operand.same_class_as.is_some() => return place,
-            Coding::Source => Place { mask: u16::MAX, shift: slot.shift, ..place },
-            Coding::Vector => Place { mask: FIRST_VECTOR - 1, ..place },
-            _ => return place,
+        let nowhere = Place { is_read: is_read.into(), ..Place::default() };
+        let (kept, shift) = match slot.coding {
+            Coding::Vcc => return Place { select: MASK_VCC, dwords: mask_dwords, ..nowhere },
+            Coding::Absent => return Place { off: Some(0), ..nowhere },
+            Coding::Tied if !slot.packs_half => return Place { tied: operand.tied.unwrap_or(0) + 1, ..nowhere },
+            _ if slot.first + slot.width > 64 => return nowhere,
+            Coding::Immediate => return Place { rotation: slot.first, constant_bits: slot.width + 1, ..nowhere },
+            Coding::Source => (CODE >> slot.shift << slot.shift, slot.shift),
+            Coding::Vector => (u32::from(FIRST_VECTOR - 1), 0),
+            _ => return nowhere,
         };
-        let last_vector = FIRST_VECTOR + BANK - 1;
-        for (kind, last) in [(Kinds::SGPR, SCALAR_CODES - 1), (Kinds::VGPR, last_vector), (Kinds::INLINE, LITERAL)] {
-            place.takes.set(kind, slot.kinds.contains(kind) && u32::from(place.value(last)) >> slot.width == 0);
+        let takes = |kind, last: u16| slot.kinds.contains(kind) && (u32::from(last) & kept) >> shift >> slot.width == 0;
+        let mut place = Place { rotation: slot.first.wrapping_sub(shift) % 64, ..nowhere };
+        if takes(Kinds::OFF, slot.off) && !operand.variable {
+            place.off = u8::try_from(u32::from(slot.off) & kept).ok();
         }
-        place
+        if slot.flag.is_some() || slot.packs_half || operand.same_class_as.is_some() {
+            return place;
+        }
+        if takes(Kinds::INLINE, LITERAL) && shift == 0 {
+            (place.constant_bits, place.zero) = (7, ZERO as u8);
+        }
+        let widths = match operand.dwords {
+            _ if operand.variable => 3,
+            dwords @ 1..=WIDEST => 1 << (dwords - 1),
+            _ => 0,
+        };
+        let kinds = u32::from(takes(Kinds::SGPR, SCALAR_CODES - 1)) * ONE_SGPR
+            + u32::from(takes(Kinds::VGPR, FIRST_VECTOR + BANK - 1)) * ONE_VGPR;
+        Place { select: (kinds * widths) | kept, dwords: if operand.variable { 0 } else { operand.dwords }, ..place }
     }
 
-    #[inline]
-    fn value(&self, code: u16) -> u16 {
-        (code & self.mask) >> self.shift
+    /// The bits that an operand puts in the instruction, if it is a usual one that fits.
+    #[inline(always)]
+    pub fn bits(&self, isa: &Isa, inst: &Inst, index: usize, operand: &Operand) -> Option<u64> {
+        let code = if let Operand::Reg(reg) = *operand {
+            let entry = isa.planned.registers.get(4 * usize::from(reg.index) + reg.class as usize)? & self.select;
+            let is_variable_vgpr = || {
+                (self.dwords == 0 && matches!(reg.dwords, 1 | 2) && entry & ONE_VGPR << (reg.dwords - 1) != 0)
+                    && reg.dwords == isa.operand_dwords(inst, index)
+            };
+            if !((entry > CODE) & (reg.dwords == self.dwords) & (reg.dwords != 0) || is_variable_vgpr()) {
+                return None;
+            }
+            (entry & CODE).into()
+        } else if let Operand::Const(value) = *operand {
+            (value < 1 << self.constant_bits >> 1).then(|| value + u64::from(self.zero))?
+        } else {
+            self.off.filter(|_| *operand == Operand::Off)?.into()
+        };
+        Some(u64::rotate_left(code, self.rotation.into()))
     }
 
+    /// Whether the operand takes no bits because it is the same as another.
     #[inline]
-    pub fn bits(&self, code: u16) -> u128 {
-        u128::from(self.value(code)) << self.first
+    pub fn is_tied(&self, inst: &Inst, operand: &Operand) -> bool {
+        self.tied > 0 && operand.reg().is_some_and(|reg| inst.operands()[usize::from(self.tied - 1)].reg() == Some(reg))
     }
+}
+
+/// What all the short encodings of a row ask of its operands.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ShortDemands {
+    pub vector_second_source: bool,
+    /// An operand that must be VCC.
+    pub vcc: Option<u8>,
 }
 
 /// A layout, for the rows of one shape.
@@ -81,30 +129,13 @@ pub(crate) struct Plan {
     pub places: [Place; MAX_OPERANDS],
 }
 
-/// A register as the start of a tuple.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Start {
-    /// Bit `i` is set if a tuple of `i + 1` dwords can start here.
-    pub widths: u8,
-    pub kinds: Kinds,
-    pub code: u16,
-}
-
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Plans {
     pub plans: Vec<Plan>,
-    /// The scalar registers, the first bank of VGPRs, and one that stands for all others.
-    starts: Vec<Start>,
+    /// For each index in the first bank, four entries: one for each register class.
+    registers: Vec<u32>,
     /// For each dual format, the rows of X and of Y, with a plan in place of each layout.
     pub halves: Vec<[Vec<(Opcode, Encoding)>; 2]>,
-}
-
-impl Plans {
-    #[inline]
-    pub fn start(&self, reg: Reg) -> Start {
-        let index = usize::from(reg.index) + usize::from(BANK) * reg.class as usize;
-        self.starts[if reg.index < BANK { index } else { usize::MAX }.min(2 * usize::from(BANK))]
-    }
 }
 
 impl Isa {
@@ -127,25 +158,40 @@ impl Isa {
             rows.iter().map(|&(opcode, encoding)| (opcode, planned(self, opcode.index(), encoding))).collect()
         };
         let halves = self.tables.duals.iter().map(|format| [half(&format.x), half(&format.y)]).collect();
-        let firsts = [RegClass::Sgpr, RegClass::Vgpr].map(|class| (0..BANK).map(move |index| (class, index)));
-        let starts = firsts.into_iter().flatten().map(|(class, index)| self.start(class, index));
-        self.planned = Plans { plans, starts: starts.chain([Start::default()]).collect(), halves };
+        let entries = |index| [self.entry(RegClass::Sgpr, index), self.entry(RegClass::Vgpr, index), 0, 0];
+        self.planned = Plans { plans, registers: (0..BANK).flat_map(entries).collect(), halves };
+        for row in 0..self.rows.len() {
+            self.rows[row].short = self.short_demands(Opcode(row as u16));
+        }
     }
 
-    fn start(&self, class: RegClass, index: u16) -> Start {
-        let (kinds, end) = match class {
-            RegClass::Sgpr if index == Reg::VCC => (Kinds::SGPR | MASK_VCC, SCALAR_CODES),
-            RegClass::Sgpr => (Kinds::SGPR, SCALAR_CODES),
-            _ => (Kinds::VGPR, FIRST_VECTOR + BANK),
-        };
+    fn entry(&self, class: RegClass, index: u16) -> u32 {
+        let (one, end) =
+            if class == RegClass::Sgpr { (ONE_SGPR, SCALAR_CODES) } else { (ONE_VGPR, FIRST_VECTOR + BANK) };
         let code_of = |dwords| self.whole_register_code(Reg::new(class, index, dwords), 0).ok();
-        let Some(code) = code_of(1).filter(|&code| code < end) else { return Start::default() };
-        let widths = (0..8).filter(|bit| code_of(bit + 1) == Some(code)).fold(0, |set, bit| set | 1 << bit);
-        Start { widths, kinds, code }
+        let Some(code) = code_of(1).filter(|&code| code < end) else { return 0 };
+        let widths = (0..WIDEST).filter(|bit| code_of(bit + 1) == Some(code)).fold(0, |set, bit| set | one << bit);
+        let is_vcc = (class, index) == (RegClass::Sgpr, Reg::VCC);
+        u32::from(code) | widths | if is_vcc { MASK_VCC } else { 0 }
+    }
+
+    fn short_demands(&self, opcode: Opcode) -> ShortDemands {
+        if !self.has_form(opcode, Form::Short) {
+            return ShortDemands::default();
+        }
+        let (count, second) = (self.info(opcode).operands.len(), usize::from(self.info(opcode).defs) + 1);
+        let always = |index: usize, holds: fn(&Slot) -> bool| {
+            let mut layouts = self.encodings(opcode).filter(|(layout, _)| layout.form == Form::Short);
+            index < count && layouts.all(|(layout, _)| holds(self.slot(layout, index)))
+        };
+        let is_vector = |slot: &Slot| slot.coding == Coding::Vector && (Kinds::VGPR | Kinds::AGPR).contains(slot.kinds);
+        let mut unswapped = (0..count).filter(|index| !(second - 1..=second).contains(index));
+        let vcc = unswapped.find(|&index| always(index, |slot| slot.coding == Coding::Vcc));
+        ShortDemands { vector_second_source: always(second, is_vector), vcc: vcc.map(|index| index as u8) }
     }
 
     fn plan(&self, info: &OpInfo, index: u16) -> Plan {
-        let (layout, mut places) = (self.layout(index), [Place::NOWHERE; MAX_OPERANDS]);
+        let (layout, mut places) = (self.layout(index), [Place::default(); MAX_OPERANDS]);
         for (index, (place, operand)) in places.iter_mut().zip(&info.operands).enumerate() {
             *place = Place::new(self.slot(layout, index), operand, index >= info.defs.into(), self.mask_dwords());
         }
@@ -182,6 +228,7 @@ impl Isa {
         if let (Some(field), None) = (fields.next(), fields.next())
             && let [(0, first, width @ 1..31)] = field.runs[..]
             && layout.accepted & Field::Offset.bit() != 0
+            && first + width <= 64
             && field.read(layout.pattern(0), 0) == 0
         {
             let least = if field.signed { -1 << (width - 1) } else { 0 };

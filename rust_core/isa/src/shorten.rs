@@ -1,6 +1,6 @@
 //! Chooses the smallest encoding.
 
-use crate::{Field, Form, Inst, Isa, Modifiers, Operand, Words};
+use crate::{Field, Form, Inst, Isa, OpInfo, Operand, Words};
 
 impl Isa {
     /// Takes the shortest encoding that does the same: e32, sources swapped, `fmac`, `fmaak`, `s_movk`...
@@ -12,15 +12,23 @@ impl Isa {
             Form::FullDpp8 => (Form::FullDpp8, Form::Dpp8),
             _ => return self.encoding(inst),
         };
+        let info = self.info(inst.opcode);
         if !self.has_form(inst.opcode, short) {
             let words = self.encoding(inst);
+            if info.shortcuts.is_empty() {
+                return words;
+            }
             return self.take_shortcut(inst, words.map_or(u32::MAX, |words| words.size())).or(words);
         }
         inst.form = short;
-        if let Some(words) = self.encoding(inst) {
+        let first = usize::from(info.defs);
+        if self.may_be_short(info, inst, first + 1)
+            && let Some(words) = self.encoding(inst)
+        {
             return Some(words);
         }
-        if let Some(swapped) = self.swapped(inst)
+        if info.swapped.is_some_and(|opcode| self.may_be_short(self.info(opcode), inst, first))
+            && let Some(swapped) = self.swapped(inst)
             && let Some(words) = self.encoding(&swapped)
         {
             *inst = swapped;
@@ -28,6 +36,15 @@ impl Isa {
         }
         inst.form = long;
         self.encoding(inst)
+    }
+
+    /// A quick test that spares trying most that cannot be. `second` is the operand that would be the second source.
+    #[inline]
+    fn may_be_short(&self, row: &OpInfo, inst: &Inst, second: usize) -> bool {
+        let reg = |index: usize| inst.operands().get(index).and_then(|operand| operand.reg());
+        inst.form != Form::Short
+            || (!row.short.vector_second_source | reg(second).is_some_and(|reg| !reg.is_scalar()))
+                && row.short.vcc.is_none_or(|index| reg(index.into()) == Some(self.vcc()))
     }
 
     /// The same operation with its first two uses exchanged, which need not be legal.
@@ -52,11 +69,11 @@ impl Isa {
     }
 
     /// Changes to another row, if one does the same in fewer than `size` bytes.
+    #[inline(never)]
     fn take_shortcut(&self, inst: &mut Inst, size: u32) -> Option<Words> {
         let (info, operands) = (self.info(inst.opcode), inst.operands());
-        let is_plain =
-            || inst.form == Form::Full && inst.mods == Modifiers::NONE && operands.len() == info.operands.len();
-        if info.shortcuts.is_empty() || size <= 4 || !is_plain() {
+        let has_modifiers = !inst.mods.is_only_offset() || inst.mods.offset != 0;
+        if size <= 4 || inst.form != Form::Full || has_modifiers || operands.len() != info.operands.len() {
             return None;
         }
         let candidates = &self.tables.shortcuts[info.shortcuts.start.into()..info.shortcuts.end.into()];

@@ -3,7 +3,7 @@
 use crate::decode::Decoder;
 use crate::description::{Description, Encoding};
 use crate::parse::Spellings;
-use crate::plan::Plans;
+use crate::plan::{Plans, ShortDemands};
 use crate::{Field, Form, MAX_OPERANDS, Opcode, Reg};
 use arrayvec::ArrayVec;
 use bitflags::bitflags;
@@ -230,6 +230,7 @@ pub struct OpInfo {
     pub operands: ArrayVec<OperandInfo, MAX_OPERANDS>,
     /// Its part of `Description::shortcuts`.
     pub(crate) shortcuts: Range<u16>,
+    pub(crate) short: ShortDemands,
     /// For each form, where its encodings start.
     pub(crate) first_encodings: [u8; Form::COUNT],
     /// In the order in which they are tried, with a plan in place of each layout.

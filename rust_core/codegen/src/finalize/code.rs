@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use amdgpu_isa::{Flags, Form, Inst, Isa, Opcode, Role, Unit, Words};
 
-use super::footprint::{Footprint, Touch, Touches, members, tag};
-use super::opcodes::{Concerns, OpcodeFacts};
+use super::footprint::{Footprint, Touch, Touches, members, reads, tag};
+use super::opcodes::{Concerns, FactTables, OpcodeFacts};
 use super::target::{Class, FinalizeTarget, Template};
 use super::waits::CounterSet;
 use super::{Location, SymbolRef};
@@ -16,7 +16,7 @@ use crate::mir::Block;
 pub(super) struct Machine<'a> {
     pub isa: &'a Isa,
     pub target: &'a FinalizeTarget,
-    pub facts: &'a [OpcodeFacts],
+    pub facts: &'a FactTables,
 }
 
 /// Facts that hazards depend on, and that the opcode does not settle. `targets/hazards.py` mirrors the values.
@@ -124,14 +124,17 @@ impl Node {
 }
 
 impl<'a> Machine<'a> {
-    /// The traits that few instructions can have.
+    /// The traits that few instructions have, or few processors ask for.
     #[inline(never)]
-    fn rare_traits(&self, inst: &Inst) -> u8 {
+    fn rare_traits(&self, inst: &Inst, touches: &[Touch]) -> u8 {
         let info = self.isa.info(inst.opcode);
         if info.unit.is_valu() {
             let high_half = inst.mods.op_sel & 8 != 0 && !info.flags.contains(Flags::PACKED);
             let shifted = high_half || (inst.form == Form::Sdwa && inst.mods.dst_sel() != 6);
-            return (u8::from(inst.form.is_dpp()) * traits::DPP) | (u8::from(shifted) * traits::SHIFTED_RESULT);
+            let vgpr_sources = reads(touches).filter(|touch| touch.is(tag::VGPR)).count();
+            return (u8::from(inst.form.is_dpp()) * traits::DPP)
+                | (u8::from(shifted) * traits::SHIFTED_RESULT)
+                | (u8::from(vgpr_sources > 1) * traits::SEVERAL_VGPR_SOURCES);
         }
         let mut operands = inst.operands().iter().zip(&info.operands);
         let has_offset = operands.any(|(operand, about)| about.role == Role::ScalarOffset && operand.reg().is_some());
@@ -140,7 +143,7 @@ impl<'a> Machine<'a> {
 
     #[inline]
     pub fn is_escorted(&self, opcode: Opcode) -> bool {
-        self.facts[opcode.index()].concerns.contains(Concerns::ESCORTED)
+        self.facts.opcodes[opcode.index()].concerns.contains(Concerns::ESCORTED)
     }
 
     pub fn flags(&self, node: &Node) -> Flags {
@@ -260,13 +263,13 @@ impl Code {
         location: Location,
         selected: Option<u32>,
     ) -> NodeId {
-        let facts = &machine.facts[inst.opcode.index()];
+        let facts = &machine.facts.opcodes[inst.opcode.index()];
         let OpcodeFacts { unit, class, mut concerns, .. } = *facts;
-        let footprint = self.touches.add(inst, facts);
-        let mut traits = (u8::from(footprint.writes_any(tag::EXEC)) * traits::WRITES_EXEC)
-            | (u8::from(unit.is_valu() & (footprint.vgpr_sources > 1)) * traits::SEVERAL_VGPR_SOURCES);
-        if (inst.mods.op_sel & 8 != 0) | !matches!(inst.form, Form::Full | Form::Short) | (unit == Unit::Buffer) {
-            traits |= machine.rare_traits(inst);
+        let footprint = self.touches.add(inst, facts, machine.facts);
+        let mut traits = u8::from(footprint.writes_any(tag::EXEC)) * traits::WRITES_EXEC;
+        let is_rare_unit = machine.facts.units_with_rare_traits >> unit as u8 & 1 != 0;
+        if (inst.mods.op_sel & 8 != 0) | !matches!(inst.form, Form::Full | Form::Short) | is_rare_unit {
+            traits |= machine.rare_traits(inst, self.touches.of(&footprint));
         }
         if !matches!(action, Action::Plain) {
             concerns.remove(Concerns::PAIRS);

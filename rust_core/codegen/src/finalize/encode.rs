@@ -30,6 +30,23 @@ pub(super) struct Encoded {
     pub lines: Vec<(u32, Location)>,
 }
 
+impl Encoded {
+    #[inline(never)]
+    fn note(&mut self, node: &Node, offset: u32, size: u32, with_lines: bool, anchor: &mut u32) {
+        if with_lines && self.lines.last().is_none_or(|line| line.1 != node.location) {
+            self.lines.push((offset, node.location));
+        }
+        match node.action {
+            Action::Anchor => *anchor = offset + size,
+            Action::Low(reference) | Action::High(reference) => {
+                let is_high = node.action == Action::High(reference);
+                self.fixups.push(Fixup { offset: offset + size - 4, anchor: *anchor, reference, is_high });
+            }
+            _ => {}
+        }
+    }
+}
+
 #[cold]
 fn refusal(code: &Code, node: &Node, isa: &Isa) -> Fault {
     let originals = Originals::new(code, isa);
@@ -48,19 +65,11 @@ fn try_encode(code: &Code, isa: &Isa, with_lines: bool, text: &mut Vec<u8>) -> R
     bounds.push(text.len());
     for run in 0..code.runs.len() {
         for (_, node) in code.run(run) {
-            if with_lines && encoded.lines.last().is_none_or(|line| line.1 != node.location) {
-                encoded.lines.push((text.len() as u32, node.location));
+            let Some(words) = &node.encoding else { return Err(refusal(code, node, isa)) };
+            if with_lines | matches!(node.action, Action::Anchor | Action::Low(_) | Action::High(_)) {
+                encoded.note(node, text.len() as u32, words.size(), with_lines, &mut anchor);
             }
-            node.encoding.as_ref().ok_or_else(|| refusal(code, node, isa))?.append_to(text);
-            let end = text.len() as u32;
-            match node.action {
-                Action::Anchor => anchor = end,
-                Action::Low(reference) | Action::High(reference) => {
-                    let is_high = node.action == Action::High(reference);
-                    encoded.fixups.push(Fixup { offset: end - 4, anchor, reference, is_high });
-                }
-                _ => {}
-            }
+            words.append_to(text);
         }
         bounds.push(text.len());
     }

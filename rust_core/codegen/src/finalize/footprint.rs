@@ -4,10 +4,13 @@ use amdgpu_isa::{Implicit, Inst, MAX_OPERANDS, OpInfo, Operand, Reg, Role};
 use serde::Deserialize;
 
 use super::kernel::Usage;
-use super::opcodes::OpcodeFacts;
+use super::opcodes::{FactTables, OpcodeFacts};
 
-pub(super) const FIRST_VGPR: u16 = 256;
+const SCALARS: u16 = 256;
+/// The gap before it keeps the first VGPRs off the [`Marks`] of the first SGPRs.
+pub(super) const FIRST_VGPR: u16 = SCALARS + 24;
 pub(super) const FIRST_AGPR: u16 = FIRST_VGPR + 1024;
+static FIRSTS: [u16; 3] = [0, FIRST_VGPR, FIRST_AGPR];
 /// Numbers from here on stand for things other than registers.
 pub(super) const REGISTERS_END: u16 = FIRST_AGPR + 256;
 
@@ -46,30 +49,8 @@ const fn files(tags: u16) -> Files {
     (tags >> FILE_SHIFT) as Files
 }
 
-/// The file of each scalar register, and then those of VGPRs and AGPRs. VCCZ and EXECZ are in none.
-const FILE_OF: [Files; FIRST_VGPR as usize + 2] = {
-    let mut table = [0; FIRST_VGPR as usize + 2];
-    let mut index = 0;
-    while index < table.len() {
-        table[index] = files(match index as u16 {
-            Reg::VCC..Reg::TTMP0 => tag::VCC,
-            ..Reg::M0 => tag::SGPR,
-            Reg::M0 => tag::M0,
-            Reg::EXEC..128 => tag::EXEC,
-            Reg::VCCZ | Reg::EXECZ => 0,
-            FIRST_VGPR => tag::VGPR,
-            ..FIRST_VGPR => tag::SPECIAL,
-            _ => tag::AGPR,
-        });
-        index += 1;
-    }
-    table
-};
-
 /// A set of registers folded into one word. Sets that share no bit share no register.
 pub(super) type Marks = u64;
-/// Keeps the first SGPRs, which most kernels use, off the bits of the first VGPRs.
-const SCALAR_ROTATION: u32 = 40;
 
 /// Some uses of some files.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -112,11 +93,11 @@ impl Span {
 
     #[inline]
     pub fn marks(self) -> Marks {
-        self.ones().rotate_left(u32::from(self.start) + u32::from(self.start < FIRST_VGPR) * SCALAR_ROTATION)
+        self.ones().rotate_left(self.start.into())
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Touch {
     pub span: Span,
     /// One use and one file.
@@ -155,19 +136,74 @@ pub(super) fn usages(info: &OpInfo) -> [u16; MAX_OPERANDS] {
     })
 }
 
-/// Each with its index, whether it is as wide as a lane mask, and the use that a read of it is.
-const IMPLICIT: [(Implicit, u16, bool, u16); 4] = [
-    (Implicit::SCC, Reg::SCC, false, tag::OTHER),
-    (Implicit::VCC, Reg::VCC, true, tag::MASK),
-    (Implicit::EXEC, Reg::EXEC, true, tag::OTHER),
-    (Implicit::M0, Reg::M0, false, tag::OTHER),
-];
+/// The file of a register, and the class that it is a numbered register of, or else three.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct RegisterFacts {
+    file: u16,
+    numbered: u8,
+}
 
-/// Two bits for each of [`IMPLICIT`]: the row reads it, and writes it. That vector instructions read EXEC is left out.
-pub(super) fn implicit_touches(info: &OpInfo) -> u8 {
-    IMPLICIT.iter().rev().fold(0, |bits, &(flag, ..)| {
-        bits << 2 | u8::from((info.reads - Implicit::EXEC).contains(flag)) | u8::from(info.writes.contains(flag)) << 1
-    })
+impl RegisterFacts {
+    /// For each register number. VCCZ and EXECZ are in no file.
+    pub fn all(numbered_sgprs: u16) -> Vec<Self> {
+        let facts = |number| match number {
+            FIRST_AGPR.. => (tag::AGPR, 2),
+            FIRST_VGPR.. => (tag::VGPR, 1),
+            Reg::VCC..Reg::TTMP0 => (tag::VCC, 3),
+            ..Reg::M0 => (tag::SGPR, if number < numbered_sgprs { 0 } else { 3 }),
+            Reg::M0 => (tag::M0, 3),
+            Reg::EXEC..128 => (tag::EXEC, 3),
+            Reg::VCCZ | Reg::EXECZ => (0, 3),
+            _ => (tag::SPECIAL, 3),
+        };
+        (0..REGISTERS_END).map(facts).map(|(file, numbered)| Self { file, numbered }).collect()
+    }
+}
+
+/// The marks and the tags of some touches: of those that read, and of those that write.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Summary {
+    marks: [Marks; 2],
+    tags: [u16; 2],
+}
+
+impl Summary {
+    #[inline(always)]
+    fn add(&mut self, touch: Touch, marks: Marks) {
+        let side = usize::from(touch.tags & tag::WRITE);
+        self.marks[side] |= marks;
+        self.tags[side] |= touch.tags;
+    }
+}
+
+/// The registers that a row touches without naming them. That vector instructions read EXEC is left out.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Unnamed {
+    summary: Summary,
+    len: u8,
+    touches: [Touch; 7],
+}
+
+impl Unnamed {
+    pub fn new(info: &OpInfo, mask_dwords: u8) -> Self {
+        let mut unnamed = Self::default();
+        for (flag, span, file, reading) in [
+            (Implicit::SCC, Span::new(Reg::SCC, 1), tag::SPECIAL, tag::OTHER),
+            (Implicit::VCC, Span::new(Reg::VCC, mask_dwords.into()), tag::VCC, tag::MASK),
+            (Implicit::EXEC, Span::new(Reg::EXEC, mask_dwords.into()), tag::EXEC, tag::OTHER),
+            (Implicit::M0, Span::new(Reg::M0, 1), tag::M0, tag::OTHER),
+        ] {
+            for (flags, usage) in [(info.reads - Implicit::EXEC, reading), (info.writes, tag::WRITE)] {
+                if flags.contains(flag) {
+                    let touch = Touch { span, tags: usage | file };
+                    unnamed.touches[usize::from(unnamed.len)] = touch;
+                    unnamed.len += 1;
+                    unnamed.summary.add(touch, span.marks());
+                }
+            }
+        }
+        unnamed
+    }
 }
 
 /// The touches of one instruction or pair, with summaries that spare most questions a look at them.
@@ -180,7 +216,6 @@ pub(super) struct Footprint {
     len: u8,
     pub read: Files,
     pub written: Files,
-    pub vgpr_sources: u8,
 }
 
 impl Footprint {
@@ -200,25 +235,30 @@ impl Footprint {
     }
 }
 
+/// The touch of VCCZ or EXECZ. A register that does not exist ends here too, on its way to being refused.
+#[cold]
+fn zero_flag(number: u16) -> (Touch, Marks) {
+    let (index, file) = if number == Reg::VCCZ { (Reg::VCC, tag::VCC) } else { (Reg::EXEC, tag::EXEC) };
+    let span = Span::new(index, 2);
+    (Touch { span, tags: tag::ZERO_FLAG | file }, span.marks())
+}
+
 /// The touches of all the instructions of a function.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Touches {
     all: Vec<Touch>,
-    mask_dwords: u8,
-    /// For each register class: one past its highest numbered register, and past the highest that is touched.
-    limits: [u16; 3],
-    ends: [u16; 3],
+    /// For each value of `RegisterFacts::numbered`, one past the highest register that is touched.
+    ends: [u16; 4],
     files: Files,
 }
 
 impl Touches {
-    pub fn new(capacity: usize, numbered_sgprs: u16, mask_dwords: u8) -> Self {
-        let limits = [numbered_sgprs, u16::MAX, u16::MAX];
-        Self { all: Vec::with_capacity(capacity), mask_dwords, limits, ends: [0; 3], files: 0 }
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self { all: Vec::with_capacity(capacity), ..Self::default() }
     }
 
     pub fn usage(&self) -> Usage {
-        let [sgprs, vgprs, agprs] = self.ends.map(u32::from);
+        let [sgprs, vgprs, agprs] = [0, 1, 2].map(|class| self.ends[class].saturating_sub(FIRSTS[class]).into());
         Usage { sgprs, vgprs, agprs, vcc: self.files & files(tag::VCC) != 0 }
     }
 
@@ -228,42 +268,33 @@ impl Touches {
     }
 
     #[inline(always)]
-    pub fn add(&mut self, inst: &Inst, facts: &OpcodeFacts) -> Footprint {
-        let mut footprint = Footprint { first: self.all.len() as u32, ..Footprint::default() };
+    pub fn add(&mut self, inst: &Inst, facts: &OpcodeFacts, tables: &FactTables) -> Footprint {
+        let (first, unnamed) = (self.all.len(), &tables.unnamed[usize::from(facts.unnamed)]);
+        let mut summary = unnamed.summary;
         for (operand, &usage) in inst.operands().iter().zip(&facts.usages) {
-            if let Operand::Reg(reg) = *operand {
-                let (class, end) = (reg.class as usize, reg.end());
-                self.ends[class] = self.ends[class].max(if end <= self.limits[class] { end } else { 0 });
-                self.push(&mut footprint, reg, usage);
-            }
+            let Operand::Reg(reg) = *operand else { continue };
+            let span = Span::new(FIRSTS[reg.class as usize] + reg.index, reg.dwords.into());
+            let (touch, marks) = match tables.registers.get(usize::from(span.start)) {
+                Some(&RegisterFacts { file, numbered }) if file != 0 => {
+                    let end = &mut self.ends[usize::from(numbered % 4)];
+                    *end = span.end.max(*end);
+                    // No tuple that has an encoding fills the word.
+                    let ones = Marks::wrapping_shl(1, reg.dwords.into()) - 1;
+                    (Touch { span, tags: usage | file }, ones.rotate_left(span.start.into()))
+                }
+                _ => zero_flag(span.start),
+            };
+            self.all.push(touch);
+            summary.add(touch, marks);
         }
-        for bit in members(facts.implicit) {
-            let (_, index, is_mask, usage) = IMPLICIT[bit / 2];
-            let reg = Reg::sgpr(index, if is_mask { self.mask_dwords } else { 1 });
-            self.push(&mut footprint, reg, if bit % 2 == 1 { tag::WRITE } else { usage });
-        }
-        footprint.len = (self.all.len() - footprint.first as usize) as u8;
-        self.files |= footprint.read | footprint.written;
-        footprint
-    }
-
-    #[inline(always)]
-    fn push(&mut self, footprint: &mut Footprint, reg: Reg, mut usage: u16) {
-        let start = [0, FIRST_VGPR, FIRST_AGPR][reg.class as usize] + reg.index;
-        let mut span = Span::new(start, reg.dwords.into());
-        let mut file = FILE_OF[usize::from(start.min(FIRST_VGPR - 1)) + reg.class as usize];
-        if file == 0 {
-            let (index, tags) = if start == Reg::VCCZ { (Reg::VCC, tag::VCC) } else { (Reg::EXEC, tag::EXEC) };
-            (span, file, usage) = (Span::new(index, 2), files(tags), tag::ZERO_FLAG);
-        }
-        self.all.push(Touch { span, tags: usage | u16::from(file) << FILE_SHIFT });
-        // All ones for a write.
-        let (marks, writing) = (span.marks(), u64::from(usage & tag::WRITE).wrapping_neg());
-        footprint.written_marks |= marks & writing;
-        footprint.read_marks |= marks & !writing;
-        footprint.written |= file & writing as Files;
-        footprint.read |= file & !writing as Files;
-        footprint.vgpr_sources += u8::from(file & !writing as Files == files(tag::VGPR));
+        // A copy of a fixed size needs no call and no loop.
+        let end = self.all.len() + usize::from(unnamed.len);
+        self.all.extend_from_slice(&unnamed.touches);
+        self.all.truncate(end);
+        let ([read_marks, written_marks], [read, written]) = (summary.marks, summary.tags);
+        self.files |= files(read | written);
+        let (read, written) = (files(read), files(written));
+        Footprint { read_marks, written_marks, first: first as u32, len: (end - first) as u8, read, written }
     }
 
     /// That of two instructions that issue together.
@@ -279,7 +310,6 @@ impl Touches {
             len: one.len + other.len,
             read: one.read | other.read,
             written: one.written | other.written,
-            vgpr_sources: one.vgpr_sources + other.vgpr_sources,
         }
     }
 

@@ -112,6 +112,11 @@ impl TryFrom<Vec<Rule>> for HazardRules {
 }
 
 impl HazardRules {
+    /// Whether it matters to any rule that an instruction has this trait.
+    pub fn mentions(&self, wanted: u8) -> bool {
+        (0..traits::COMBINATIONS).any(|set| self.by_traits[set] != self.by_traits[set ^ usize::from(wanted)])
+    }
+
     #[inline]
     fn matching(&self, node: &Node, part: usize) -> RuleSet {
         self.by_class[usize::from(node.class)][part] & self.by_traits[usize::from(node.traits)][part]

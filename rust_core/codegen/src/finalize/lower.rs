@@ -20,17 +20,18 @@ pub(super) fn register(operand: mir::Operand) -> Result<Reg, String> {
 }
 
 /// Makes `inst`, which has no operands yet, the real instruction `item`. Fails if that has a virtual register.
-#[inline]
+#[inline(always)]
 pub(super) fn allocated(item: &mir::Inst, opcode: Opcode, isa: &Isa, inst: &mut Inst) -> Option<()> {
     (inst.opcode, inst.form, inst.mods) = (opcode, item.form, item.mods);
-    let operands = &item.operands[..item.operands.len().min(isa.info(opcode).operands.len())];
-    for operand in operands {
+    let operands = &item.operands[..];
+    let places = inst.make_room(operands.len().min(isa.info(opcode).operands.len()));
+    for (place, operand) in places.iter_mut().zip(operands) {
         if let mir::Operand::Physical(reg) = *operand {
-            inst.push(Operand::Reg(reg));
+            *place = Operand::Reg(reg);
         } else if let mir::Operand::Const(bits) = *operand {
-            inst.push(Operand::Const(bits));
-        } else {
-            inst.push((*operand == mir::Operand::Off).then_some(Operand::Off)?);
+            *place = Operand::Const(bits);
+        } else if operand.is_register() {
+            return None;
         }
     }
     Some(())
@@ -318,7 +319,7 @@ pub(super) fn lower(function: &mut Function, machine: &Machine, slots: &[Option<
             nodes: Vec::with_capacity(room),
             order: Vec::with_capacity(room),
             runs: Vec::with_capacity(2 * blocks.len()),
-            touches: Touches::new(3 * room, isa.limits.sgprs, isa.mask_dwords()),
+            touches: Touches::with_capacity(3 * room),
             insts: Vec::with_capacity(if machine.target.dual_issue { items } else { items / 4 + blocks.len() } + 16),
             is_callable: kernel.is_none(),
             ..Code::default()

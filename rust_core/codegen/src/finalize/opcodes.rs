@@ -2,7 +2,8 @@
 
 use amdgpu_isa::{Flags, Isa, MAX_OPERANDS, OpInfo, Opcode, Unit};
 
-use super::footprint::{implicit_touches, usages};
+use super::code::traits;
+use super::footprint::{RegisterFacts, Unnamed, usages};
 use super::target::{FinalizeTarget, Indexing};
 
 bitflags::bitflags! {
@@ -30,15 +31,15 @@ bitflags::bitflags! {
 pub(super) struct OpcodeFacts {
     /// The `tag` of each operand's use.
     pub usages: [u16; MAX_OPERANDS],
-    /// The registers that it does not name, as [`implicit_touches`] gives them.
-    pub implicit: u8,
+    /// An index into [`FactTables::unnamed`].
+    pub unnamed: u8,
     pub unit: Unit,
     pub class: u8,
     pub concerns: Concerns,
 }
 
 impl OpcodeFacts {
-    fn new(opcode: Opcode, info: &OpInfo, target: &FinalizeTarget) -> Self {
+    fn new(opcode: Opcode, info: &OpInfo, unnamed: u8, target: &FinalizeTarget) -> Self {
         let class = target.class(opcode);
         let has_steps = !(class.before.is_empty() && class.after.is_empty() && target.before_scratch_base.is_empty());
         let is_odd = class.drains_with_cache.is_some() || class.reads_past_source || class.indexing != Indexing::None;
@@ -56,7 +57,7 @@ impl OpcodeFacts {
         ];
         Self {
             usages: usages(info),
-            implicit: implicit_touches(info),
+            unnamed,
             unit: info.unit,
             class: target.class_index(opcode),
             concerns: conditions.into_iter().filter(|it| it.1).map(|it| it.0).collect(),
@@ -64,11 +65,32 @@ impl OpcodeFacts {
     }
 }
 
-impl FinalizeTarget {
-    /// Indexed by opcode.
-    pub(super) fn facts(&self, isa: &Isa) -> &[OpcodeFacts] {
-        self.facts.get_or_init(|| {
-            (0..).zip(isa.rows()).map(|(index, info)| OpcodeFacts::new(Opcode(index), info, self)).collect()
-        })
+#[derive(Clone, Debug)]
+pub(super) struct FactTables {
+    pub opcodes: Vec<OpcodeFacts>,
+    pub unnamed: Vec<Unnamed>,
+    pub registers: Vec<RegisterFacts>,
+    /// A bit for each unit whose instructions may have a rare trait in any form.
+    pub units_with_rare_traits: u16,
+}
+
+impl FactTables {
+    #[cold]
+    pub fn new(target: &FinalizeTarget, isa: &Isa) -> Self {
+        let mut unnamed = Vec::new();
+        let facts = |(index, info)| {
+            let own = Unnamed::new(info, isa.mask_dwords());
+            let number = unnamed.iter().position(|known| *known == own).unwrap_or_else(|| {
+                unnamed.push(own);
+                unnamed.len() - 1
+            });
+            OpcodeFacts::new(Opcode(index), info, number as u8, target)
+        };
+        let opcodes = (0..).zip(isa.rows()).map(facts).collect();
+        // Counting sources takes a look at each, which only a rule that asks for the count is worth.
+        let counts_sources = target.hazards.mentions(traits::SEVERAL_VGPR_SOURCES);
+        let vector_units = [Unit::Valu, Unit::Trans, Unit::Double, Unit::Matrix].into_iter().filter(|_| counts_sources);
+        let units_with_rare_traits = vector_units.chain([Unit::Buffer]).fold(0, |set, unit| set | 1 << unit as u8);
+        Self { opcodes, unnamed, registers: RegisterFacts::all(isa.limits.sgprs), units_with_rare_traits }
     }
 }

@@ -10,7 +10,7 @@ use super::banks::Selection;
 use super::hazards::HazardRules;
 use super::kernel::Abi;
 use super::memory_model::MemoryModel;
-use super::opcodes::OpcodeFacts;
+use super::opcodes::FactTables;
 use super::sgpr_hazards::SgprHazard;
 use super::waits::{CounterSet, QueueSet, WaitModel};
 
@@ -32,7 +32,7 @@ pub struct FinalizeTarget {
     pub(super) longest_clause: u32,
     pub(super) longest_nop: u32,
     #[serde(skip)]
-    pub(super) facts: OnceLock<Vec<OpcodeFacts>>,
+    pub(super) facts: OnceLock<FactTables>,
 }
 
 impl FinalizeTarget {

@@ -9,8 +9,14 @@ use crate::mir::{Function, Inst, Kind, Operand};
 /// What the graph adds to a node.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Vertex {
-    edges: (u32, u32),
+    /// Its part of [`Graph::edges`], which lead to it.
+    pub edges: (u32, u32),
     pub successors: u32,
+    /// While a block is scheduled: the successors that are not placed yet, the clock from which it can be placed
+    /// without making one of them stall, and its position in the order that is being improved.
+    pub waiting: u32,
+    pub due: u32,
+    pub position: u32,
     /// Nothing crosses it.
     pub is_pinned: bool,
 }
@@ -26,7 +32,7 @@ pub(super) struct Edge {
 pub(super) struct Graph {
     /// For each node of the blocks that have been added.
     pub vertices: Vec<Vertex>,
-    edges: Vec<Edge>,
+    pub edges: Vec<Edge>,
     /// While a block is added: its first node, the current one, and the last whose result that waits for.
     first: u32,
     node: u32,
@@ -34,12 +40,6 @@ pub(super) struct Graph {
 }
 
 impl Graph {
-    #[inline]
-    pub fn edges(&self, node: u32) -> &[Edge] {
-        let (start, end) = self.vertices[node as usize].edges;
-        &self.edges[start as usize..end as usize]
-    }
-
     #[inline]
     fn precedes(&self, node: u32) -> bool {
         node.wrapping_sub(self.first) < self.node - self.first
@@ -194,7 +194,8 @@ impl<'a> GraphBuilder<'a> {
             self.states[cell as usize].writer = id;
         }
         let edges = (first_edge, self.graph.edges.len() as u32);
-        self.graph.vertices[id as usize] = Vertex { edges, successors: 0, is_pinned };
+        let vertex = &mut self.graph.vertices[id as usize];
+        (vertex.edges, vertex.is_pinned) = (edges, is_pinned);
     }
 
     #[inline(never)]

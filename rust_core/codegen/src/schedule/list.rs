@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use amdgpu_isa::Isa;
 
-use super::graph::GraphBuilder;
+use super::graph::{Graph, GraphBuilder, Vertex};
 use super::pressure::{Gauge, Packed, Pressure, highest};
 use super::ready::{REACH, Ready};
 use crate::liveness::{Listing, Node, Traits};
@@ -42,19 +42,11 @@ pub(super) struct Outcome {
 
 /// A position in an order: the node there, and the pressure after it.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Slot {
-    pub node: u32,
+struct Slot {
+    node: u32,
+    /// Once the node is ready, the clock from which placing it makes nothing stall.
+    timely: u32,
     pressure: Packed,
-}
-
-#[derive(Clone, Copy, Default)]
-struct NodeState {
-    /// Successors that are not placed yet.
-    waiting: u32,
-    /// The clock from which it can be placed without making one of them stall.
-    due: u32,
-    /// In `base`.
-    position: u32,
 }
 
 pub(super) struct Scheduler<'a> {
@@ -64,11 +56,13 @@ pub(super) struct Scheduler<'a> {
     /// For each block.
     has_graph: Vec<bool>,
     gauge: Gauge<'a>,
-    states: Vec<NodeState>,
     ready: Ready,
-    /// The order that latency scheduling follows, and the last that was made. A block's slots have the indexes of its nodes.
-    pub base: Vec<Slot>,
-    pub trial: Vec<Slot>,
+    /// The order that latency scheduling follows, and the nodes of the last that was made. A block's slots have the
+    /// indexes of its nodes.
+    base: Vec<Slot>,
+    pub trial: Vec<u32>,
+    /// After each node of the last trial for pressure, from the end of its block.
+    pressures: Vec<Packed>,
     /// The slot of `trial` that was filled last.
     filled: usize,
     /// Cycles from the end of the block.
@@ -85,10 +79,10 @@ impl<'a> Scheduler<'a> {
             builder: GraphBuilder::new(function, listing, isa),
             has_graph: vec![false; listing.blocks.len()],
             gauge: Gauge::new(listing),
-            states: vec![NodeState::default(); count],
             ready: Ready::new(count),
             base: vec![Slot::default(); count],
-            trial: vec![Slot::default(); count],
+            trial: vec![0; count],
+            pressures: Vec::new(),
             filled: 0,
             clock: 0,
             forced_stalls: 0,
@@ -100,11 +94,22 @@ impl<'a> Scheduler<'a> {
         let (range, mut cycles) = (self.listing.blocks[block].nodes.clone(), 0);
         self.gauge.start(block);
         for ((id, node), slot) in range.clone().zip(&self.nodes[range.clone()]).zip(&mut self.base[range]).rev() {
-            *slot = Slot { node: id as u32, pressure: self.gauge.now };
+            *slot = Slot { node: id as u32, timely: 0, pressure: self.gauge.now };
             self.gauge.pass(node);
             cycles += u32::from(node.profile.issue);
         }
         Outcome { cycles, forced_stalls: 0, ..self.outcome() }
+    }
+
+    /// Makes the last trial for pressure, which was of these slots, their base.
+    pub fn adopt_trial(&mut self, slots: Range<usize>) {
+        for (position, &pressure) in slots.rev().zip(&self.pressures) {
+            self.base[position] = Slot { node: self.trial[position], timely: 0, pressure };
+        }
+    }
+
+    pub fn restore_base(&mut self, slots: Range<usize>) {
+        self.trial[slots.clone()].iter_mut().zip(&self.base[slots]).for_each(|(node, slot)| *node = slot.node);
     }
 
     fn start(&mut self, block: usize) -> Range<usize> {
@@ -114,13 +119,12 @@ impl<'a> Scheduler<'a> {
         let range = self.listing.blocks[block].nodes.clone();
         self.gauge.start(block);
         (self.filled, self.clock, self.forced_stalls) = (range.end, 0, 0);
-        for position in range.clone() {
-            let id = self.base[position].node as usize;
-            let node = &self.nodes[id];
+        for (position, slot) in (range.start as u32..).zip(&self.base[range.clone()]) {
+            let (node, vertex) =
+                (&self.nodes[slot.node as usize], &mut self.builder.graph.vertices[slot.node as usize]);
             let is_awaited = node.has(Traits::LOAD) && self.gauge.has_live_result(node);
             let due = if is_awaited { node.profile.latency.into() } else { 0 };
-            let waiting = self.builder.graph.vertices[id].successors;
-            self.states[id] = NodeState { waiting, due, position: position as u32 };
+            (vertex.waiting, vertex.due, vertex.position) = (vertex.successors, due, position);
         }
         range
     }
@@ -136,20 +140,22 @@ impl<'a> Scheduler<'a> {
 
     /// Places a node, and hands over each from `floor` on that it was the last to wait for.
     #[inline(always)]
-    fn place(&mut self, id: u32, floor: usize, mut release: impl FnMut(u32, &Node, NodeState)) {
-        let (node, due) = (&self.nodes[id as usize], self.states[id as usize].due);
+    fn place(&mut self, id: u32, floor: usize, mut release: impl FnMut(u32, &Node, &Vertex, &mut [Slot])) {
+        let (nodes, Graph { vertices, edges, .. }) = (self.nodes, &mut self.builder.graph);
+        let (vertices, base) = (&mut vertices[..nodes.len()], &mut self.base[..]);
+        let (node, Vertex { due, edges: (first, end), .. }) = (&nodes[id as usize], vertices[id as usize]);
         self.filled -= 1;
-        self.trial[self.filled] = Slot { node: id, pressure: self.gauge.now };
+        self.trial[self.filled] = id;
         self.gauge.pass(node);
         self.clock = due.max(self.clock + u32::from(node.profile.issue));
         // A copy will be gone, and its readers will wait for what it copies.
         let reading = if node.profile.issue == 0 { due } else { self.clock };
-        for edge in self.builder.graph.edges(id) {
-            let (state, from) = (&mut self.states[edge.from as usize], &self.nodes[edge.from as usize]);
-            state.due = state.due.max((reading + u32::from(from.profile.latency)) * u32::from(edge.is_data));
-            state.waiting -= 1;
-            if (state.waiting == 0) & (edge.from as usize >= floor) {
-                release(edge.from, from, *state);
+        for edge in &edges[first as usize..end as usize] {
+            let (vertex, from) = (&mut vertices[edge.from as usize], &nodes[edge.from as usize]);
+            vertex.due = vertex.due.max((reading + u32::from(from.profile.latency)) * u32::from(edge.is_data));
+            vertex.waiting -= 1;
+            if (vertex.waiting == 0) & (edge.from as usize >= floor) {
+                release(edge.from, from, vertex, base);
             }
         }
     }
@@ -157,12 +163,12 @@ impl<'a> Scheduler<'a> {
     /// Finds the last run of unplaced nodes that can be reordered, and hands over those that wait for nothing, last
     /// first. A pinned node is a run of its own. Returns where it starts.
     #[inline(always)]
-    fn open_run(&self, first: usize, mut release: impl FnMut(u32, &Node, NodeState)) -> usize {
+    fn open_run(&mut self, first: usize, mut release: impl FnMut(u32, &Node, &Vertex, &mut [Slot])) -> usize {
         let (vertices, mut start) = (&self.builder.graph.vertices, self.filled);
         loop {
             start -= 1;
-            if self.states[start].waiting == 0 {
-                release(start as u32, &self.nodes[start], self.states[start]);
+            if vertices[start].waiting == 0 {
+                release(start as u32, &self.nodes[start], &vertices[start], &mut self.base);
             }
             if start == first || vertices[start].is_pinned | vertices[start - 1].is_pinned {
                 return start;
@@ -179,8 +185,9 @@ impl<'a> Scheduler<'a> {
     pub fn for_pressure(&mut self, block: usize, tactic: Tactic, scalar_budget: i32) -> Outcome {
         let (first, mut kept) = (self.start(block).start, std::mem::take(&mut self.ready));
         let (mut fresh, mut queue) = (Vec::with_capacity(64), VecDeque::new());
+        self.pressures.clear();
         while self.filled > first {
-            let floor = self.open_run(first, |id, _, _| fresh.push(id));
+            let floor = self.open_run(first, |id, _, _, _| fresh.push(id));
             // What reads nothing, such as a barrier, costs nothing and holds up much.
             fresh.reverse();
             let barriers: Vec<u32> =
@@ -190,7 +197,7 @@ impl<'a> Scheduler<'a> {
                 let id = match tactic {
                     Tactic::Cheapest => self.cheapest(&mut fresh, scalar_budget),
                     Tactic::Sinking => {
-                        let keep = |id| kept.add(self.states[id as usize].position as usize);
+                        let keep = |id| kept.add(self.builder.graph.vertices[id as usize].position as usize);
                         self.first_free(&mut fresh, scalar_budget, keep).unwrap_or_else(|| {
                             let last = kept.last().expect("some node of the run is ready");
                             self.base[kept.take(last)].node
@@ -210,7 +217,8 @@ impl<'a> Scheduler<'a> {
                     }
                 };
                 let old = fresh.len();
-                self.place(id, floor, |id, _, _| fresh.push(id));
+                self.pressures.push(self.gauge.now);
+                self.place(id, floor, |id, _, _, _| fresh.push(id));
                 fresh[old..].sort_unstable();
             }
         }
@@ -245,14 +253,17 @@ impl<'a> Scheduler<'a> {
     /// Follows `base`, but moves loads up and fills stalls while the pressure stays within `budget`.
     pub fn for_latency(&mut self, block: usize, budget: Pressure) -> Outcome {
         let (first, mut ready) = (self.start(block).start, std::mem::take(&mut self.ready));
-        let release = |ready: &mut Ready, node: &Node, state: NodeState| match node.has(Traits::LOAD) {
-            true => ready.add_load(state.position as usize, state.due),
-            false => ready.add(state.position as usize),
+        let release = |ready: &mut Ready, node: &Node, vertex: &Vertex, base: &mut [Slot]| {
+            let position = vertex.position as usize;
+            base[position].timely = vertex.due.saturating_sub(node.profile.issue.into());
+            if node.has(Traits::LOAD) { ready.add_load(position, vertex.due) } else { ready.add(position) }
         };
         while self.filled > first {
-            let floor = self.open_run(first, |_, node, state| release(&mut ready, node, state));
+            let floor = self.open_run(first, |_, node, vertex, base| release(&mut ready, node, vertex, base));
             while let Some(position) = self.choose(&mut ready, budget) {
-                self.place(self.base[position].node, floor, |_, node, state| release(&mut ready, node, state));
+                self.place(self.base[position].node, floor, |_, node, vertex, base| {
+                    release(&mut ready, node, vertex, base)
+                });
             }
         }
         self.ready = ready;
@@ -261,8 +272,7 @@ impl<'a> Scheduler<'a> {
 
     #[inline]
     fn stall(&self, position: usize) -> u32 {
-        let id = self.base[position].node as usize;
-        self.states[id].due.saturating_sub(self.clock + u32::from(self.nodes[id].profile.issue))
+        self.base[position].timely.saturating_sub(self.clock)
     }
 
     fn change(&self, position: usize) -> Pressure {

@@ -17,7 +17,7 @@ use crate::Target;
 use crate::liveness::{Listing, Node, Traits};
 use crate::mir::{Function, Inst, Module};
 use crate::regalloc::{Allowance, asked_allowance, loop_weight};
-use list::{Outcome, Scheduler, Slot, Tactic};
+use list::{Outcome, Scheduler, Tactic};
 use pressure::{Pressure, highest};
 
 /// Aligned tuples leave holes, so allocation needs some registers more than the pressure.
@@ -60,7 +60,7 @@ fn choose_order(
     listing: &Listing,
     target: &Target,
     allowance: Allowance,
-) -> (Vec<Plan>, Vec<Slot>) {
+) -> (Vec<Plan>, Vec<u32>) {
     let mut scheduler = Scheduler::new(function, listing, &target.isa);
     let mut plans = Vec::with_capacity(listing.blocks.len());
     for (block, listed) in listing.blocks.iter().enumerate().filter(|(_, listed)| listed.nodes.len() > 2) {
@@ -83,7 +83,7 @@ fn choose_order(
         if listing.blocks[plan.block].traits.contains(Traits::STALLS) {
             plan.chosen = hide_latency(&mut scheduler, plan, budget);
         } else {
-            scheduler.trial[plan.slots.clone()].copy_from_slice(&scheduler.base[plan.slots.clone()]);
+            scheduler.restore_base(plan.slots.clone());
         }
     }
 
@@ -135,7 +135,7 @@ fn lower_pressure(scheduler: &mut Scheduler, plans: &mut [Plan], harmless: Press
             let lean = scheduler.for_pressure(plan.block, tactic, scalars);
             if cost(&lean) < cost(&plan.lean) {
                 plan.lean = lean;
-                scheduler.base[plan.slots.clone()].copy_from_slice(&scheduler.trial[plan.slots.clone()]);
+                scheduler.adopt_trial(plan.slots.clone());
             }
         }
         needed = needed.max(plan.lean.peak[1]);
@@ -155,16 +155,16 @@ fn hide_latency(scheduler: &mut Scheduler, plan: &Plan, budget: Pressure) -> Out
         }
         tried = [0, 1].map(|graph| tried[graph] - excess[graph] * 3 / 2);
     }
-    scheduler.trial[plan.slots.clone()].copy_from_slice(&scheduler.base[plan.slots.clone()]);
+    scheduler.restore_base(plan.slots.clone());
     Outcome { peak: plan.lean.peak, ..outcome }
 }
 
 /// `first` is the first node of the block.
-fn permute(insts: &mut [Inst], nodes: &mut [Node], order: &mut [Slot], first: u32) {
+fn permute(insts: &mut [Inst], nodes: &mut [Node], order: &mut [u32], first: u32) {
     for start in 0..insts.len() {
         let mut position = start;
         loop {
-            let source = (std::mem::replace(&mut order[position].node, first + position as u32) - first) as usize;
+            let source = (std::mem::replace(&mut order[position], first + position as u32) - first) as usize;
             if source == start || source == position {
                 break;
             }
