@@ -13,6 +13,8 @@ const DENSE_NUMBERS: u32 = 1 << 18;
 pub(super) const DENSE_DIGITS: usize = 5;
 const NOTHING: u32 = u32::MAX;
 const HASHED: u64 = u64::MAX;
+/// It is odd, so as to reach every place, and passes the neighbours that [`Spelling::hash`] makes.
+const PROBE_STEP: usize = 17;
 
 /// Each name stands for an index.
 #[derive(Default)]
@@ -48,6 +50,18 @@ impl Spelling<'_> {
     #[inline(always)]
     fn short(bytes: u64) -> Self {
         Spelling { first: bytes, last: 0, text: &[] }
+    }
+
+    /// Names that differ in their last digit, as `%loop20` and `%loop21` do, become neighbours in the cache.
+    #[inline(always)]
+    fn hash(&self) -> usize {
+        let (head, tail) = match self.text.len() {
+            0 | 8 => (0, self.first),
+            _ => (self.first, self.last),
+        };
+        let shift = (tail | 1).ilog2() & !7;
+        let stem = tail & !(0xf << shift) ^ head.wrapping_mul(0x2545_f491_4f6c_dd1d).rotate_left(32);
+        ((stem ^ stem >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 38) as usize + (tail >> shift & 0xf) as usize
     }
 
     #[inline(always)]
@@ -127,12 +141,11 @@ impl<'a> Names<'a> {
     /// Where the name is, or would go.
     fn place(&self, spelling: &Spelling) -> usize {
         let mask = self.places.len().wrapping_sub(1);
-        let key = spelling.first ^ spelling.last.wrapping_mul(0x2545_f491_4f6c_dd1d).rotate_left(32);
-        let mut place = ((key ^ key >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 38) as usize & mask;
+        let mut place = spelling.hash() & mask;
         while let Some(entry) = self.places.get(place).and_then(|&number| self.entries.get(number as usize))
             && !entry.spelling.is(spelling)
         {
-            place = (place + 1) & mask;
+            place = (place + PROBE_STEP) & mask;
         }
         place
     }
