@@ -149,7 +149,7 @@ impl<'a> Linker<'a> {
         sizes.copy_from_slice(&[buckets, first, bloom_words, BLOOM_SHIFT].map(u32::to_le_bytes));
         let mut later_bucket = 0;
         for (index, &Export { gnu_hash, bucket, .. }) in exports[first as usize - 1..].iter().enumerate().rev() {
-            let word = &mut bloom.as_flattened_mut()[8 * (gnu_hash / 64 & (bloom_words - 1)) as usize..];
+            let word = &mut bloom.as_flattened_mut()[8 * ((gnu_hash / 64) & (bloom_words - 1)) as usize..];
             for bit in [gnu_hash % 64, (gnu_hash >> BLOOM_SHIFT) % 64] {
                 word[bit as usize / 8] |= 1 << (bit % 8);
             }

@@ -96,6 +96,9 @@ impl<'a> Name<'a> {
     }
 }
 
+/// Takes the section headers, a symbol and the offset of its name.
+type SymbolEntry<'a> = dyn Fn(&[Header], &Symbol, u32) -> [u64; 3] + 'a;
+
 pub(crate) struct Writer<'a> {
     pub bytes: Vec<u8>,
     pub headers: Vec<Header<'a>>,
@@ -179,13 +182,13 @@ impl<'a> Writer<'a> {
     }
 
     /// Ends the file with its symbols, strings and section headers, and fills in its own header. `order` lists the
-    /// symbols, the local ones first, and `entry` takes the section headers, a symbol and its name's offset.
+    /// symbols, the local ones first.
     pub fn finish(
         &mut self,
         image: &Image,
         kind: u16,
         (order, locals): (&[usize], usize),
-        entry: &dyn Fn(&[Header], &Symbol, u32) -> [u64; 3],
+        entry: &SymbolEntry,
         program_headers: u64,
     ) {
         let symbols = self.reserve((order.len() as u64 + 1) * SYMBOL_SIZE, 8);

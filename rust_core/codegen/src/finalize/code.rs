@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use amdgpu_isa::{Flags, Form, Inst, Isa, Opcode, Role, Unit, Words};
+use amdgpu_isa::{Flags, Form, Inst, Isa, Opcode, Operand, Role, Unit, Words};
 
 use super::footprint::{Footprint, Touch, Touches, members, reads, tag};
 use super::opcodes::{Concerns, FactTables, OpcodeFacts};
@@ -63,12 +63,14 @@ pub(super) enum Request {
 pub(super) type NodeId = u32;
 
 /// Where the instruction of a node is. Passes seldom ask, so most nodes have no copy of it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Source {
-    /// An index into [`Code::insts`].
-    Kept(u32),
-    /// The shortest form of the instruction that has this many before it in [`Code::blocks`].
-    Selected(u32),
+    /// It is at this index in [`Code::insts`].
+    Kept,
+    /// It is the shortest form of the instruction that has this many before it in [`Code::blocks`].
+    Selected,
+    /// It has nothing but this constant, as waits, hints and branches do.
+    Field,
 }
 
 #[derive(Clone, Debug)]
@@ -78,9 +80,9 @@ pub(super) struct Node {
     pub footprint: Footprint,
     pub action: Action,
     pub location: Location,
-    /// A [`Source`], in two parts that need no padding.
-    source: u32,
-    is_kept: bool,
+    pub source: Source,
+    /// The number that `source` speaks of.
+    pub number: u32,
     pub opcode: Opcode,
     pub unit: Unit,
     pub class: u8,
@@ -97,8 +99,8 @@ impl Node {
             footprint: Footprint::default(),
             action: Action::Request(request),
             location,
-            source: u32::MAX,
-            is_kept: true,
+            source: Source::Kept,
+            number: u32::MAX,
             opcode: Opcode::default(),
             unit: Unit::Control,
             class: 0,
@@ -116,10 +118,6 @@ impl Node {
     #[inline]
     pub fn leaves_function(&self) -> bool {
         self.has(Concerns::LEAVES)
-    }
-
-    pub fn source(&self) -> Source {
-        if self.is_kept { Source::Kept(self.source) } else { Source::Selected(self.source) }
     }
 }
 
@@ -240,17 +238,36 @@ impl Code {
         self.touches.of(&node.footprint)
     }
 
-    /// The instruction of a hint, of what can be paired, or of what was not selected.
+    /// The instruction of what can be paired.
     #[inline]
     pub fn kept(&self, node: &Node) -> &Inst {
-        assert!(node.is_kept);
-        &self.insts[node.source as usize]
+        assert_eq!(node.source, Source::Kept);
+        &self.insts[node.number as usize]
+    }
+
+    /// The instruction of a hint, or of what was not selected.
+    pub fn unselected(&self, node: &Node) -> Inst {
+        match node.source {
+            Source::Field => Inst::new(node.opcode, &[Operand::Const(node.number.into())]),
+            _ => *self.kept(node),
+        }
+    }
+
+    fn keep(&mut self, inst: &Inst) -> (Source, u32) {
+        if let [Operand::Const(field)] = *inst.operands()
+            && let Ok(field) = field.try_into()
+            && (inst.form == Form::Full && inst.mods.is_only_offset() && inst.mods.offset == 0)
+        {
+            return (Source::Field, field);
+        }
+        self.insts.push(*inst);
+        (Source::Kept, self.insts.len() as u32 - 1)
     }
 
     pub fn kept_mut(&mut self, id: NodeId) -> &mut Inst {
         let node = &self.nodes[id as usize];
-        assert!(node.is_kept);
-        &mut self.insts[node.source as usize]
+        assert_eq!(node.source, Source::Kept);
+        &mut self.insts[node.number as usize]
     }
 
     /// Adds a node that is in no run yet. `selected` is for [`Source::Selected`].
@@ -278,16 +295,13 @@ impl Code {
             }
         }
         let selected = selected.filter(|_| !concerns.intersects(Concerns::PAIRS | Concerns::HINT));
-        let (source, is_kept) = (selected.unwrap_or(self.insts.len() as u32), selected.is_none());
-        if is_kept {
-            self.insts.push(*inst);
-        }
+        let (source, number) = selected.map_or_else(|| self.keep(inst), |number| (Source::Selected, number));
         self.census.classes[usize::from(class / 64)] |= 1 << (class % 64);
         self.census.traits |= 1 << traits;
         self.census.concerns |= concerns;
         let (opcode, encoding) = (inst.opcode, *encoding);
         let node =
-            Node { encoding, footprint, action, location, source, is_kept, opcode, unit, class, traits, concerns };
+            Node { encoding, footprint, action, location, source, number, opcode, unit, class, traits, concerns };
         self.nodes.push(node);
         self.nodes.len() as NodeId - 1
     }

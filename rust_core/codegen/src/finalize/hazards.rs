@@ -211,7 +211,8 @@ impl<'a> Hazards<'a, '_> {
             });
         }
         let target = self.machine.target;
-        let field = if node.has(Concerns::HINT) { target.roles.nop.field_of(self.code.kept(node)) } else { None };
+        let nop = &target.roles.nop;
+        let field = if node.opcode == nop.opcode() { nop.field_of(&self.code.unselected(node)) } else { None };
         let extra = field.map_or(0, |field| field % target.longest_nop);
         self.pass_time(state, extra as u8 + 1, node.unit.is_valu().into());
     }

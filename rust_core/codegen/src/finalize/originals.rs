@@ -19,10 +19,10 @@ impl<'a> Originals<'a> {
 
     /// Of a pair, the first half.
     pub fn inst(&self, node: &Node) -> Inst {
-        match node.source() {
-            Source::Kept(index) => self.code.insts[index as usize],
-            Source::Selected(index) => {
-                let (item, mut inst) = (self.selected[index as usize], Inst::default());
+        match node.source {
+            Source::Kept | Source::Field => self.code.unselected(node),
+            Source::Selected => {
+                let (item, mut inst) = (self.selected[node.number as usize], Inst::default());
                 item.opcode().and_then(|opcode| allocated(item, opcode, self.isa, &mut inst)).expect("it was laid out");
                 self.isa.shorten(&mut inst);
                 inst

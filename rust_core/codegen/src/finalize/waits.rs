@@ -409,7 +409,7 @@ impl Waits<'_> {
             }
             _ if class.queues != 0 || class.source_queue.is_some() => self.issue(state, node),
             _ if node.has(Concerns::HINT) && state.queues != 0 => {
-                if let Some(counts) = self.model.decode(self.code.kept(node)) {
+                if let Some(counts) = self.model.decode(&self.code.unselected(node)) {
                     self.wait(state, counts);
                 }
             }

@@ -21,11 +21,20 @@ pub(super) struct Vertex {
     pub is_pinned: bool,
 }
 
+/// Twice the earlier node, and one more if the later waits for its result.
 #[derive(Clone, Copy)]
-pub(super) struct Edge {
-    pub from: u32,
-    /// The later instruction waits for a result of the earlier one.
-    pub is_data: bool,
+pub(super) struct Edge(u32);
+
+impl Edge {
+    #[inline]
+    pub fn earlier(self) -> u32 {
+        self.0 / 2
+    }
+
+    #[inline]
+    pub fn is_data(self) -> bool {
+        self.0 % 2 == 1
+    }
 }
 
 #[derive(Default)]
@@ -50,7 +59,7 @@ impl Graph {
     fn await_result(&mut self, from: u32) {
         if self.precedes(from) & (from != self.last_followed) {
             self.last_followed = from;
-            self.edges.push(Edge { from, is_data: true });
+            self.edges.push(Edge(2 * from + 1));
             self.vertices[from as usize].successors += 1;
         }
     }
@@ -58,7 +67,7 @@ impl Graph {
     #[inline(never)]
     fn follow(&mut self, from: u32) {
         if self.precedes(from) {
-            self.edges.push(Edge { from, is_data: false });
+            self.edges.push(Edge(2 * from));
             self.vertices[from as usize].successors += 1;
         }
     }
@@ -68,13 +77,17 @@ impl Graph {
 #[derive(Clone, Copy)]
 struct CellState {
     writer: u32,
-    /// The list of what read it since it was written.
+    /// An index into `tracked`, if a write may have to wait for its readers, or its write for those of a phi.
+    tracked: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Tracked {
+    /// The list of what read the cell since it was written.
     readers: u32,
-    /// For the cell that predecessors write for a phi, that of the phi. For a cell that a phi gets next time round its
-    /// loop, that phi.
+    /// For the cell that predecessors write for a phi, where the phi is in `tracked`. For a cell that a phi gets next
+    /// time round its loop, the same of that phi.
     phi: u32,
-    /// A write may have to wait for its readers, or its write for those of a phi.
-    is_tracked: bool,
 }
 
 struct PhysicalState {
@@ -99,6 +112,7 @@ pub(super) struct GraphBuilder<'a> {
     isa: &'a Isa,
     pub graph: Graph,
     states: Vec<CellState>,
+    tracked: Vec<Tracked>,
     /// The dwords that have been named since the last pinned instruction.
     physical: Vec<PhysicalState>,
     /// Links of lists: a node, and the next link.
@@ -115,17 +129,36 @@ impl<'a> GraphBuilder<'a> {
             edges: Vec::with_capacity(3 * count),
             ..Graph::default()
         };
-        let state = |defs: u8| CellState { writer: NONE, readers: NONE, phi: NONE, is_tracked: defs > 1 };
-        let mut states: Vec<_> = listing.facts.iter().map(|it| state(it.defs)).collect();
+        let mut count = 0;
+        let state = |defs: u8| {
+            count += u32::from(defs > 1);
+            CellState { writer: NONE, tracked: if defs > 1 { count - 1 } else { NONE } }
+        };
+        let states = listing.facts.iter().map(|it| it.defs).map(state).collect();
+        let mut tracked = Vec::with_capacity(3 * count as usize);
+        tracked.resize(count as usize, Tracked { readers: NONE, phi: NONE });
+        let (physical, links, memory) = (Vec::new(), Vec::with_capacity(64), MemoryOrder::default());
+        let mut builder =
+            GraphBuilder { function, listing, isa, graph, states, tracked, physical, links, memory, scc: NO_SCC };
         for (index, _) in function.blocks.iter().enumerate().filter(|(_, block)| block.loop_depth > 0) {
             for node in listing.nodes_of(index).iter().take_while(|node| node.has(Traits::COPY)) {
                 for (to, from) in listing.copied_cells(node).filter(|&(_, from)| listing.has_many_defs(from)) {
-                    (states[from].phi, states[to].is_tracked) = (to as u32, true);
+                    builder.track(to);
+                    builder.track(from).phi = builder.states[to].tracked;
                 }
             }
         }
-        let (physical, links, memory) = (Vec::new(), Vec::with_capacity(64), MemoryOrder::default());
-        GraphBuilder { function, listing, isa, graph, states, physical, links, memory, scc: NO_SCC }
+        builder
+    }
+
+    #[inline(never)]
+    fn track(&mut self, cell: usize) -> &mut Tracked {
+        let index = &mut self.states[cell].tracked;
+        if *index == NONE {
+            *index = self.tracked.len() as u32;
+            self.tracked.push(Tracked { readers: NONE, phi: NONE });
+        }
+        &mut self.tracked[*index as usize]
     }
 
     pub fn add_block(&mut self, index: usize) {
@@ -158,8 +191,9 @@ impl<'a> GraphBuilder<'a> {
     fn note_next_values(&mut self, nodes: &[Node]) {
         for node in nodes.iter().rev().filter(|node| node.has(Traits::COPY)) {
             for (to, from) in self.listing.copied_cells(node) {
-                if self.states[to].phi != NONE && self.listing.facts[from].defs == 1 {
-                    (self.states[from].phi, self.states[from].is_tracked) = (self.states[to].phi, true);
+                let phi = self.tracked.get(self.states[to].tracked as usize).map_or(NONE, |to| to.phi);
+                if phi != NONE && self.listing.facts[from].defs == 1 {
+                    self.track(from).phi = phi;
                 }
             }
         }
@@ -178,8 +212,8 @@ impl<'a> GraphBuilder<'a> {
         for &cell in self.listing.reads(node) {
             let state = self.states[cell as usize];
             self.graph.await_result(state.writer);
-            if state.is_tracked {
-                self.states[cell as usize].readers = self.link(state.readers);
+            if state.tracked != NONE {
+                self.tracked[state.tracked as usize].readers = self.link(self.tracked[state.tracked as usize].readers);
             }
         }
         if is_pinned {
@@ -188,7 +222,7 @@ impl<'a> GraphBuilder<'a> {
             self.order_effects(node, inst);
         }
         for &cell in self.listing.writes(node) {
-            if self.states[cell as usize].is_tracked {
+            if self.states[cell as usize].tracked != NONE {
                 self.order_write(cell as usize);
             }
             self.states[cell as usize].writer = id;
@@ -200,12 +234,13 @@ impl<'a> GraphBuilder<'a> {
 
     #[inline(never)]
     fn order_write(&mut self, cell: usize) {
-        let CellState { writer, readers, phi, .. } = self.states[cell];
+        let CellState { writer, tracked } = self.states[cell];
+        let Tracked { readers, phi } = self.tracked[tracked as usize];
         if self.listing.has_many_defs(cell) {
             self.graph.follow(writer);
             self.follow_all(readers);
-            self.states[cell].readers = NONE;
-        } else if let Some(phi) = self.states.get(phi as usize) {
+            self.tracked[tracked as usize].readers = NONE;
+        } else if let Some(phi) = self.tracked.get(phi as usize) {
             self.follow_all(phi.readers);
         }
     }

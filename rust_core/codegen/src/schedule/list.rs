@@ -151,11 +151,11 @@ impl<'a> Scheduler<'a> {
         // A copy will be gone, and its readers will wait for what it copies.
         let reading = if node.profile.issue == 0 { due } else { self.clock };
         for edge in &edges[first as usize..end as usize] {
-            let (vertex, from) = (&mut vertices[edge.from as usize], &nodes[edge.from as usize]);
-            vertex.due = vertex.due.max((reading + u32::from(from.profile.latency)) * u32::from(edge.is_data));
+            let (vertex, from) = (&mut vertices[edge.earlier() as usize], &nodes[edge.earlier() as usize]);
+            vertex.due = vertex.due.max((reading + u32::from(from.profile.latency)) * u32::from(edge.is_data()));
             vertex.waiting -= 1;
-            if (vertex.waiting == 0) & (edge.from as usize >= floor) {
-                release(edge.from, from, vertex, base);
+            if (vertex.waiting == 0) & (edge.earlier() as usize >= floor) {
+                release(edge.earlier(), from, vertex, base);
             }
         }
     }
