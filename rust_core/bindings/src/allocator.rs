@@ -41,8 +41,8 @@ thread_local! {
     };
 }
 
-/// Keeps freed memory for a minute and not a second, unless `MIMALLOC_PURGE_DELAY` is set. Giving it back breaks up huge
-/// pages, and the next compile faults it in again: 3% of a small one, if other work comes in between.
+/// Keeps freed memory for a minute and not a second, unless `MIMALLOC_PURGE_DELAY` is set. Giving it back breaks up
+/// huge pages, and the next compile faults it in again: 3% of a small one, if other work comes in between.
 pub fn delay_purging() {
     const PURGE_DELAY: c_int = 15;
     // SAFETY: this is the signature in `mimalloc.h`, and the function ignores an option that it does not know.
