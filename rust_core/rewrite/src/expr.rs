@@ -21,7 +21,7 @@ pub enum Expr {
 }
 
 /// Something about one matched value.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Query {
     /// A constant's bits, or what an instruction holds beside its operands.

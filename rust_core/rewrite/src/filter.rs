@@ -1,6 +1,6 @@
 //! A test of a few bits that rules out most rules before their patterns are tried.
 
-use amdgpu_ir::{Function, Op, Type, Value, ValueData};
+use amdgpu_ir::{FloatPredicate, Function, IntPredicate, Op, Type, Value, ValueData};
 
 use crate::pattern::Node;
 
@@ -11,20 +11,22 @@ pub(crate) struct Traits {
     operands: u64,
     /// The root's type in the low half, and in the high half that of its first operand.
     types: u64,
-    /// A bit for the predicate of a comparison, `DIVERGENT` and `UNMARKED_ONLY`.
-    others: u32,
+    /// A bit for the root's immediate modulo 16, `DIVERGENT`, `UNMARKED_ONLY`, and the flags that the root lacks.
+    others: u64,
 }
 
-const DIVERGENT: u32 = 1 << 16;
-const UNMARKED_ONLY: u32 = 1 << 17;
+const DIVERGENT: u64 = 1 << 16;
+const UNMARKED_ONLY: u64 = 1 << 17;
+const FIRST_FLAG_BIT: u32 = 18;
+const FIRST_RULE_BIT: u32 = FIRST_FLAG_BIT + u16::BITS;
 
 /// A rule needs all of some traits and none of others.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Filter {
     needed_operands: u64,
     refused_types: u64,
-    refused_others: u32,
-    pub rule: u32,
+    /// Its highest bits, which no traits have, number the rule.
+    refused_others: u64,
 }
 
 /// The bits below this are for operations.
@@ -57,8 +59,19 @@ fn type_bit(ty: Type) -> u64 {
 }
 
 #[inline]
-fn is_comparison(op: Op) -> bool {
-    matches!(op, Op::ICmp | Op::FCmp)
+fn imm_bit(imm: u64) -> u64 {
+    1 << (imm & 15)
+}
+
+fn refused_imms(root: &Node) -> u64 {
+    let Some(imm) = root.imm else { return 0 };
+    let other = match root.op {
+        Some(Op::Const) => return 0,
+        Some(Op::ICmp) if root.commutes => IntPredicate::from_imm(imm).swapped() as u64,
+        Some(Op::FCmp) if root.commutes => FloatPredicate::from_imm(imm).swapped() as u64,
+        _ => imm,
+    };
+    0xffff ^ (imm_bit(imm) | imm_bit(other))
 }
 
 /// A bit for the operation of each operand, or all bits unless there are one to three.
@@ -76,18 +89,22 @@ impl Traits {
     #[inline]
     pub fn of(function: &Function, root: Value, is_uniform: bool, takes_marked: bool) -> Traits {
         let data = &function[root];
-        let predicate = if is_comparison(data.op) { 1 << (data.imm & 15) } else { 0 };
-        let mut traits = Traits {
-            operands: 0,
-            types: type_bit(data.ty),
-            others: predicate | if is_uniform { 0 } else { DIVERGENT } | if takes_marked { 0 } else { UNMARKED_ONLY },
-        };
-        for (index, arg) in function.args(root).enumerate() {
+        let of_operand = |arg: Value| {
             let arg = &function[arg];
-            traits.operands |= op_bit(arg.op) | if arg.op == Op::Const { constant_bits(arg.ty, arg.imm) } else { 0 };
-            traits.types |= if index == 0 { type_bit(arg.ty) << 32 } else { 0 };
+            op_bit(arg.op) | constant_bits(arg.ty, arg.imm) & u64::from(arg.op == Op::Const).wrapping_neg()
+        };
+        let (operands, first) = match function.short_args(root) {
+            Some([a, b, c]) => (of_operand(a) | of_operand(b) | of_operand(c), Some(a)),
+            None => (function.args(root).fold(0, |all, arg| all | of_operand(arg)), function.args(root).next()),
+        };
+        Traits {
+            operands,
+            types: type_bit(data.ty) | first.map_or(0, |first| type_bit(function[first].ty) << 32),
+            others: imm_bit(data.imm)
+                | if is_uniform { 0 } else { DIVERGENT }
+                | if takes_marked { 0 } else { UNMARKED_ONLY }
+                | u64::from(!data.flags.bits()) << FIRST_FLAG_BIT,
         }
-        traits
     }
 }
 
@@ -101,14 +118,19 @@ impl Filter {
         };
         let firsts = operands.clone().take(if root.commutes { 2 } else { 1 });
         let refused_first = firsts.map(|node| node.types.refused_common_types()).reduce(|a, b| a & b).unwrap_or(0);
-        let predicate = root.imm.filter(|_| root.op.is_some_and(is_comparison) && !root.commutes);
         Filter {
             needed_operands: operands.map(needs).fold(0, |all, one| all | one),
             refused_types: u64::from(root.types.refused_common_types()) | u64::from(refused_first) << 32,
-            refused_others: predicate.map_or(0, |predicate| 0xffff ^ 1 << (predicate & 15))
-                | if needs_uniform { DIVERGENT } else { 0 },
-            rule,
+            refused_others: refused_imms(root)
+                | if needs_uniform { DIVERGENT } else { 0 }
+                | u64::from(root.flags) << FIRST_FLAG_BIT
+                | u64::from(rule) << FIRST_RULE_BIT,
         }
+    }
+
+    #[inline]
+    pub fn rule(&self) -> usize {
+        (self.refused_others >> FIRST_RULE_BIT) as usize
     }
 
     pub fn mark(&mut self) {
@@ -135,7 +157,7 @@ impl Filter {
     pub fn admits(&self, traits: &Traits) -> bool {
         self.needed_operands & !traits.operands
             | self.refused_types & traits.types
-            | u64::from(self.refused_others & traits.others)
+            | self.refused_others & traits.others
             == 0
     }
 }

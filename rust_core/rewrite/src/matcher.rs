@@ -4,13 +4,12 @@ use std::ops::Range;
 
 use amdgpu_ir::{Context, Function, Op, Type, Value, ValueData};
 use serde::Deserialize;
-use smallvec::SmallVec;
 
-use crate::TypeSet;
 use crate::filter::{Filter, Traits, has_constant_bit, operand_ops};
-use crate::guard::Guard;
+use crate::guard::{Guard, Guards};
 use crate::pattern::{self, Branch, MAX_NODES, Node, NodeIndex};
 use crate::search::Search;
+use crate::{Expr, TypeSet};
 
 /// What the user of the matcher knows. Each default is the answer that is safe when nothing is known.
 pub trait Facts {
@@ -49,7 +48,7 @@ impl Facts for NoFacts {}
 #[derive(Deserialize)]
 struct FrozenRule<P> {
     nodes: Vec<Node>,
-    guards: SmallVec<[Guard; 1]>,
+    guards: Vec<Expr>,
     payload: P,
 }
 
@@ -62,7 +61,7 @@ struct Rule<P> {
     root: Op,
     /// For each node.
     types: Box<[TypeSet]>,
-    guards: SmallVec<[Guard; 1]>,
+    guards: Guards,
     payload: P,
 }
 
@@ -148,7 +147,7 @@ impl<P> TryFrom<Vec<FrozenRule<P>>> for RuleSet<P> {
     fn try_from(frozen: Vec<FrozenRule<P>>) -> Result<Self, Self::Error> {
         let (mut by_key, mut asks_for_uniform_roots) = (Vec::<Vec<Filter>>::new(), false);
         let (mut rules, mut branches) = (Vec::with_capacity(frozen.len()), Vec::with_capacity(2 * frozen.len()));
-        for (index, FrozenRule { nodes, mut guards, payload }) in (0..).zip(frozen) {
+        for (index, FrozenRule { nodes, guards: conditions, payload }) in (0..).zip(frozen) {
             let [Node { op: Some(root), imm, .. }, ..] = nodes[..] else {
                 return Err("the root of a pattern must be an operation");
             };
@@ -157,6 +156,8 @@ impl<P> TryFrom<Vec<FrozenRule<P>>> for RuleSet<P> {
             }
             let key = key(root, imm.unwrap_or(0));
             by_key.resize(by_key.len().max(key + 1), Vec::new());
+            let mut guards = Guards::new();
+            conditions.into_iter().for_each(|condition| Guard::add(condition, &mut guards));
             guards.extend((0..).zip(&nodes).filter_map(|(node, it)| Some(Guard::Same(node, it.same_as?))));
             guards.sort_by_key(Guard::cost);
             // The filter settles this one.
@@ -221,7 +222,7 @@ impl<P> RuleSet<P> {
     /// Marks the rules that [`RuleSet::find_among`] can leave out.
     pub fn mark(&mut self, is_marked: impl Fn(&P) -> bool) {
         let rules = &self.rules;
-        self.filters.iter_mut().filter(|it| is_marked(&rules[it.rule as usize].payload)).for_each(Filter::mark);
+        self.filters.iter_mut().filter(|it| is_marked(&rules[it.rule()].payload)).for_each(Filter::mark);
     }
 
     /// The first rule that matches at `root`.
@@ -254,7 +255,7 @@ impl<P> RuleSet<P> {
         let traits = Traits::of(function, root, !self.asks_for_uniform_roots || facts.is_uniform(root), takes_marked);
         let mut values = [root; MAX_NODES];
         for filter in filters.iter().filter(|filter| filter.admits(&traits)) {
-            let Rule { branches, inner, types, guards, payload, .. } = &self.rules[filter.rule as usize];
+            let Rule { branches, inner, types, guards, payload, .. } = &self.rules[filter.rule()];
             let mut search = Search { function, context, facts, types, guards, values: &mut values };
             if (data.ty.is_common() || types[0].contains(&context.types, data.ty))
                 && search.visit(&self.branches[branches.start as usize..branches.end as usize])

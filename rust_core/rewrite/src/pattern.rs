@@ -23,7 +23,7 @@ pub(crate) struct Node {
     pub types: TypeSet,
     /// That of a constant is compared modulo the constant's width.
     pub imm: Option<u64>,
-    flags: u16,
+    pub flags: u16,
     /// Operands 0 and 1 are tried in both orders.
     pub commutes: bool,
     pub same_as: Option<NodeIndex>,
@@ -61,6 +61,7 @@ pub(crate) struct Branch {
     /// Which of the node's operands these are.
     pub first: u8,
     pub count: u8,
+    /// The last one is repeated.
     pub operands: [Surface; 3],
 }
 
@@ -86,9 +87,12 @@ pub(crate) fn branches(nodes: &[Node], all: &mut Vec<Branch>) -> Result<(), &'st
                 all.push(branch);
                 branch = Branch { first: operand.operand, count: 0, imm: None, commutes: false, ..branch };
             }
-            branch.operands[usize::from(branch.count)] =
-                Surface { doubted_types: operand.types.doubted_types(), op: operand.op, node: child };
+            let surface = Surface { doubted_types: operand.types.doubted_types(), op: operand.op, node: child };
+            branch.operands[usize::from(branch.count)..].fill(surface);
             branch.count += 1;
+        }
+        if branch.count > 0 && node.arity != Some(branch.first + branch.count) {
+            return Err("a pattern names all the operands of an operation, or none");
         }
         all.push(branch);
     }

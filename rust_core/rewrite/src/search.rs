@@ -22,19 +22,23 @@ impl Search<'_> {
         while let [branch, rest @ ..] = branches {
             let value = self.values[usize::from(branch.node)];
             let (straight, crossed) = self.orders(branch, value);
-            let mut order = usize::from(!straight);
-            while !((straight | crossed) && self.bind(branch, value, order)) {
-                if !crossed || order == 1 {
-                    return false;
-                }
-                order = 1;
+            if !(straight | crossed) {
+                return false;
             }
-            if crossed && order == 0 {
-                if self.visit(rest) {
-                    return true;
-                }
-                if !self.bind(branch, value, 1) {
-                    return false;
+            if branch.count > 0 {
+                let [a, b, c] = self.operands(branch, value);
+                let exchanged = [b, a, if branch.count == 2 { a } else { c }];
+                if !(straight && self.bind(branch, [a, b, c])) {
+                    if !(crossed && self.bind(branch, exchanged)) {
+                        return false;
+                    }
+                } else if crossed {
+                    if self.visit(rest) {
+                        return true;
+                    }
+                    if !self.bind(branch, exchanged) {
+                        return false;
+                    }
                 }
             }
             branches = rest;
@@ -66,18 +70,29 @@ impl Search<'_> {
         (straight, crossed & branch.commutes)
     }
 
-    /// Gives the operands to their nodes, and says whether their surfaces match. `order` is 1 to exchange two.
-    fn bind(&mut self, branch: &Branch, value: Value, order: usize) -> bool {
-        let mut fits = true;
-        for (index, &Surface { doubted_types, op, node }) in branch.operands[..branch.count.into()].iter().enumerate() {
-            let arg = self.function.arg(value, usize::from(branch.first) + (index ^ order & usize::from(index < 2)));
+    /// Those that a branch takes, the last one repeated.
+    #[inline]
+    fn operands(&self, branch: &Branch, value: Value) -> [Value; 3] {
+        let arg = |index: usize| usize::from(branch.first) + index.min(usize::from(branch.count) - 1);
+        self.function.short_args(value).unwrap_or_else(|| std::array::from_fn(|it| self.function.arg(value, arg(it))))
+    }
+
+    /// Gives the operands to their nodes, and says whether their surfaces match.
+    #[inline(never)]
+    fn bind(&mut self, branch: &Branch, args: [Value; 3]) -> bool {
+        let (mut fits, mut doubts) = (true, 0);
+        for (&Surface { doubted_types, op, node }, arg) in branch.operands.iter().zip(args) {
             let data = &self.function[arg];
             self.values[usize::from(node)] = arg;
             fits &= op.is_none() | (op == Some(data.op));
-            if doubted_types >> data.ty.0.min(31) & 1 != 0 {
-                fits &= !data.ty.is_common() && self.types[usize::from(node)].contains(&self.context.types, data.ty);
-            }
+            doubts |= doubted_types >> data.ty.0.min(31);
         }
-        fits
+        fits && (doubts & 1 == 0 || self.has_right_types(branch))
+    }
+
+    #[inline(never)]
+    fn has_right_types(&self, branch: &Branch) -> bool {
+        let mut nodes = branch.operands[..branch.count.into()].iter().map(|surface| usize::from(surface.node));
+        nodes.all(|node| self.types[node].contains(&self.context.types, self.function[self.values[node]].ty))
     }
 }
