@@ -6,7 +6,7 @@ use amdgpu_object::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::kernel::descriptor_name;
+use super::kernel::{DESCRIPTOR_SUFFIX, descriptor_name};
 use super::{Data, Finished, SymbolRef};
 
 pub(super) const TEXT: usize = 0;
@@ -153,7 +153,7 @@ pub(super) fn fill(image: &mut Image, text: Vec<u8>, functions: &[Finished], dat
     if !data.is_empty() {
         place_data(image, data, functions.len())?;
     }
-    if image.symbols.len() > 1 {
+    if image.symbols.iter().any(|symbol| symbol.name.ends_with(DESCRIPTOR_SUFFIX)) {
         let names: FxHashSet<&str> = image.symbols.iter().map(|symbol| symbol.name.as_str()).collect();
         if let Some(clash) = descriptors.iter().find(|symbol| names.contains(symbol.name.as_str())) {
             return Err(format!("'{}' is the name of a kernel's descriptor", clash.name));

@@ -11,6 +11,7 @@ use super::{BitField, InputRegisters, Inputs, Kernel, KernelMetadata, UserSgprs}
 /// Instruction prefetch is counted in these.
 const PREFETCH_BYTES: u32 = 128;
 const SGPR_ENCODING_GRANULE: u32 = 8;
+pub(super) const DESCRIPTOR_SUFFIX: &str = ".kd";
 
 #[derive(Clone, Debug, Deserialize)]
 pub(super) struct Abi {
@@ -183,9 +184,9 @@ impl FinalizeTarget {
 }
 
 pub(super) fn descriptor_name(kernel: &str) -> String {
-    let mut name = String::with_capacity(kernel.len() + 3);
+    let mut name = String::with_capacity(kernel.len() + DESCRIPTOR_SUFFIX.len());
     name.push_str(kernel);
-    name + ".kd"
+    name + DESCRIPTOR_SUFFIX
 }
 
 fn last_workitem_axis(inputs: &Inputs) -> u8 {
