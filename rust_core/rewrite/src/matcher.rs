@@ -1,9 +1,8 @@
 //! Rule sets, and the index that finds the rules worth trying.
 
-use std::ops::Range;
-
 use amdgpu_ir::{Context, Function, Op, Type, Value, ValueData};
 use serde::Deserialize;
+use smallvec::SmallVec;
 
 use crate::filter::{Filter, Traits, has_constant_bit, operand_ops};
 use crate::guard::{Guard, Guards};
@@ -53,9 +52,9 @@ struct FrozenRule<P> {
 }
 
 #[derive(Clone, Debug)]
-#[repr(C)] // What a search reads comes first, in one cache line.
+#[repr(C)] // What a search reads comes first, and mostly lies in the rule: each pointer followed is a cache miss.
 struct Rule<P> {
-    branches: Range<u32>,
+    branches: SmallVec<[Branch; 1]>,
     /// A bit for each node below the root that is an instruction.
     inner: u32,
     root: Op,
@@ -70,7 +69,6 @@ struct Rule<P> {
 #[serde(try_from = "Vec<FrozenRule<P>>")]
 pub struct RuleSet<P> {
     rules: Vec<Rule<P>>,
-    branches: Vec<Branch>,
     /// For each key and each of `TYPE_GROUPS`, where its filters start. They end where the next start.
     starts: Vec<u32>,
     filters: Vec<Filter>,
@@ -136,8 +134,8 @@ impl Outline {
 
 impl<P> Default for RuleSet<P> {
     fn default() -> Self {
-        let (rules, branches, starts, filters, telling_ops) = Default::default();
-        RuleSet { rules, branches, starts, filters, telling_ops, asks_for_uniform_roots: false }
+        let (rules, starts, filters, telling_ops) = Default::default();
+        RuleSet { rules, starts, filters, telling_ops, asks_for_uniform_roots: false }
     }
 }
 
@@ -146,7 +144,7 @@ impl<P> TryFrom<Vec<FrozenRule<P>>> for RuleSet<P> {
 
     fn try_from(frozen: Vec<FrozenRule<P>>) -> Result<Self, Self::Error> {
         let (mut by_key, mut asks_for_uniform_roots) = (Vec::<Vec<Filter>>::new(), false);
-        let (mut rules, mut branches) = (Vec::with_capacity(frozen.len()), Vec::with_capacity(2 * frozen.len()));
+        let mut rules = Vec::with_capacity(frozen.len());
         for (index, FrozenRule { nodes, guards: conditions, payload }) in (0..).zip(frozen) {
             let [Node { op: Some(root), imm, .. }, ..] = nodes[..] else {
                 return Err("the root of a pattern must be an operation");
@@ -165,11 +163,10 @@ impl<P> TryFrom<Vec<FrozenRule<P>>> for RuleSet<P> {
             guards.retain(|guard| !matches!(guard, Guard::IsUniform(0)));
             asks_for_uniform_roots |= needs_uniform;
             by_key[key].push(Filter::new(index, &nodes, needs_uniform));
-            let first = branches.len() as u32;
-            pattern::branches(&nodes, &mut branches)?;
+            let branches = pattern::branches(&nodes)?;
             let inner = (0..).zip(&nodes).skip(1).map(|(node, it)| u32::from(it.is_instruction()) << node).sum();
             let types = nodes.into_iter().map(|node| node.types).collect();
-            rules.push(Rule { branches: first..branches.len() as u32, inner, root, types, guards, payload });
+            rules.push(Rule { branches, inner, root, types, guards, payload });
         }
         let (mut starts, mut filters) = (vec![0], Vec::new());
         for all in &by_key {
@@ -183,7 +180,7 @@ impl<P> TryFrom<Vec<FrozenRule<P>>> for RuleSet<P> {
             list.iter().filter(|it| has_constant || !it.needs_constant()).fold(0, |all, it| all | it.telling_ops())
         };
         let telling_ops = lists.flat_map(|list| [together(list, false), together(list, true)]).collect();
-        Ok(RuleSet { rules, branches, starts, filters, telling_ops, asks_for_uniform_roots })
+        Ok(RuleSet { rules, starts, filters, telling_ops, asks_for_uniform_roots })
     }
 }
 
@@ -257,9 +254,7 @@ impl<P> RuleSet<P> {
         for filter in filters.iter().filter(|filter| filter.admits(&traits)) {
             let Rule { branches, inner, types, guards, payload, .. } = &self.rules[filter.rule()];
             let mut search = Search { function, context, facts, types, guards, values: &mut values };
-            if (data.ty.is_common() || types[0].contains(&context.types, data.ty))
-                && search.visit(&self.branches[branches.start as usize..branches.end as usize])
-            {
+            if (data.ty.is_common() || types[0].contains(&context.types, data.ty)) && search.visit(branches) {
                 return Some(Match { payload, values, node_count: types.len(), inner: *inner });
             }
         }

@@ -2,6 +2,7 @@
 
 use amdgpu_ir::{Op, OpKind};
 use serde::Deserialize;
+use smallvec::SmallVec;
 
 use crate::TypeSet;
 
@@ -66,7 +67,8 @@ pub(crate) struct Branch {
 }
 
 /// In preorder.
-pub(crate) fn branches(nodes: &[Node], all: &mut Vec<Branch>) -> Result<(), &'static str> {
+pub(crate) fn branches(nodes: &[Node]) -> Result<SmallVec<[Branch; 1]>, &'static str> {
+    let mut all = SmallVec::new();
     for (index, node) in (0..).zip(nodes).filter(|(index, node)| *index == 0 || !node.is_plain()) {
         let mut branch = Branch {
             node: index,
@@ -96,5 +98,5 @@ pub(crate) fn branches(nodes: &[Node], all: &mut Vec<Branch>) -> Result<(), &'st
         }
         all.push(branch);
     }
-    Ok(())
+    Ok(all)
 }
