@@ -2,7 +2,6 @@
 
 mod analyses;
 mod block;
-mod builder;
 mod edit;
 mod function;
 mod instruction;
@@ -29,7 +28,6 @@ pyo3::import_exception!(amdgpu_cc.errors, StaleHandleError);
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<block::Block>()?;
     module.add_class::<block::Loop>()?;
-    module.add_class::<builder::Builder>()?;
     module.add_class::<function::Function>()?;
     module.add_class::<function::Location>()?;
     module.add_class::<instruction::Instruction>()?;
