@@ -6,6 +6,7 @@ mod back_end;
 mod device_library;
 mod emulator;
 mod errors;
+mod interrupts;
 mod known_plans;
 mod lowering;
 mod middle_end;

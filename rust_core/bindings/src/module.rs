@@ -1,7 +1,8 @@
 //! A module on its way through the pipeline.
 
+use std::ops::Range;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use amdgpu_codegen::finalize::Output;
 use amdgpu_codegen::mir;
@@ -11,15 +12,13 @@ use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 
 use crate::errors::{compile_error, guarded, internal_error};
+use crate::interrupts::Interrupts;
 use crate::plan::{Flow, Plan, Step};
 use crate::tables::Intrinsics;
 use crate::views;
 
-/// Looking for Ctrl-C takes the GIL, so a short compile never does.
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
-/// With no more values than this, the clock is read only in a pipeline of many steps.
-const SHORT_MODULE: usize = 10_000;
-const SHORT_PIPELINE: usize = 64;
+/// In a longer module, functions go through a row of passes in batches of about this many values, and so stay cached.
+const BATCH_VALUES: usize = 1500;
 
 /// A module in each form that it has reached.
 pub struct Unit {
@@ -61,8 +60,8 @@ pub struct Module {
 }
 
 impl Module {
-    fn run_step(&mut self, step: &Step, plan: &Plan) -> Result<Flow> {
-        let flow = guarded(&step.name, || step.run(&mut self.unit, plan.job()))?;
+    fn run_step(&mut self, step: &Step, functions: Range<usize>, plan: &Plan) -> Result<Flow> {
+        let flow = guarded(&step.name, || step.run(&mut self.unit, functions, plan.job()))?;
         if plan.options.verify && self.unit.is_ir() {
             guarded("the verifier", || ir::verify_module(&self.unit.ir))
                 .map_err(|error| internal_error(&step.name, error.loc, &error.message))?;
@@ -76,25 +75,44 @@ impl Module {
 
     pub fn run_steps(&mut self, plan: &Plan, start: usize, timed: bool) -> PyResult<Option<usize>> {
         self.isa = Some(plan.tables.get().isa.clone());
-        // Even reading the clock counts in a small compile.
-        let (mut is_long, mut last_signal_check) = (false, None);
-        for (index, step) in plan.steps.iter().enumerate().skip(start) {
-            if (index - start).is_multiple_of(8) {
-                let values: usize = self.unit.ir.functions.values().map(ir::Function::value_count).sum();
-                is_long |= values > SHORT_MODULE || index >= SHORT_PIPELINE;
-            }
-            if is_long && last_signal_check.get_or_insert_with(Instant::now).elapsed() > SIGNAL_INTERVAL {
-                Python::attach(|py| py.check_signals())?;
-                last_signal_check = Some(Instant::now());
+        let (mut interrupts, mut index) = (Interrupts::default(), start);
+        let may_batch = !timed && !plan.options.verify;
+        while let Some(step) = plan.steps.get(index) {
+            let is_long = interrupts.poll(&self.unit.ir)?;
+            if is_long && may_batch && step.takes_functions_apart() {
+                let row = plan.steps[index..].iter().take_while(|step| step.takes_functions_apart()).count();
+                self.run_in_batches(&plan.steps[index..index + row], plan, &mut interrupts)?;
+                index += row;
+                continue;
             }
             let began = timed.then(Instant::now);
-            let flow = self.run_step(step, plan).map_err(|error| self.error(error))?;
+            let flow = self.run_step(step, 0..self.unit.ir.functions.len(), plan).map_err(|error| self.error(error))?;
             self.timings.extend(began.map(|began| (step.name.clone(), began.elapsed().as_secs_f64())));
             if flow == Flow::EnterPython {
                 return Ok(Some(index));
             }
+            index += 1;
         }
         Ok(None)
+    }
+
+    #[inline(never)]
+    fn run_in_batches(&mut self, steps: &[Step], plan: &Plan, interrupts: &mut Interrupts) -> PyResult<()> {
+        let mut batch = 0..0;
+        while batch.end < self.unit.ir.functions.len() {
+            let (rest, mut values) = (&self.unit.ir.functions.values().as_slice()[batch.end..], 0);
+            let has_room = |function: &&ir::Function| {
+                let before = values;
+                values += function.value_count();
+                before < BATCH_VALUES
+            };
+            batch = batch.end..batch.end + rest.iter().take_while(has_room).count();
+            for step in steps {
+                interrupts.poll(&self.unit.ir)?;
+                self.run_step(step, batch.clone(), plan).map_err(|error| self.error(error))?;
+            }
+        }
+        Ok(())
     }
 
     fn error(&self, error: Error) -> PyErr {

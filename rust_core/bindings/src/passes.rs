@@ -1,7 +1,9 @@
 //! The native passes, by the names that `pipeline.py` gives them.
 
+use std::ops::Range;
+
 use amdgpu_codegen::private_objects::assign_private_objects;
-use amdgpu_ir::Result;
+use amdgpu_ir::{Context, EntityRef, Function, FunctionId, Result};
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 
@@ -9,16 +11,38 @@ use crate::back_end;
 use crate::module::Unit;
 use crate::plan::{Job, Step};
 
-pub type NativePass = fn(&mut Unit, Job) -> Result<()>;
+#[derive(Clone, Copy)]
+pub enum NativePass {
+    Whole(fn(&mut Unit, Job) -> Result<()>),
+    /// These run on each function that has a body, and look at no other.
+    EachFunction(fn(&mut Function, &mut Context, Job)),
+    TryEachFunction(fn(&mut Function, &mut Context, Job) -> Result<()>),
+}
+
+impl NativePass {
+    /// `functions` says which, by their numbers, unless the pass takes the module whole.
+    pub fn run(self, unit: &mut Unit, functions: Range<usize>, job: Job) -> Result<()> {
+        for id in functions.map(FunctionId::new) {
+            let (function, context) = (&mut unit.ir.functions[id], &mut unit.ir.context);
+            match self {
+                NativePass::Whole(_) => break,
+                _ if function.is_declaration() => {}
+                NativePass::EachFunction(pass) => pass(function, context, job),
+                NativePass::TryEachFunction(pass) => pass(function, context, job)?,
+            }
+        }
+        if let NativePass::Whole(pass) = self { pass(unit, job) } else { Ok(()) }
+    }
+}
 
 #[rustfmt::skip]
 const NATIVE_PASSES: &[(&str, NativePass)] = &[
     // Machine code.
-    ("select", back_end::select),
-    ("amdgpu-private-object-vgprs", |unit, _| unit.machine().map(assign_private_objects)),
-    ("schedule", back_end::schedule),
-    ("allocate-registers", back_end::allocate_registers),
-    ("finalize", back_end::finalize),
+    ("select", NativePass::Whole(back_end::select)),
+    ("amdgpu-private-object-vgprs", NativePass::Whole(|unit, _| unit.machine().map(assign_private_objects))),
+    ("schedule", NativePass::Whole(back_end::schedule)),
+    ("allocate-registers", NativePass::Whole(back_end::allocate_registers)),
+    ("finalize", NativePass::Whole(back_end::finalize)),
 ];
 
 #[pyfunction]

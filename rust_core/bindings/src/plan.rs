@@ -1,6 +1,7 @@
 //! A pipeline made ready for one target and one set of options.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use amdgpu_ir::{Op, OptionValue, Options, Result};
@@ -65,9 +66,14 @@ impl Step {
         self.roots[0].is_some() && unit.is_ir() && !self.roots.iter().flatten().any(is_made)
     }
 
-    pub fn run(&self, unit: &mut Unit, job: Job) -> Result<Flow> {
+    pub fn takes_functions_apart(&self) -> bool {
+        matches!(self.action, Action::Native(NativePass::EachFunction(_) | NativePass::TryEachFunction(_)))
+    }
+
+    /// `functions` counts only for a step that takes them apart.
+    pub fn run(&self, unit: &mut Unit, functions: Range<usize>, job: Job) -> Result<Flow> {
         match &self.action {
-            Action::Native(pass) => pass(unit, job).map(|()| Flow::Continue),
+            Action::Native(pass) => pass.run(unit, functions, job).map(|()| Flow::Continue),
             Action::Closure(_) if self.is_idle(unit) => Ok(Flow::Continue),
             Action::Closure(closure) => closure(unit, job),
         }

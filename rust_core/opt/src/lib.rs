@@ -27,7 +27,7 @@ pub use loops::{UnrollLimits, hoist_invariants, rotate_loops, unroll_loops};
 pub use mark_memory::{Clobbers, is_never_written, mark_memory, renew_marks};
 pub use merge_accesses::merge_accesses;
 pub use merge_arguments::merge_argument_loads;
-pub use middle_end::{MiddleEnd, each_function, try_each_function};
+pub use middle_end::MiddleEnd;
 pub use simplify::{Rules, Stage, number_values, simplify};
 pub use simplify_cfg::simplify_cfg;
 pub use sink::sink_instructions;

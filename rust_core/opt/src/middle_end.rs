@@ -1,6 +1,6 @@
 //! What Python tells the middle end of a target, and the passes that repeat others.
 
-use amdgpu_ir::{Context, Function, Module, Result};
+use amdgpu_ir::{Context, Function, Result};
 use amdgpu_rewrite::{Replacement, RuleSet};
 use serde::Deserialize;
 
@@ -25,22 +25,6 @@ pub struct MiddleEnd {
     pub speculation_cost: u32,
     pub hoisted_dwords: u32,
     pub delayed_dwords: u32,
-}
-
-/// Runs a pass on each function that has a body.
-pub fn each_function(module: &mut Module, mut pass: impl FnMut(&mut Function, &mut Context)) -> Result<()> {
-    try_each_function(module, |function, context| {
-        pass(function, context);
-        Ok(())
-    })
-}
-
-pub fn try_each_function(
-    module: &mut Module,
-    mut pass: impl FnMut(&mut Function, &mut Context) -> Result<()>,
-) -> Result<()> {
-    let mut defined = module.functions.values_mut().filter(|function| !function.is_declaration());
-    defined.try_for_each(|function| pass(function, &mut module.context))
 }
 
 impl MiddleEnd {
