@@ -257,3 +257,9 @@ def test_line_tables(tmp_path):
             if binary is not assembled:
                 [found] = json.loads(run_tool("llvm-symbolizer", "-e", path, "--output-style=JSON", f"0x{address}"))
                 assert tuple(found["Symbol"][0][key] for key in ("FileName", "Line", "Column")) == place
+
+
+def test_a_variable_cannot_have_the_name_of_a_descriptor() -> None:
+    text = "@k.kd = addrspace(1) global i32 1\ndefine amdgpu_kernel void @k() {\n  ret void\n}\n"
+    with pytest.raises(amdgpu_cc.CompileError, match="name of a kernel's descriptor"):
+        amdgpu_cc.compile(text, "gfx942")
