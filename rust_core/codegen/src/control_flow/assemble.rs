@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::plan::{Lanes, Plan, Step};
 use crate::liveness::Lists;
-use crate::mir::{Block, BlockIndex, Condition, Exit, Function, Inst, Kind, Operand, abi};
+use crate::mir::{Block, BlockIndex, Condition, Exit, Function, Inst, Kind, Operand, abi, read_ahead};
 
 /// A block with no more real instructions than this runs with no lanes, which is quicker than testing for that.
 const SHORT_BLOCK: usize = 8;
@@ -42,6 +42,12 @@ pub(crate) struct Body {
     pub loc: Loc,
 }
 
+impl AsRef<[Inst]> for Body {
+    fn as_ref(&self) -> &[Inst] {
+        &self.insts
+    }
+}
+
 /// Marks an exit's target as a position in the plan, until the blocks have their indexes.
 const POSITION: BlockIndex = 1 << 31;
 
@@ -58,7 +64,7 @@ struct Assembler<'a> {
     loc: Loc,
 }
 
-pub(crate) fn assemble(function: &mut Function, isa: &Isa, opcodes: &MaskOpcodes, plan: &Plan, bodies: Vec<Body>) {
+pub(crate) fn assemble(function: &mut Function, isa: &Isa, opcodes: &MaskOpcodes, plan: &Plan, mut bodies: Vec<Body>) {
     let steps = &plan.steps[..];
     let mut assembler = Assembler {
         tests: bodies.iter().map(|body| body.test).collect(),
@@ -86,8 +92,11 @@ pub(crate) fn assemble(function: &mut Function, isa: &Isa, opcodes: &MaskOpcodes
     }
     let cleared = if cleared.is_empty() { Lists::default() } else { Lists::new(steps.len(), &cleared, |it| it.0) };
     let (mut entries, mut lane_blocks) = (Vec::with_capacity(steps.len()), Vec::with_capacity(steps.len()));
-    assembler.function.blocks.reserve(steps.len() + has_guard.iter().filter(|&&has| has).count());
-    for (at, mut body) in bodies.into_iter().enumerate() {
+    let extra_blocks = |(step, &has_guard): (&Step, &bool)| usize::from(has_guard) + usize::from(step.is_divergent);
+    assembler.function.blocks.reserve(steps.len() + steps.iter().zip(&has_guard).map(extra_blocks).sum::<usize>());
+    for at in 0..bodies.len() {
+        read_ahead(&bodies, at);
+        let mut body = std::mem::take(&mut bodies[at]);
         assembler.loc = body.loc;
         entries.push(assembler.next_index());
         let may_be_empty = has_guard[at] && assembler.runs_without_lanes(at, &body);

@@ -12,9 +12,6 @@ use crate::mir::{self, Block, Function, Kind, abi};
 
 const UNALLOCATED: &str = "registers have to be allocated before code is emitted";
 
-/// How many blocks are read ahead at once, and how many instructions of each.
-const BURST: usize = 32;
-
 /// A block, or past them a label of inline assembly.
 pub(super) type Label = u32;
 
@@ -306,15 +303,6 @@ impl Lowering<'_> {
     }
 }
 
-/// Each block has an array of its own, which in a long function is in no cache. Reading from several in one burst
-/// overlaps the waits for memory.
-#[inline(never)]
-fn read_ahead(blocks: &[Block]) {
-    let insts = blocks.iter().take(BURST).flat_map(|block| block.insts.iter().take(BURST));
-    let sample = |inst: &mir::Inst| inst.operands.capacity() ^ usize::from(inst.def_count) ^ inst.loc.0 as usize;
-    std::hint::black_box(insts.fold(0, |sum, inst| sum ^ sample(inst)));
-}
-
 /// Takes the function's blocks.
 pub(super) fn lower(function: &mut Function, machine: &Machine, slots: &[Option<u32>]) -> Result<(Code, Usage), Fault> {
     let (isa, mut blocks) = (machine.isa, std::mem::take(&mut function.blocks));
@@ -354,9 +342,7 @@ pub(super) fn lower(function: &mut Function, machine: &Machine, slots: &[Option<
     }
     let mut end = 0;
     for (index, (block, outline)) in blocks.iter().zip(&outlines).enumerate() {
-        if blocks.len() > 8 * BURST && index.is_multiple_of(BURST) {
-            read_ahead(&blocks[index..]);
-        }
+        mir::read_ahead(&blocks, index);
         let numbers = end..;
         end += outline.length;
         if !outline.is_reached {

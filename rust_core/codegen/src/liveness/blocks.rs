@@ -6,7 +6,7 @@
 use std::iter::successors;
 
 use super::listing::CellFacts;
-use super::{NONE, closed_loops};
+use super::{Lists, NONE, closed_loops};
 use crate::finalize::Exit;
 use crate::mir::Function;
 
@@ -77,8 +77,12 @@ struct Record {
     /// For each kind of [`Live`].
     masks: [u64; 3],
     group: u32,
+    block: u32,
     previous: u32,
 }
+
+/// With more records than this, following their links from group to group would miss the cache.
+const SCATTERED_RECORDS: usize = 4096;
 
 #[derive(Clone, Copy, Debug)]
 struct Summary {
@@ -113,6 +117,9 @@ impl BlockLiveness {
             for_each_bit(solver.blocks[0].masks.live_in, |bit| facts[cells[bit] as usize].defs = 2);
             solver.report(index, &mut result);
         }
+        if result.records.len() > SCATTERED_RECORDS {
+            result.gather_records();
+        }
         let mut unseen = [0; 2];
         for ((summary, block), more) in result.blocks.iter_mut().zip(&function.blocks).zip(solver.unseen) {
             unseen = [unseen[0] + more[0], unseen[1] + more[1]];
@@ -120,6 +127,16 @@ impl BlockLiveness {
             summary.exit_pressure[1] += if block.has_lanes { unseen[1] as u32 } else { 0 };
         }
         result
+    }
+
+    /// Puts the records of each block side by side.
+    #[inline(never)]
+    fn gather_records(&mut self) {
+        self.records = Lists::new(self.blocks.len(), &self.records, |record| record.block as usize).items;
+        self.blocks.iter_mut().for_each(|summary| summary.last_record = NONE);
+        for (index, record) in (0..).zip(&mut self.records) {
+            record.previous = std::mem::replace(&mut self.blocks[record.block as usize].last_record, index);
+        }
     }
 
     #[inline]
@@ -184,7 +201,7 @@ impl Solver {
     fn new(function: &Function) -> Solver {
         let count = function.blocks.len();
         let empty = BlockState { masks: Masks::default(), last_edge: [NONE; 2], neighbours: [[NONE; 2]; 2] };
-        let (mut blocks, mut edges, mut previous) = (vec![empty; count], Vec::with_capacity(3 * count), NONE);
+        let (mut blocks, mut edges, mut previous) = (vec![empty; count], Vec::with_capacity(4 * count), NONE);
         for (index, block) in (0u32..).zip(&function.blocks) {
             let mut add = |graph: usize, successor: u32| {
                 let last = &mut blocks[successor as usize].last_edge[graph];
@@ -325,7 +342,7 @@ impl Solver {
             summary.exit_pressure[graph] += own.live_out.count_ones();
             if masks[0] | masks[1] | masks[2] != 0 {
                 let previous = std::mem::replace(&mut summary.last_record, result.records.len() as u32);
-                result.records.push(Record { masks, group: group as u32, previous });
+                result.records.push(Record { masks, group: group as u32, block, previous });
             }
         }
         self.line_skipped_loops(graph, |_| Masks::default());

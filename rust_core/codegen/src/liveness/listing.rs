@@ -8,7 +8,7 @@ use super::blocks::{BlockLiveness, Crossings};
 use super::dead_code::remove_dead;
 use super::{Cells, OpcodeProfile, Profile, Traits};
 use crate::finalize::{Condition, Exit};
-use crate::mir::{Function, Inst, Kind, Operand};
+use crate::mir::{Function, Inst, Kind, Operand, read_ahead};
 
 /// An instruction.
 #[derive(Clone, Copy, Debug)]
@@ -83,7 +83,8 @@ impl Listing {
             cells,
         };
         let mut crossings = Crossings::default();
-        for block in &function.blocks {
+        for (index, block) in function.blocks.iter().enumerate() {
+            read_ahead(&function.blocks, index);
             listing.add_block(&block.insts, block.exit, function, profiles, &mut crossings);
         }
         remove_dead(&mut listing, function, isa);

@@ -6,7 +6,7 @@ use super::segments::UNDEFINED;
 use super::traits::is_special;
 use super::{Cells, Constraints, Listing, Live, Node, Point, Segment, Segments, Traits, copied_pieces};
 use crate::finalize::{Condition, Exit};
-use crate::mir::{Function, Inst, Kind, Operand};
+use crate::mir::{Function, Inst, Kind, Operand, read_ahead};
 
 /// A physical register that is taken from `start` to before `end`.
 #[derive(Clone, Copy, Debug)]
@@ -73,7 +73,7 @@ impl Ranges {
         let ranges = Ranges {
             segments: Segments::new(cells),
             fixed: Vec::with_capacity(32),
-            moves: Vec::with_capacity(insts / 2),
+            moves: Vec::with_capacity(listing.nodes.iter().filter(|node| node.has(Traits::COPY)).count() + insts / 4),
             points: Vec::with_capacity(insts),
             calls: Vec::new(),
             end: 0,
@@ -90,6 +90,7 @@ impl Ranges {
 impl Builder<'_> {
     fn add_block(&mut self, index: usize) {
         let (block, listing) = (&self.function.blocks[index], self.listing);
+        read_ahead(&self.function.blocks, index);
         self.loop_depth = block.loop_depth;
         listing.liveness.for_each(index, Live::Opened, |cell| self.open(cell));
         let mut is_in_copies = false;

@@ -140,11 +140,8 @@ impl Segments {
         }
         let (added, old) = (std::mem::take(&mut self.lists[from]), self.lists[into]);
         if added.len == 1 {
-            // Most copies carry on a value where its source ends.
-            let (segment, last) = (self.pool[added.start as usize], &mut self.pool[old.range().end - 1]);
-            let touches = segment.value == last.value && segment.start <= last.end && last.start <= segment.end;
-            if touches && (old.len == 1 || segment.start >= last.start) {
-                (last.start, last.end) = (last.start.min(segment.start), last.end.max(segment.end));
+            let segment = self.pool[added.start as usize];
+            if extend(&mut self.pool[old.range()], segment) {
                 return;
             }
         }
@@ -176,4 +173,20 @@ impl Segments {
             self.lists[into].len -= (written - unread) as u32;
         }
     }
+}
+
+/// Most copies carry on a value where its source ends. Then a segment grows, and none has to move.
+#[inline]
+fn extend(list: &mut [Segment], added: Segment) -> bool {
+    let index = list.partition_point(|it| it.end < added.start);
+    (index..list.len().min(index + 2)).any(|index| {
+        let Segment { start, end, value } = list[index];
+        let fits = (value == added.value) & (added.start <= end) & (start <= added.end)
+            && (index == 0 || list[index - 1].end <= added.start)
+            && list.get(index + 1).is_none_or(|next| added.end <= next.start);
+        if fits {
+            list[index] = Segment { start: start.min(added.start), end: end.max(added.end), value };
+        }
+        fits
+    })
 }

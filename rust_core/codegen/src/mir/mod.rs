@@ -114,6 +114,30 @@ impl Block {
     }
 }
 
+/// A walk calls this at each block. In a long function, it now and then reads the next blocks in one burst: each has
+/// an array of its own, and would otherwise keep the walk waiting for memory.
+#[inline]
+pub fn read_ahead<B: AsRef<[Inst]>>(blocks: &[B], index: usize) {
+    if blocks.len() > 8 * BURST && index.is_multiple_of(BURST) {
+        touch(&blocks[index..]);
+    }
+}
+
+const BURST: usize = 32;
+
+#[inline(never)]
+fn touch<B: AsRef<[Inst]>>(blocks: &[B]) {
+    let ahead = blocks.iter().take(BURST).flat_map(|block| block.as_ref().iter().take(BURST));
+    let fields = |inst: &Inst| inst.operands.capacity() ^ usize::from(inst.def_count) ^ inst.loc.0 as usize;
+    std::hint::black_box(ahead.fold(0, |all, inst| all ^ fields(inst)));
+}
+
+impl AsRef<[Inst]> for Block {
+    fn as_ref(&self) -> &[Inst] {
+        &self.insts
+    }
+}
+
 impl Function {
     /// The whole of a new virtual register.
     #[inline]

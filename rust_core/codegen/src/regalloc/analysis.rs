@@ -9,7 +9,7 @@ use super::Context;
 use super::bundles::Bundles;
 use super::target::{CLASSES, File};
 use crate::liveness::{Fixed, Listing, Node, Point, Ranges, Segment};
-use crate::mir::{Function, Inst, VReg, abi};
+use crate::mir::{Function, Inst, VReg, abi, read_ahead};
 
 pub(super) struct Analysis<'a> {
     /// For each virtual register.
@@ -54,6 +54,7 @@ impl<'a> Analysis<'a> {
     pub fn for_each_instruction(&self, function: &Function, mut visit: impl FnMut(Point, u8, &Node, &Inst)) {
         let mut points = self.ranges.points.iter();
         for (index, block) in function.blocks.iter().enumerate() {
+            read_ahead(&function.blocks, index);
             for ((node, inst), &point) in self.listing.nodes_of(index).iter().zip(&block.insts).zip(&mut points) {
                 visit(point, block.loop_depth, node, inst);
             }

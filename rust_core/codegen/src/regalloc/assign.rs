@@ -126,11 +126,8 @@ impl<'a> Assigner<'a> {
         let mut keys = Vec::with_capacity(bundles.len());
         for (index, &Bundle { root, start, end, dwords }) in bundles.iter().enumerate().rev() {
             self.starts[root.index()] = UNASSIGNED;
-            let (mut is_free, mut is_low) = (true, false);
-            for hint in self.hints.of(root) {
-                is_free &= !matches!(hint, Hint::At(_));
-                is_low |= matches!(hint, Hint::FirstBank);
-            }
+            let demands = self.hints.demands(root);
+            let (is_free, is_low) = (!demands.has_place, demands.is_in_first_bank);
             if let Some(singles) = singles.as_deref_mut().filter(|_| is_free & !is_low & (dwords == 1)) {
                 singles.next[index] = std::mem::replace(&mut singles.first[start as usize], index as u32);
                 continue;

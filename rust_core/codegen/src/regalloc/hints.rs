@@ -24,12 +24,25 @@ pub(super) struct Hints {
     /// For each root, its first link.
     firsts: Vec<u32>,
     links: Vec<(Hint, u32)>,
+    demands: Vec<Demands>,
+}
+
+/// What a root's hints say of when it is assigned.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Demands {
+    pub has_place: bool,
+    pub is_in_first_bank: bool,
 }
 
 impl Hints {
     /// Copies that were not coalesced come first, then what only shortens an encoding.
     pub fn new(function: &Function, analysis: &Analysis, context: &Context) -> Hints {
-        let mut hints = Hints { firsts: vec![NONE; function.registers.len()], links: Vec::with_capacity(64) };
+        let count = function.registers.len();
+        let mut hints = Hints {
+            firsts: vec![NONE; count],
+            links: Vec::with_capacity(64),
+            demands: vec![Demands::default(); count],
+        };
         let has_banks = context.isa.limits.vgprs > BANK;
         let hinting =
             Traits::MAKES_MASK | Traits::ACCUMULATES | if has_banks { Traits::MATRIX } else { Traits::empty() };
@@ -63,7 +76,15 @@ impl Hints {
     }
 
     #[inline]
+    pub fn demands(&self, root: VReg) -> Demands {
+        self.demands[root.index()]
+    }
+
+    #[inline]
     fn add(&mut self, root: VReg, hint: Hint) {
+        let demands = &mut self.demands[root.index()];
+        demands.has_place |= matches!(hint, Hint::At(_));
+        demands.is_in_first_bank |= matches!(hint, Hint::FirstBank);
         let next = std::mem::replace(&mut self.firsts[root.index()], self.links.len() as u32);
         self.links.push((hint, next));
     }

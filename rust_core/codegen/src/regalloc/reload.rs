@@ -12,7 +12,7 @@ use super::analysis::Analysis;
 use super::evict::file_for_operand;
 use super::target::File;
 use crate::liveness::{Constraints, Node, Point, Traits, accepted_kinds, copied_pieces, is_copy};
-use crate::mir::{Block, Function, Inst, Kind, Operand, Part, Register};
+use crate::mir::{Block, Function, Inst, Kind, Operand, Part, Register, read_ahead};
 
 /// Bounds the search for room.
 const LONGEST_STAY: Point = 512;
@@ -98,6 +98,7 @@ impl Reloader<'_> {
         };
         let (mut points, mut previous) = (ranges.points.iter(), 0);
         for (index, block) in old.blocks.iter().enumerate() {
+            read_ahead(&old.blocks, index);
             out.insts.reserve(block.insts.len() * 5 / 4);
             out.earliest = points.clone().next().copied().unwrap_or(0);
             for ((node, inst), &point) in listing.nodes_of(index).iter().zip(&block.insts).zip(&mut points) {

@@ -6,7 +6,7 @@ use super::analysis::Analysis;
 use super::moves::{Mover, Place, Source};
 use super::target::File;
 use crate::liveness::{Constraints, Move, Traits};
-use crate::mir::{Function, Inst, Kind, Operand, Part, VReg};
+use crate::mir::{Function, Inst, Kind, Operand, Part, VReg, read_ahead};
 
 /// Returns, if asked, whether each instruction of each block is a new one.
 pub(super) fn rewrite(
@@ -25,6 +25,7 @@ pub(super) fn rewrite(
     let (mut points, mut moves) = (analysis.ranges.points.iter(), &analysis.ranges.moves[..]);
     let mut record = Vec::new();
     for index in 0..function.blocks.len() {
+        read_ahead(&function.blocks, index);
         // Instructions move up over the copies that are gone, and moves take the room that those leave.
         let mut insts = std::mem::take(&mut function.blocks[index].insts);
         let (mut read, mut written, mut is_new) = (0, 0, Vec::new());
