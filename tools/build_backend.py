@@ -22,6 +22,19 @@ from maturin import (  # noqa: F401 (these hooks are maturin's own)
     prepare_metadata_for_build_wheel,
 )
 
+# A small compile runs most of its code once, from cold caches, so only the hottest code is worth making larger.
+FOR_COLD_CACHES = [
+    "-Cno-vectorize-loops",
+    "-Cllvm-args=-hot-callsite-threshold=500",
+    "-Cllvm-args=-unroll-runtime=false",
+    "-Cllvm-args=-unroll-allow-peeling=false",
+    "-Cllvm-args=-tail-dup-placement=false",
+    "-Cllvm-args=-profile-summary-cutoff-hot=900000",
+    "-Cllvm-args=-profile-summary-cutoff-cold=990000",
+    "-Cllvm-args=-pgso-lwss-only=false",
+    "-Cllvm-args=-pgso-cutoff-instr-prof=850000",
+]
+
 SHIP_TABLES = """
 from concurrent.futures import ProcessPoolExecutor
 from amdgpu_cc import tables
@@ -55,8 +68,8 @@ def add_tables(wheel: Path) -> Path:
 
 
 def build_wheel(wheel_directory: str, *arguments: Any, **keywords: Any) -> str:
-    """A user's own RUSTFLAGS, even empty ones, take the place of the profile."""
+    """A user's own RUSTFLAGS, even empty ones, take the place of the profile and of the flags that go with it."""
     if not {"RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"} & os.environ.keys() and which("rustc") and profile_path().exists():
-        os.environ["CARGO_ENCODED_RUSTFLAGS"] = f"-Cprofile-use={profile_path()}"
+        os.environ["CARGO_ENCODED_RUSTFLAGS"] = "\x1f".join([f"-Cprofile-use={profile_path()}", *FOR_COLD_CACHES])
     name = maturin.build_wheel(wheel_directory, *arguments, **keywords)
     return add_tables(Path(wheel_directory, name)).name
