@@ -137,3 +137,17 @@ def test_a_plan_is_reused_only_for_the_same_target_and_settings():
     for text, settings in calls * 2:
         as_text, as_bytes = amdgpu_cc.compile(text, **settings), amdgpu_cc.compile(text.encode(), **settings)
         assert (as_text.target, as_text.binary) == (as_bytes.target, as_bytes.binary)
+
+
+def test_a_long_module_gives_the_same_code_in_batches():
+    """Verifying takes all functions through each pass in turn."""
+    body = "".join(f"  %v{i + 1} = udiv i32 %v{i}, {2 * i + 3}\n" for i in range(12))
+    kernels = (
+        f"declare void @unused{k}()\ndefine amdgpu_kernel void @k{k}(ptr %p) {{\n  %x = load i32, ptr %p\n"
+        f"  %v0 = add i32 %x, {k}\n{body}  store i32 %v12, ptr %p\n  ret void\n}}\n"
+        for k in range(500)
+    )
+    text = "".join(kernels)
+    code = amdgpu_cc.compile(text, cpu="gfx942")
+    assert len(code.kernels) == 500
+    assert code.binary == amdgpu_cc.compile(text, cpu="gfx942", verify=True).binary
