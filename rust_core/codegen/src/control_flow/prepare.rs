@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use amdgpu_ir::{
-    Block, Builder, Context, ControlFlow, Dominators, EntityRef, Flags, Function, IntPredicate, Loops, Op, Type,
-    Uniformity, Value, ValueList,
+    Block, Builder, Context, ControlFlow, Dominators, EntityRef, Flags, Function, IntPredicate, Loops, Op,
+    SecondaryMap, Type, Uniformity, Value, ValueList,
 };
 
 use super::irreducible::make_reducible;
@@ -149,6 +149,7 @@ fn copy_out_of_divergent_loops(function: &mut Function, context: &mut Context, u
         }
     }
     let mut copies: Vec<Option<Value>> = vec![None; function.value_count()];
+    let mut last_phis = SecondaryMap::<Block, Option<Value>>::new();
     for user in function.all_insts().collect::<Vec<_>>() {
         let block = function.block_of(user).expect("the instruction stands in a block");
         for index in 0..function.arg_count(user) {
@@ -157,8 +158,12 @@ fn copy_out_of_divergent_loops(function: &mut Function, context: &mut Context, u
             if !uniformity.leaves_divergent_loop(function, value, place) {
                 continue;
             }
-            let mut copy =
-                *copies[value.index()].get_or_insert_with(|| lane_copy(function, context, uniformity, value));
+            let mut copy = *copies[value.index()].get_or_insert_with(|| {
+                let home = function.block_of(value).filter(|_| function[value].op == Op::Phi);
+                let last_phi = home
+                    .map(|home| *last_phis[home].get_or_insert_with(|| function.phis(home).last().unwrap_or(value)));
+                lane_copy(function, context, uniformity, value, last_phi.unwrap_or(value))
+            });
             if function[value].ty == Type::I1 {
                 let anchor = if is_phi { function.terminator(place) } else { user };
                 let mut builder = Builder::before(function, context, anchor);
@@ -171,11 +176,14 @@ fn copy_out_of_divergent_loops(function: &mut Function, context: &mut Context, u
     }
 }
 
-fn lane_copy(function: &mut Function, context: &mut Context, uniformity: &mut Uniformity, value: Value) -> Value {
-    let anchor = match function[value].op {
-        Op::Phi => function.first_after_phis(function.block_of(value).expect("the phi stands in a block")),
-        _ => function.next(value).expect("a terminator follows"),
-    };
+fn lane_copy(
+    function: &mut Function,
+    context: &mut Context,
+    uniformity: &mut Uniformity,
+    value: Value,
+    after: Value,
+) -> Value {
+    let anchor = function.next(after).expect("a terminator follows");
     let mut builder = Builder::before(function, context, anchor);
     let mut source = value;
     if builder.ty(value) == Type::I1 {

@@ -9,6 +9,9 @@ pub type Point = u32;
 /// The value of a cell that holds nothing.
 pub(super) const UNDEFINED: u32 = u32::MAX;
 
+/// In a longer list, each step of a binary search would miss the cache.
+const LONG_LIST: usize = 64;
+
 /// A value that is made at point `start` and last read by the instruction at point `end`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Segment {
@@ -116,7 +119,7 @@ impl Segments {
         if let [only] = segments {
             return (only.start <= point) & (point < only.end);
         }
-        segments.get(segments.partition_point(|it| it.end <= point)).is_some_and(|it| it.start <= point)
+        segments.get(ended_by(segments, point)).is_some_and(|it| it.start <= point)
     }
 
     /// Whether two cells hold different values at some point.
@@ -128,7 +131,7 @@ impl Segments {
         }
         let (few, mut many) = if a.len() < b.len() { (a, b) } else { (b, a) };
         few.iter().any(|segment| {
-            many = &many[many.partition_point(|other| other.end <= segment.start)..];
+            many = &many[ended_by(many, segment.start)..];
             many.iter().take_while(|other| other.start < segment.end).any(|other| other.value != segment.value)
         })
     }
@@ -178,7 +181,7 @@ impl Segments {
 /// Most copies carry on a value where its source ends. Then a segment grows, and none has to move.
 #[inline]
 fn extend(list: &mut [Segment], added: Segment) -> bool {
-    let index = list.partition_point(|it| it.end < added.start);
+    let index = added.start.checked_sub(1).map_or(0, |point| ended_by(list, point));
     (index..list.len().min(index + 2)).any(|index| {
         let Segment { start, end, value } = list[index];
         let fits = (value == added.value) & (added.start <= end) & (start <= added.end)
@@ -189,4 +192,26 @@ fn extend(list: &mut [Segment], added: Segment) -> bool {
         }
         fits
     })
+}
+
+/// How many segments end at or before a point.
+#[inline]
+fn ended_by(list: &[Segment], point: Point) -> usize {
+    let Range { start, end } = if list.len() > LONG_LIST { narrow(list, point) } else { 0..list.len() };
+    start + list[start..end].partition_point(|it| it.end <= point)
+}
+
+/// Looks outwards from where the point would be if the segments were evenly spread, as those of a long list mostly are.
+#[inline(never)]
+fn narrow(list: &[Segment], point: Point) -> Range<usize> {
+    let (first, last) = (list[0].start, list[list.len() - 1].end);
+    let guess = (u64::from(point.clamp(first, last) - first) * list.len() as u64 / u64::from(last - first)) as usize;
+    let mut reach = 4;
+    loop {
+        let (start, end) = (guess.saturating_sub(reach), (guess + reach).min(list.len()));
+        if (start == 0 || list[start].end <= point) && (end == list.len() || list[end - 1].end > point) {
+            return start..end;
+        }
+        reach *= 4;
+    }
 }

@@ -128,7 +128,9 @@ const BURST: usize = 32;
 #[inline(never)]
 fn touch<B: AsRef<[Inst]>>(blocks: &[B]) {
     let ahead = blocks.iter().take(BURST).flat_map(|block| block.as_ref().iter().take(BURST));
-    let fields = |inst: &Inst| inst.operands.capacity() ^ usize::from(inst.def_count) ^ inst.loc.0 as usize;
+    let is_off = |operand: &Operand| usize::from(matches!(operand, Operand::Off));
+    let fields =
+        |inst: &Inst| inst.operands.first().map_or(0, is_off) ^ usize::from(inst.def_count) ^ inst.loc.0 as usize;
     std::hint::black_box(ahead.fold(0, |all, inst| all ^ fields(inst)));
 }
 

@@ -18,6 +18,8 @@ use crate::mir::{Function, abi};
 const UNASSIGNED: u32 = u32::MAX;
 /// A lane mask that lives no longer than this is worth keeping in VCC.
 const SHORT_LIFE: Point = 24;
+/// A bundle that runs through a long function has thousands, nearly all beside bundles that have no place yet.
+const MOST_HINTS: usize = 64;
 /// With more bundles, the other orders miss the cache at every step, and are tried only to avoid spills.
 const HUGE: usize = 1 << 16;
 
@@ -198,7 +200,7 @@ impl<'a> Assigner<'a> {
                 let is_vcc = class == RegClass::Sgpr && start == u32::from(Reg::VCC) && width <= 2;
                 ((is_vcc || start + width <= roof) && !blocked.contains(start)).then_some(start)
             };
-            let start = self.hints.of(bundle.root).find_map(granted).unwrap_or(lowest);
+            let start = self.hints.of(bundle.root).take(MOST_HINTS).find_map(granted).unwrap_or(lowest);
             starts[bundle.root.index()] = start;
             assigned = assigned.max(if start < named { start + width } else { 0 });
             Some(start)

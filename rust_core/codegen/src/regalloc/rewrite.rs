@@ -100,9 +100,8 @@ fn add_move(&Move { to, from, is_wish, .. }: &Move, place_of: impl Fn(Part) -> P
 fn insert(insts: &mut Vec<Inst>, new: &mut Vec<Inst>, written: &mut usize, read: &mut usize) {
     if let Some(lacking @ 1..) = (*written + new.len()).checked_sub(*read) {
         // With room to spare, so that the rest of the block moves only a few times.
-        let (old, added) = (insts.len(), lacking + (insts.len() - *read) / 8);
-        insts.resize_with(old + added, || Inst::new(Kind::Undef, &[], &[], new[0].loc));
-        (*read..old).rev().for_each(|index| insts.swap(index, index + added));
+        let added = lacking + (insts.len() - *read) / 4;
+        insts.splice(*read..*read, (0..added).map(|_| Inst::new(Kind::Undef, &[], &[], new[0].loc)));
         *read += added;
     }
     for inst in new.drain(..) {
