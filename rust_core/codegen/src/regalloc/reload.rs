@@ -19,6 +19,9 @@ const LONGEST_STAY: Point = 512;
 /// How far ahead of its use a reload may start.
 const LONGEST_LEAD: Point = 128;
 
+/// A longer block gets room to double, since growing would copy it through memory.
+const LONG_BLOCK: usize = 1024;
+
 /// The borrowed register that holds what a dword of a bundle holds.
 #[derive(Clone, Copy)]
 struct Loan {
@@ -99,7 +102,7 @@ impl Reloader<'_> {
         let (mut points, mut previous) = (ranges.points.iter(), 0);
         for (index, block) in old.blocks.iter().enumerate() {
             read_ahead(&old.blocks, index);
-            out.insts.reserve(block.insts.len() * 5 / 4);
+            out.insts.reserve(block.insts.len() * if block.insts.len() > LONG_BLOCK { 8 } else { 5 } / 4);
             out.earliest = points.clone().next().copied().unwrap_or(0);
             for ((node, inst), &point) in listing.nodes_of(index).iter().zip(&block.insts).zip(&mut points) {
                 if std::mem::replace(&mut previous, point) != point {

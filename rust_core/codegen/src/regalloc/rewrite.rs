@@ -22,15 +22,19 @@ pub(super) fn rewrite(
     };
     let places: Vec<Place> = function.registers.keys().zip(&analysis.files).map(start_of).collect();
     let place_of = |part: Part| places[part.reg.index()].plus(part.first.into());
-    let (mut points, mut moves) = (analysis.ranges.points.iter(), &analysis.ranges.moves[..]);
+    let (mut points, mut moves) = (&analysis.ranges.points[..], &analysis.ranges.moves[..]);
     let mut record = Vec::new();
     for index in 0..function.blocks.len() {
         read_ahead(&function.blocks, index);
         // Instructions move up over the copies that are gone, and moves take the room that those leave.
         let mut insts = std::mem::take(&mut function.blocks[index].insts);
         let (mut read, mut written, mut is_new) = (0, 0, Vec::new());
-        for (node, &point) in analysis.listing.nodes_of(index).iter().zip(&mut points) {
+        let mut nodes = analysis.listing.nodes_of(index);
+        while let ([node, ..], &[point, ..]) = (nodes, points) {
             let is_movement = node.has(Traits::COPY | Traits::UNDEF);
+            // Copies that share a point go together, so that their moves have the room of all.
+            let count = points.iter().take_while(|&&it| it == point).count();
+            (nodes, points) = (&nodes[count..], &points[count..]);
             if moves.first().is_some_and(|it| it.point == point) {
                 mover.loc = insts[read].loc;
                 while let [first, rest @ ..] = moves
@@ -41,7 +45,7 @@ pub(super) fn rewrite(
                 }
                 mover.flush();
             }
-            read += usize::from(is_movement);
+            read += if is_movement { count } else { 0 };
             if !mover.insts.is_empty() {
                 if records {
                     is_new.resize(written + mover.insts.len(), true);
