@@ -94,6 +94,21 @@ def test_dominators_and_loops(k):
     assert (only.header, only.blocks, loop.loop_depth, done.loop) == (loop, [loop], 1, None)
 
 
+def test_a_builder_can_be_subclassed(k):
+    class Recording(Builder):
+        def __init__(self, opcodes, before):
+            super().__init__(before)
+            self.opcodes = opcodes
+
+        def binary(self, opcode, left, right, flags=""):
+            self.opcodes.append(opcode)
+            return super().binary(opcode, left, right, flags)
+
+    builder = Recording([], k.store)
+    builder.xor(builder.add(k.small, 1), k.tid)
+    assert builder.opcodes == ["add", "xor"]
+
+
 def test_uniformity_knows_that_lanes_leave_a_loop_at_different_times(k):
     assert k.tripled.is_uniform and not k.tid.is_uniform
     assert k.next.is_uniform_at(k.again) and not k.next.is_uniform_at(k.result)
