@@ -97,6 +97,29 @@ def test_spills_past_the_reach_of_an_offset(cpu):
     assert code.kernels["k"].scratch_bytes > 12000
 
 
+@pytest.mark.parametrize(("cpu", "limit"), [("gfx942", 0), ("gfx1100", 8)])
+def test_values_pass_through_a_thousand_loops(cpu, limit):
+    """Only so long a function has its blocks read ahead, its liveness gathered and its segments searched by guess."""
+    width, count = 6, 1000
+    lines, values, before = ["%trips = lshr i32 %a, 30"], ["%a", *map(str, range(1, width))], "entry"
+    for n in range(count):
+        following = [*(f"%x{n}.{i}" for i in range(1, width)), f"%mixed{n}"]
+        lines += [f"br label %loop{n}", f"loop{n}:", f"%i{n} = phi i32 [0, %{before}], [%next{n}, %loop{n}]"]
+        lines += [f"%x{n}.{i} = phi i32 [{values[i]}, %{before}], [{following[i]}, %loop{n}]" for i in range(width)]
+        lines += [f"%mixed{n} = add i32 %x{n}.0, %x{n}.3", f"%next{n} = add i32 %i{n}, 1"]
+        lines += [f"%more{n} = icmp ult i32 %i{n}, %trips", f"br i1 %more{n}, label %loop{n}, label %done{n}"]
+        lines += [f"done{n}:"]
+        values, before = following, f"done{n}"
+    text = lane_kernel("\n".join([*lines, f"%r = xor i32 {values[0]}, {values[-1]}"]), "i32", ["i32"])
+    expected = []
+    for lane in LANES.tolist():
+        row = [lane, *range(1, width)]
+        for _ in range(count * ((lane >> 30) + 1)):
+            row = [*row[1:], (row[0] + row[3]) % 2**32]
+        expected.append(row[0] ^ row[-1])
+    assert run_lanes(text, LANES, LANES, cpu=cpu, options={"max-vgprs": limit}).tolist() == expected
+
+
 def test_reloads_start_ahead_of_their_uses():
     assembly = amdgpu_cc.compile(with_attributes(ring(300), SMALL_GROUPS), "gfx1100").assembly
     after_loop = assembly.rpartition("s_cbranch")[2]
