@@ -55,6 +55,12 @@ pub fn delay_purging() {
 /// From now on, this thread reuses the blocks that it frees.
 pub fn reuse_blocks() {
     let _ = KEEPER.try_with(|_| ());
+    STACKS.with(|stacks| {
+        for (len, blocks) in stacks.lens.iter().zip(&stacks.blocks) {
+            let top = usize::from(len.get());
+            amdgpu_ir::prefetch(&blocks[top.saturating_sub(8)..top]);
+        }
+    });
 }
 
 impl Drop for Keeper {

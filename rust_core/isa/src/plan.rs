@@ -139,6 +139,13 @@ pub(crate) struct Plans {
 }
 
 impl Isa {
+    /// What encoding will read for an opcode, so that it can be fetched early.
+    pub fn plans_of(&self, opcode: Opcode) -> impl Iterator<Item = &impl Sized> {
+        let is_usual = |(form, _): &&(Form, Encoding)| matches!(form, Form::Full | Form::Short);
+        let encodings = self.info(opcode).encodings.iter().filter(is_usual);
+        encodings.map(|&(_, (plan, _))| &self.planned.plans[usize::from(plan)])
+    }
+
     /// Puts a plan in place of each layout in the encodings of the rows.
     pub(crate) fn make_plans(&mut self) {
         let (mut plans, mut numbers) = (Vec::new(), FxHashMap::default());

@@ -1,6 +1,6 @@
 //! Rule sets, and the index that finds the rules worth trying.
 
-use amdgpu_ir::{Context, Function, Op, Type, Value, ValueData};
+use amdgpu_ir::{Context, Function, Op, Type, Value, ValueData, prefetch};
 use serde::Deserialize;
 use smallvec::SmallVec;
 
@@ -80,6 +80,7 @@ pub struct RuleSet<P> {
 /// The commonest types each have their own list of rules, and the last list is for all others.
 const LISTED_TYPES: [Type; 3] = [Type::I32, Type::I64, Type::F32];
 const TYPE_GROUPS: usize = LISTED_TYPES.len() + 1;
+const PREFETCHED_FILTERS: usize = 16;
 
 #[inline]
 fn type_group(ty: Type) -> usize {
@@ -216,6 +217,26 @@ impl<P> RuleSet<P> {
         self.starts.get(index..index + 2).map_or(&[], |bounds| &self.filters[bounds[0] as usize..bounds[1] as usize])
     }
 
+    /// Starts to fetch what [`Self::may_match`] and [`Self::prefetch_filters`] read for a function's operations.
+    #[inline(never)]
+    pub fn prefetch_index(&self, function: &Function) {
+        for op in function.made_ops() {
+            let list = op as usize * TYPE_GROUPS;
+            self.starts.get(list..=list + TYPE_GROUPS).into_iter().for_each(prefetch);
+            self.telling_ops.get(2 * list..2 * (list + TYPE_GROUPS)).into_iter().for_each(prefetch);
+        }
+    }
+
+    /// Starts to fetch the first filters for the newest value of each operation.
+    #[inline(never)]
+    pub fn prefetch_filters(&self, function: &Function) {
+        for value in function.made_ops().into_iter().filter_map(|op| function.newest_with(op)) {
+            let ValueData { op, ty, imm, .. } = function[value];
+            let filters = self.filters_for(op, imm, type_group(ty));
+            prefetch(&filters[..filters.len().min(PREFETCHED_FILTERS)]);
+        }
+    }
+
     /// Marks the rules that [`RuleSet::find_among`] can leave out.
     pub fn mark(&mut self, is_marked: impl Fn(&P) -> bool) {
         let rules = &self.rules;
@@ -252,7 +273,8 @@ impl<P> RuleSet<P> {
         let traits = Traits::of(function, root, !self.asks_for_uniform_roots || facts.is_uniform(root), takes_marked);
         let mut values = [root; MAX_NODES];
         for filter in filters.iter().filter(|filter| filter.admits(&traits)) {
-            let Rule { branches, inner, types, guards, payload, .. } = &self.rules[filter.rule()];
+            let rule @ Rule { branches, inner, types, guards, payload, .. } = &self.rules[filter.rule()];
+            prefetch(rule);
             let mut search = Search { function, context, facts, types, guards, values: &mut values };
             if (data.ty.is_common() || types[0].contains(&context.types, data.ty)) && search.visit(branches) {
                 return Some(Match { payload, values, node_count: types.len(), inner: *inner });

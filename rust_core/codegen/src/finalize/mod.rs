@@ -34,7 +34,7 @@ use code::{Action, Code, Machine};
 use encode::Encoded;
 use kernel::{Declaration, Usage};
 pub use kernel::{KernelReport, OccupancyLimit};
-use opcodes::{Concerns, FactTables};
+use opcodes::Concerns;
 pub use program::*;
 pub use target::FinalizeTarget;
 
@@ -234,7 +234,7 @@ fn usage_with_callees(functions: &[Finished], data: &[Data]) -> Vec<Usage> {
 
 pub fn finalize(mut program: Module, isa: &Arc<Isa>, target: &Arc<FinalizeTarget>) -> Result<Output, FinalizeError> {
     let (machine, abi) =
-        (&Machine { isa, target, facts: target.facts.get_or_init(|| FactTables::new(target, isa)) }, &target.abi);
+        (&Machine { isa, target, facts: target.facts(isa) }, &target.abi);
     let version = if program.version == 0 { abi.default_version } else { program.version };
     if !(5..=6).contains(&version) {
         return Err(format!("code object version {version} is not supported; versions 5 and 6 are").into());

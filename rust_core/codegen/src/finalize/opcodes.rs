@@ -28,14 +28,14 @@ bitflags::bitflags! {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct OpcodeFacts {
+pub(crate) struct OpcodeFacts {
     /// The `tag` of each operand's use.
     pub usages: [u16; MAX_OPERANDS],
     /// An index into [`FactTables::unnamed`].
     pub unnamed: u8,
     pub unit: Unit,
     pub class: u8,
-    pub concerns: Concerns,
+    pub(super) concerns: Concerns,
 }
 
 impl OpcodeFacts {
@@ -66,17 +66,23 @@ impl OpcodeFacts {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct FactTables {
+pub(crate) struct FactTables {
     pub opcodes: Vec<OpcodeFacts>,
-    pub unnamed: Vec<Unnamed>,
-    pub registers: Vec<RegisterFacts>,
+    pub(super) unnamed: Vec<Unnamed>,
+    pub(super) registers: Vec<RegisterFacts>,
     /// A bit for each unit whose instructions may have a rare trait in any form.
     pub units_with_rare_traits: u16,
 }
 
+impl FinalizeTarget {
+    pub(crate) fn facts(&self, isa: &Isa) -> &FactTables {
+        self.facts.get_or_init(|| FactTables::new(self, isa))
+    }
+}
+
 impl FactTables {
     #[cold]
-    pub fn new(target: &FinalizeTarget, isa: &Isa) -> Self {
+    fn new(target: &FinalizeTarget, isa: &Isa) -> Self {
         let mut unnamed = Vec::new();
         let facts = |(index, info)| {
             let own = Unnamed::new(info, isa.mask_dwords());

@@ -13,7 +13,7 @@
 mod inst;
 mod print;
 
-use amdgpu_ir::Loc;
+use amdgpu_ir::{Loc, prefetch};
 use amdgpu_isa::RegClass;
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
@@ -114,24 +114,32 @@ impl Block {
     }
 }
 
-/// A walk calls this at each block. In a long function, it now and then reads the next blocks in one burst: each has
-/// an array of its own, and would otherwise keep the walk waiting for memory.
+/// How many blocks a walk looks ahead, and how much of each it asks for. The processor follows a longer one by itself.
+const LEAD: usize = 8;
+const HEAD: usize = 16;
+/// With no more blocks than this, a function stays in the cache.
+const CACHED_BLOCKS: usize = 256;
+
+/// A walk calls this at each block. Each has an array of its own, which would keep the walk waiting for memory.
 #[inline]
 pub fn read_ahead<B: AsRef<[Inst]>>(blocks: &[B], index: usize) {
-    if blocks.len() > 8 * BURST && index.is_multiple_of(BURST) {
-        touch(&blocks[index..]);
+    if blocks.len() > CACHED_BLOCKS {
+        prefetch_block(blocks.get(index + LEAD));
     }
 }
 
-const BURST: usize = 32;
+/// The same for a walk from the end.
+#[inline]
+pub fn read_behind<B: AsRef<[Inst]>>(blocks: &[B], index: usize) {
+    if blocks.len() > CACHED_BLOCKS {
+        prefetch_block(blocks.get(index.wrapping_sub(LEAD)));
+    }
+}
 
 #[inline(never)]
-fn touch<B: AsRef<[Inst]>>(blocks: &[B]) {
-    let ahead = blocks.iter().take(BURST).flat_map(|block| block.as_ref().iter().take(BURST));
-    let is_off = |operand: &Operand| usize::from(matches!(operand, Operand::Off));
-    let fields =
-        |inst: &Inst| inst.operands.first().map_or(0, is_off) ^ usize::from(inst.def_count) ^ inst.loc.0 as usize;
-    std::hint::black_box(ahead.fold(0, |all, inst| all ^ fields(inst)));
+fn prefetch_block(block: Option<&impl AsRef<[Inst]>>) {
+    let insts = block.map_or(&[][..], AsRef::as_ref);
+    prefetch(&insts[..insts.len().min(HEAD)]);
 }
 
 impl AsRef<[Inst]> for Block {

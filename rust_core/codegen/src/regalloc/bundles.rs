@@ -10,6 +10,12 @@ use super::target::File;
 use crate::liveness::{Listing, Move, Point, Ranges};
 use crate::mir::{Function, Part, VReg};
 
+/// With more moves, a chain of equally urgent ones is joined in pieces first, and then at the seams between those.
+/// Adding to the middle of one long list of segments would take quadratic time. The spacing is prime, so that code
+/// which repeats has seams in each of its chains.
+const MANY_MOVES: usize = 4096;
+const SEAM_SPACING: u64 = 61;
+
 /// A dword of a bundle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Member {
@@ -53,8 +59,9 @@ impl Bundles {
             // But before them, second names of a whole register: to join those costs nothing.
             let is_alias = !is_structural & (to.dwords == width(to.reg)) & (from.dwords == width(from.reg));
             let urgency = u32::from(is_alias) << 17 | u32::from(it.loop_depth) << 9 | u32::from(is_structural) << 8;
+            let is_seam = (ranges.moves.len() > MANY_MOVES) && index % SEAM_SPACING == 0;
             if files[to.reg.index()] == files[from.reg.index()] {
-                order.push(u64::from(!(urgency | u32::from(to.dwords))) << 32 | index);
+                order.push(u64::from(!(urgency | u32::from(to.dwords))) << 33 | u64::from(is_seam) << 32 | index);
             }
         }
         order.sort_unstable();

@@ -6,7 +6,7 @@ use cranelift_entity::EntityRef;
 use super::Context;
 use super::analysis::Analysis;
 use crate::liveness::{NONE, Traits};
-use crate::mir::{Function, Operand, VReg};
+use crate::mir::{Function, Operand, VReg, read_behind};
 
 /// The VGPRs that an instruction can name by itself.
 pub(super) const BANK: u16 = 256;
@@ -49,6 +49,7 @@ impl Hints {
         let root_of = |operand: &Operand| operand.part().map(|part| analysis.bundles.root_of(part.reg));
         // Each goes in front of those that were added before it.
         for (index, block) in function.blocks.iter().enumerate().rev() {
+            read_behind(&function.blocks, index);
             let pairs = analysis.listing.nodes_of(index).iter().zip(&block.insts);
             for (node, inst) in pairs.rev().filter(|(node, _)| node.has(hinting)) {
                 if node.has(Traits::ACCUMULATES) {

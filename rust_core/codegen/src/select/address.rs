@@ -9,6 +9,8 @@ use crate::mir::Operand;
 
 /// How many additions of constants are taken off one pointer.
 const MAX_STEPS: usize = 8;
+/// More sums of one index than this take too many registers to keep.
+const MANY_SUMS: u32 = 24;
 
 /// An absent register is `Off`.
 #[derive(Clone, Copy, Default)]
@@ -96,8 +98,25 @@ impl Selector<'_> {
             let known = self.knowledge.known_bits.of(function, self.context, value);
             if is_signed { known.signed_bits() <= 32 } else { known.unsigned_bits() <= 32 }
         })?;
-        let whole = self.operand(found);
-        Some((base, self.slice(whole, 0, 1), found != index))
+        Some((base, self.low_dword(found), found != index))
+    }
+
+    /// One of many constants added to an index is added again near each use, so that the sums are not all live at once.
+    fn low_dword(&mut self, index: Value) -> Operand {
+        let (function, uses) = (self.function, &self.knowledge.uses);
+        if function[index].op == Op::ZExt
+            && let sum = function.arg(index, 0)
+            && (function[sum].op, function[sum].ty) == (Op::Add, Type::I32)
+            && uses.count(function.arg(sum, 0)) > MANY_SUMS
+            && uses.count(sum) == 1
+            && function.block_of(sum) == Some(self.knowledge.block)
+            && let Some(constant) = function.as_constant(function.arg(sum, 1))
+        {
+            let shared = self.operand(function.arg(sum, 0));
+            return self.add_constant(shared, constant as i64, 1);
+        }
+        let whole = self.operand(index);
+        self.slice(whole, 0, 1)
     }
 
     /// `span` is how far past the pointer the last instruction of the access starts, and `bytes` is its size.

@@ -3,19 +3,23 @@
 use amdgpu_ir::EntityRef;
 use amdgpu_isa::{Flags, Implicit, Isa};
 
+use super::foresight::Opcodes;
 use crate::control_flow::{Body, Test};
 use crate::finalize::Ordering;
-use crate::mir::{Condition, Function, Inst, Kind, Operand};
+use crate::mir::{Condition, Function, Inst, Kind, Operand, read_behind};
 
 /// `variables` are the registers with several defs, which are kept. Any other is defined before its uses.
-pub(super) fn remove_dead(bodies: &mut [Body], function: &Function, isa: &Isa, variables: &[Operand]) {
+/// Returns the opcodes that are left.
+pub(super) fn remove_dead(bodies: &mut [Body], function: &Function, isa: &Isa, variables: &[Operand]) -> Opcodes {
     let mut is_used = vec![false; function.registers.len()];
     let mark = |is_used: &mut [bool], operands: &[Operand]| {
         operands.iter().filter_map(|operand| operand.part()).for_each(|part| is_used[part.reg.index()] = true);
     };
     mark(&mut is_used, variables);
-    let mut is_kept = Vec::new();
-    for body in bodies.iter_mut().rev() {
+    let (mut is_kept, mut opcodes) = (Vec::new(), Opcodes::default());
+    for index in (0..bodies.len()).rev() {
+        read_behind(bodies, index);
+        let body = &mut bodies[index];
         if let Test::Lanes { mask, .. } = body.test {
             mark(&mut is_used, &[mask]);
         }
@@ -27,6 +31,7 @@ pub(super) fn remove_dead(bodies: &mut [Body], function: &Function, isa: &Isa, v
             let is_wanted = |def: &Operand| def.part().map_or(def.is_register(), |part| is_used[part.reg.index()]);
             let keep = inst.defs().iter().any(is_wanted) || writes_scc && needs_scc || has_effects(inst, function, isa);
             if keep {
+                opcodes.add(inst.opcode().unwrap_or_default());
                 mark(&mut is_used, inst.uses());
                 needs_scc = needs_scc && !writes_scc || info.is_some_and(|info| info.reads.contains(Implicit::SCC));
             }
@@ -36,6 +41,7 @@ pub(super) fn remove_dead(bodies: &mut [Body], function: &Function, isa: &Isa, v
             body.insts.retain(|_| is_kept.pop() == Some(true));
         }
     }
+    opcodes
 }
 
 fn has_effects(inst: &Inst, function: &Function, isa: &Isa) -> bool {

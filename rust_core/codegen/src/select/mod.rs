@@ -10,6 +10,7 @@ mod calls;
 mod dead;
 mod draft;
 mod fit;
+mod foresight;
 mod frame;
 mod kernel;
 mod memory;
@@ -50,6 +51,7 @@ fn select_function(
     symbols: &Symbols,
 ) -> Result<Option<mir::Function>> {
     let SymbolKind::Function(function) = module.context.symbols[id].kind else { return Ok(None) };
+    target.selection.rules.prefetch_index(&module.functions[function]);
     let shape = prepare(&mut module.functions[function], &mut module.context);
     let known_bits = module.functions[function].take_known_bits();
     let (function, context) = (&module.functions[function], &module.context);
@@ -64,6 +66,7 @@ fn select_function(
         ..mir::Function::default()
     };
     let plan = Plan::new(function, &shape);
+    target.selection.rules.prefetch_filters(function);
     let mut selector = Selector::new((function, context), target, symbols, (&shape, &plan), known_bits, &mut machine);
     let inputs = selector.receive_inputs(&target.finalize)?;
     selector.open_frame();
@@ -73,7 +76,7 @@ fn select_function(
         return Err(symbols::undefined(context, symbol, loc));
     }
     variables.extend_from_slice(&machine.file);
-    dead::remove_dead(&mut bodies, &machine, &target.isa, &variables);
+    dead::remove_dead(&mut bodies, &machine, &target.isa, &variables).prefetch_rows(target);
     machine.kernel = function.is_kernel().then(|| Box::new(kernel::describe(function, inputs)));
     assemble(&mut machine, &target.isa, &target.selection.masks, &plan, bodies);
     Ok(Some(machine))

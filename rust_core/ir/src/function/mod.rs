@@ -224,6 +224,12 @@ impl Function {
         made.filter(move |&value| self[value].op == op)
     }
 
+    /// The last value that was made with this operation, though it may have been erased or replaced since.
+    #[inline]
+    pub fn newest_with(&self, op: Op) -> Option<Value> {
+        self.newest[op as usize].expand()
+    }
+
     /// Whether any value, erased or not, was made with this operation.
     #[inline]
     pub fn has_made(&self, op: Op) -> bool {

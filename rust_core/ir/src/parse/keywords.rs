@@ -98,6 +98,10 @@ static TABLE: Table = {
     table
 };
 
+pub(super) fn prefetch_table() {
+    crate::prefetch(&TABLE);
+}
+
 /// The keyword that a word starts with, and its length. `first` is cut at the word's end, and `rest` need not be.
 #[inline(always)]
 pub(super) fn find(first: u64, rest: u64) -> (Keyword, usize) {

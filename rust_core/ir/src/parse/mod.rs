@@ -43,6 +43,7 @@ pub fn parse(module: &mut Module, name: &str, text: &[u8]) -> Result<()> {
         let limit = limits::INPUT_BYTES >> 20;
         return Err(Error::new(Loc::NONE, format!("the input is over the limit of {limit} MiB")));
     }
+    keywords::prefetch_table();
     let source = module.context.sources.add(name, text);
     if source.text().trim_ascii_start().is_empty() {
         return Err(Error::new(Loc::at(source.start), "the input is empty"));

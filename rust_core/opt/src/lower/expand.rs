@@ -66,6 +66,7 @@ fn expand(rules: &RuleSet<Replacement>, function: &mut Function, context: &mut C
 
 pub fn expand_before_types(function: &mut Function, context: &mut Context, target: &LoweringTarget) -> Result<()> {
     let rules = &target.early_rules;
+    [rules, &target.rules].into_iter().for_each(|rules| rules.prefetch_index(function));
     // Few functions have anything that these rules take, and they are spared the walk.
     let mut facts = ExpansionFacts { known: &mut KnownBits::new(), flushes_denormals: None };
     let mut is_taken = |inst: Value| rules.find(function, context, inst, &mut facts).is_some();

@@ -35,6 +35,7 @@ pub struct Rules<'a> {
 }
 
 pub fn simplify(function: &mut Function, context: &mut Context, rules: Rules, stage: Stage) -> Result<()> {
+    [rules.folds, rules.new].into_iter().flatten().for_each(|rules| rules.prefetch_index(function));
     function.remove_unreachable_blocks();
     remove_unused(function, context);
     let (flow, first_new) = (function.control_flow(), function.value_count());
