@@ -15,6 +15,7 @@ mod passes;
 mod plan;
 mod survey;
 mod tables;
+mod usual_code;
 mod views;
 
 use pyo3::prelude::*;

@@ -70,6 +70,7 @@ impl Module {
     }
 
     pub fn parse(&mut self, name: &str, text: &[u8]) -> PyResult<()> {
+        crate::usual_code::fetch();
         guarded("the parser", || ir::parse(&mut self.unit.ir, name, text)).map_err(|error| self.error(error))
     }
 

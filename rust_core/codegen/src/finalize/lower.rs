@@ -311,7 +311,7 @@ pub(super) fn lower(function: &mut Function, machine: &Machine, slots: &[Option<
     }
     let outlines = tidy(&mut blocks, isa);
     let items = outlines.iter().map(|outline| outline.length as usize + 1).sum::<usize>();
-    let (kernel, room) = (function.kernel.as_deref(), items + items / 2 + 16);
+    let (kernel, room) = (function.kernel.as_deref(), items + items / 2 + blocks.len() + 16);
     let wave = 1..=isa.limits.wave_size.into();
     let mut lowering = Lowering {
         machine,

@@ -233,8 +233,7 @@ fn usage_with_callees(functions: &[Finished], data: &[Data]) -> Vec<Usage> {
 }
 
 pub fn finalize(mut program: Module, isa: &Arc<Isa>, target: &Arc<FinalizeTarget>) -> Result<Output, FinalizeError> {
-    let (machine, abi) =
-        (&Machine { isa, target, facts: target.facts(isa) }, &target.abi);
+    let (machine, abi) = (&Machine { isa, target, facts: target.facts(isa) }, &target.abi);
     let version = if program.version == 0 { abi.default_version } else { program.version };
     if !(5..=6).contains(&version) {
         return Err(format!("code object version {version} is not supported; versions 5 and 6 are").into());

@@ -36,6 +36,10 @@ struct Mention {
 }
 
 impl Crossings {
+    pub fn for_blocks(count: usize) -> Crossings {
+        Crossings { mentions: Vec::with_capacity(12 * count.saturating_sub(1)), ..Crossings::default() }
+    }
+
     /// Returns its number.
     #[inline]
     pub fn add_cell(&mut self, cell: u32, is_vector: bool) -> u32 {

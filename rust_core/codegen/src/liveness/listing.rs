@@ -82,7 +82,7 @@ impl Listing {
             liveness: BlockLiveness::default(),
             cells,
         };
-        let mut crossings = Crossings::default();
+        let mut crossings = Crossings::for_blocks(function.blocks.len());
         for (index, block) in function.blocks.iter().enumerate() {
             read_ahead(&function.blocks, index);
             listing.add_block(&block.insts, block.exit, function, profiles, &mut crossings);

@@ -12,6 +12,9 @@ pub(super) const UNDEFINED: u32 = u32::MAX;
 /// In a longer list, each step of a binary search would miss the cache.
 const LONG_LIST: usize = 64;
 
+/// With more, the pool starts with ample room, since growing would copy it through memory.
+const MANY_CELLS: usize = 8192;
+
 /// A value that is made at point `start` and last read by the instruction at point `end`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Segment {
@@ -54,7 +57,7 @@ pub struct Segments {
 
 impl Segments {
     pub(super) fn new(cells: usize) -> Segments {
-        let mut pool = Vec::with_capacity(3 * cells);
+        let mut pool = Vec::with_capacity(cells * if cells > MANY_CELLS { 10 } else { 3 });
         pool.resize(cells, Segment::EMPTY);
         Segments { lists: vec![List::default(); cells], pool }
     }

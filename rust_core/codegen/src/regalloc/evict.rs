@@ -60,7 +60,7 @@ impl Reference {
 impl<'a> Evictor<'a> {
     pub fn new(function: &Function, analysis: &'a Analysis, context: &Context) -> Self {
         let (bundles, count) = (&analysis.bundles, function.registers.len());
-        let (mut references, mut constants) = (Vec::new(), vec![None; count]);
+        let (mut references, mut constants) = (Vec::with_capacity(3 * analysis.listing.nodes.len()), vec![None; count]);
         analysis.for_each_instruction(function, |point, loop_depth, node, inst| {
             if let (Kind::Copy, &[to @ Operand::Virtual(part), Operand::Const(bits)]) = (inst.kind, &inst.operands[..])
                 && part.dwords == function.registers[part.reg].dwords

@@ -19,7 +19,7 @@ const LONGEST_STAY: Point = 512;
 /// How far ahead of its use a reload may start.
 const LONGEST_LEAD: Point = 128;
 
-/// A longer block gets room to double, since growing would copy it through memory.
+/// A longer block gets room to treble, since growing would copy it through memory.
 const LONG_BLOCK: usize = 1024;
 
 /// The borrowed register that holds what a dword of a bundle holds.
@@ -59,17 +59,16 @@ struct Output {
 
 impl Output {
     fn take_block(&mut self) -> Vec<Inst> {
-        if self.early.is_empty() {
-            return std::mem::take(&mut self.insts);
-        }
+        let (mut unmoved, mut insts) = (self.insts.len(), std::mem::take(&mut self.insts));
         self.early.sort_by_key(|it| it.0);
-        let mut merged = Vec::with_capacity(self.insts.len() + self.early.len());
-        let mut early = self.early.drain(..).peekable();
-        for (position, inst) in (0..).zip(self.insts.drain(..)) {
-            merged.extend(std::iter::from_fn(|| early.next_if(|it| it.0 == position)).map(|it| it.1));
-            merged.push(inst);
+        insts.extend(self.early.iter().map(|it| Inst::new(Kind::Undef, &[], &[], it.1.loc)));
+        // From the end, so that each instruction moves once, into room that is free.
+        for (before, (position, reload)) in self.early.drain(..).enumerate().rev() {
+            (position as usize..unmoved).rev().for_each(|index| insts.swap(index, index + before + 1));
+            unmoved = position as usize;
+            insts[unmoved + before] = reload;
         }
-        merged
+        insts
     }
 }
 
@@ -99,10 +98,11 @@ impl Reloader<'_> {
             earliest: 0,
             early: Vec::new(),
         };
+        out.function.registers.reserve(old.registers.len());
         let (mut points, mut previous) = (ranges.points.iter(), 0);
         for (index, block) in old.blocks.iter().enumerate() {
             read_ahead(&old.blocks, index);
-            out.insts.reserve(block.insts.len() * if block.insts.len() > LONG_BLOCK { 8 } else { 5 } / 4);
+            out.insts.reserve(block.insts.len() * if block.insts.len() > LONG_BLOCK { 12 } else { 5 } / 4);
             out.earliest = points.clone().next().copied().unwrap_or(0);
             for ((node, inst), &point) in listing.nodes_of(index).iter().zip(&block.insts).zip(&mut points) {
                 if std::mem::replace(&mut previous, point) != point {

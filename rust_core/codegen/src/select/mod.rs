@@ -30,6 +30,9 @@ use selector::Selector;
 use symbols::Symbols;
 pub use target::SelectionTarget;
 
+/// With more, a function has left the cache when its turn comes.
+const CACHED_FUNCTIONS: usize = 32;
+
 /// The IR is changed on the way, and keeps its meaning.
 pub fn select_module(module: &mut Module, target: &Target) -> Result<mir::Module> {
     let symbols = Symbols::new(module);
@@ -51,6 +54,9 @@ fn select_function(
     symbols: &Symbols,
 ) -> Result<Option<mir::Function>> {
     let SymbolKind::Function(function) = module.context.symbols[id].kind else { return Ok(None) };
+    if module.functions.len() > CACHED_FUNCTIONS {
+        module.functions[function].prefetch();
+    }
     target.selection.rules.prefetch_index(&module.functions[function]);
     let shape = prepare(&mut module.functions[function], &mut module.context);
     let known_bits = module.functions[function].take_known_bits();

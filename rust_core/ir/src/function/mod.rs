@@ -157,6 +157,11 @@ impl Function {
         self.values.reserve(more);
     }
 
+    /// For a walk that comes to a short function after many others.
+    pub fn prefetch(&self) {
+        crate::prefetch(&self.values.as_values_slice()[..self.values.len().min(256)]);
+    }
+
     /// Drops the blocks and values, which leaves a declaration.
     pub fn clear_body(&mut self) {
         self.values.clear();
