@@ -6,13 +6,15 @@ from pathlib import Path
 import pytest
 
 import amdgpu_cc
+from amdgpu_cc.passes.sequence import Pipeline
 from amdgpu_cc.passes.triggered import BuiltInPass, MachinePass
 from amdgpu_cc.pipeline import DEFAULT
 
 HERE = Path(__file__).parent
 INPUTS = [HERE.parent / "examples/saxpy.ll", *sorted(HERE.glob("kernels/*.ll"))]
 IN_PYTHON = [each.name for each in DEFAULT if isinstance(each, BuiltInPass | MachinePass)]
-WITHOUT = DEFAULT.without(*IN_PYTHON)
+# `DEFAULT` itself takes a shorter way into the compiler, which would hide what the passes cost.
+WITH, WITHOUT = Pipeline(list(DEFAULT)), DEFAULT.without(*IN_PYTHON)
 ROUNDS, BAR = 400, 0.03
 
 
@@ -24,7 +26,7 @@ def test_untriggered_passes_cost_under_three_percent(path: Path, pytestconfig: p
     text = path.read_text()
     if any(each.pass_name in IN_PYTHON for each in amdgpu_cc.compile(text, "gfx942").diagnostics):
         pytest.skip("it triggers one")
-    seconds = {DEFAULT: [], WITHOUT: []}
+    seconds = {WITH: [], WITHOUT: []}
     for _ in range(ROUNDS):
         for pipeline, rounds in seconds.items():
             start = time.perf_counter()
