@@ -286,3 +286,42 @@ def test_values_survive_a_deep_nest_that_does_not_name_them(bound):
     # The symbolic checker would take most of a minute on this.
     launch(amdgpu_cc.compile(text, "gfx942").binary, "k", block=64, args=[results, lanes])
     assert results.tolist() == (lanes * np.uint32(sum(range(3, depth + 3)))).tolist()
+
+
+@pytest.mark.parametrize("cpu", ["gfx900", "gfx942", "gfx1100", "gfx1201"])
+def test_far_offsets_from_one_index_are_not_all_kept(cpu):
+    """Each row is read twice, a whole pass apart, and is too far from the others for an instruction's offset."""
+    rows, stride = 200, 4096
+    lines = ["%sum0 = add i32 %a, 0"]
+    for turn in range(2 * rows):
+        lines += [f"%at{turn} = getelementptr i32, ptr addrspace(1) %a.at, i64 {turn % rows * stride}"]
+        lines += [f"%word{turn} = load volatile i32, ptr addrspace(1) %at{turn}"]
+        lines += [f"%thrice{turn} = mul i32 %sum{turn}, 3", f"%sum{turn + 1} = xor i32 %thrice{turn}, %word{turn}"]
+    text = lane_kernel("\n".join([*lines, f"%r = add i32 %sum{2 * rows}, 0"]), "i32", ["i32"])
+    code = amdgpu_cc.compile(text, cpu, verify=True)
+    table = np.random.default_rng(1).integers(0, 1 << 32, (rows, stride), np.uint32)
+    expected, results = table[0, :64], np.zeros(64, np.uint32)
+    for turn in range(2 * rows):
+        expected = expected * np.uint32(3) ^ table[turn % rows, :64]
+    launch(code.binary, "k", block=64, args=[results, table])
+    assert results.tolist() == expected.tolist()
+    assert code.kernels["k"].vgprs <= 64
+
+
+def test_a_chain_of_thousands_of_copies_is_joined_across_its_seams():
+    count, lines = 2200, ["br label %join0", "join0:", "%x0 = add i32 %a, 0"]
+    for step in range(count):
+        lines += [
+            f"%odd{step} = trunc i32 %x{step} to i1",
+            f"br i1 %odd{step}, label %then{step}, label %join{step + 1}",
+        ]
+        lines += [f"then{step}:", f"%y{step} = lshr i32 %x{step}, 1", f"%z{step} = xor i32 %y{step}, {step * 7919 | 1}"]
+        lines += ['call void asm sideeffect "", ""()', f"br label %join{step + 1}", f"join{step + 1}:"]
+        lines += [f"%x{step + 1} = phi i32 [%x{step}, %join{step}], [%z{step}, %then{step}]"]
+    code = amdgpu_cc.compile(lane_kernel("\n".join([*lines, f"%r = add i32 %x{count}, 0"]), "i32", ["i32"]), "gfx942")
+    expected, results = LANES, np.zeros_like(LANES)
+    for step in range(count):
+        expected = np.where(expected & 1, expected >> 1 ^ np.uint32(step * 7919 | 1), expected)
+    launch(code.binary, "k", block=64, args=[results, LANES])
+    assert results.tolist() == expected.tolist()
+    assert code.assembly.count("v_mov_b32") < 4
