@@ -35,6 +35,18 @@ FOR_COLD_CACHES = [
     "-Cllvm-args=-pgso-cutoff-instr-prof=850000",
 ]
 
+#: A profile's counts are scaled to this many compiles.
+PROFILED_COMPILES = 100_000
+
+# Blocks that few compiles run leave their functions, so that the usual code is dense. Without the first flag, a function
+# that runs once in each compile counts as cold, and stays whole.
+SPLIT_RARE_CODE = [
+    "-Cllvm-args=-profile-guided-section-prefix=false",
+    "-Cllvm-args=-enable-split-machine-functions",
+    "-Cllvm-args=-mfs-psi-cutoff=0",
+    f"-Cllvm-args=-mfs-count-threshold={PROFILED_COMPILES // 4}",
+]
+
 SHIP_TABLES = """
 from concurrent.futures import ProcessPoolExecutor
 from amdgpu_cc import tables
@@ -49,6 +61,27 @@ def profile_path() -> Path:
     lines = subprocess.run(["rustc", "-vV"], capture_output=True, text=True, check=True).stdout.splitlines()
     facts = dict(line.split(": ", 1) for line in lines[1:])
     return Path(__file__).resolve().parent / "profiles" / f"rustc-{facts['release']}-{facts['host']}.profdata"
+
+
+def order_path() -> Path:
+    """The functions that most compiles run, for the linker to put side by side."""
+    return profile_path().with_suffix(".order")
+
+
+def can_link_with(flags: list[str]) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["cargo", "init", "--quiet", "--vcs=none", "--name=probe", folder], check=True)
+        build = ["cargo", "build", "--manifest-path", f"{folder}/Cargo.toml", "--target-dir", f"{folder}/target"]
+        environment = os.environ | {"CARGO_ENCODED_RUSTFLAGS": "\x1f".join(flags)}
+        return subprocess.run(build, env=environment, capture_output=True).returncode == 0
+
+
+def profile_flags() -> list[str]:
+    """Rust's own linker takes an order of functions, but a distribution's Rust may use one that does not."""
+    options = f"--symbol-ordering-file={order_path()}", "--no-warn-symbol-ordering"
+    ordering = [f"-Clink-arg={word}" for option in options for word in ("-Xlinker", option)]
+    layout = [*SPLIT_RARE_CODE, *ordering] if can_link_with(ordering) else []
+    return [f"-Cprofile-use={profile_path()}", *FOR_COLD_CACHES, *layout]
 
 
 def add_tables(wheel: Path) -> Path:
@@ -70,6 +103,6 @@ def add_tables(wheel: Path) -> Path:
 def build_wheel(wheel_directory: str, *arguments: Any, **keywords: Any) -> str:
     """A user's own RUSTFLAGS, even empty ones, take the place of the profile and of the flags that go with it."""
     if not {"RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"} & os.environ.keys() and which("rustc") and profile_path().exists():
-        os.environ["CARGO_ENCODED_RUSTFLAGS"] = "\x1f".join([f"-Cprofile-use={profile_path()}", *FOR_COLD_CACHES])
+        os.environ["CARGO_ENCODED_RUSTFLAGS"] = "\x1f".join(profile_flags())
     name = maturin.build_wheel(wheel_directory, *arguments, **keywords)
     return add_tables(Path(wheel_directory, name)).name

@@ -1,7 +1,7 @@
 //! Brings the machine code that most compiles run back into the cache, in one sweep.
 //!
 //! A small compile runs most of its code once. After other work, such as a front end's, it waits for each line in turn.
-//! Reading them all first saves 7% of it, and a prefetch hint only half of that. That is the reason for `unsafe` here.
+//! Reading them all first saves a tenth of it, and a prefetch hint half as much. That is the reason for `unsafe` here.
 //!
 //! `tools/build_backend.py` has the linker put that code between the two functions below. In any other build, they
 //! enclose nothing, or code that is of no use and does no harm.
