@@ -38,8 +38,8 @@ FOR_COLD_CACHES = [
 #: A profile's counts are scaled to this many compiles.
 PROFILED_COMPILES = 100_000
 
-# Blocks that few compiles run leave their functions, so that the usual code is dense. Without the first flag, a function
-# that runs once in each compile counts as cold, and stays whole.
+# Blocks that few compiles run leave their functions, so that the usual code is dense. Without the first flag, a
+# function that runs once in each compile counts as cold, and stays whole.
 SPLIT_RARE_CODE = [
     "-Cllvm-args=-profile-guided-section-prefix=false",
     "-Cllvm-args=-enable-split-machine-functions",
