@@ -47,6 +47,12 @@ SPLIT_RARE_CODE = [
     f"-Cllvm-args=-mfs-count-threshold={PROFILED_COMPILES // 4}",
 ]
 
+PROBE_MANIFEST = """
+package = { name = "probe", edition = "2021" }
+bin = [{ name = "probe", path = "main.rs" }]
+workspace = {}
+"""
+
 SHIP_TABLES = """
 from concurrent.futures import ProcessPoolExecutor
 from amdgpu_cc import tables
@@ -70,17 +76,20 @@ def order_path() -> Path:
 
 def can_link_with(flags: list[str]) -> bool:
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["cargo", "init", "--quiet", "--vcs=none", "--name=probe", folder], check=True)
-        build = ["cargo", "build", "--manifest-path", f"{folder}/Cargo.toml", "--target-dir", f"{folder}/target"]
+        Path(folder, "main.rs").write_text("fn main() {}")
+        manifest = Path(folder, "Cargo.toml")
+        manifest.write_text(PROBE_MANIFEST)
+        build = ["cargo", "build", "--manifest-path", str(manifest), "--target-dir", f"{folder}/target"]
         environment = os.environ | {"CARGO_ENCODED_RUSTFLAGS": "\x1f".join(flags)}
         return subprocess.run(build, env=environment, capture_output=True).returncode == 0
 
 
-def profile_flags() -> list[str]:
-    """Rust's own linker takes an order of functions, but a distribution's Rust may use one that does not."""
+def profile_flags(maturin_arguments: list[str]) -> list[str]:
+    """Rust's own linker takes an order of functions. That of a distribution's Rust or of a cross build may not."""
     options = f"--symbol-ordering-file={order_path()}", "--no-warn-symbol-ordering"
     ordering = [f"-Clink-arg={word}" for option in options for word in ("-Xlinker", option)]
-    layout = [*SPLIT_RARE_CODE, *ordering] if can_link_with(ordering) else []
+    is_cross = any(word.partition("=")[0] in ("--target", "--zig") for word in maturin_arguments)
+    layout = [*SPLIT_RARE_CODE, *ordering] if not is_cross and can_link_with(ordering) else []
     return [f"-Cprofile-use={profile_path()}", *FOR_COLD_CACHES, *layout]
 
 
@@ -100,9 +109,13 @@ def add_tables(wheel: Path) -> Path:
         return Path(move(packed, wheel.parent))
 
 
-def build_wheel(wheel_directory: str, *arguments: Any, **keywords: Any) -> str:
+def build_wheel(
+    wheel_directory: str, config_settings: dict[str, Any] | None = None, metadata_directory: str | None = None
+) -> str:
     """A user's own RUSTFLAGS, even empty ones, take the place of the profile and of the flags that go with it."""
-    if not {"RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"} & os.environ.keys() and which("rustc") and profile_path().exists():
-        os.environ["CARGO_ENCODED_RUSTFLAGS"] = "\x1f".join(profile_flags())
-    name = maturin.build_wheel(wheel_directory, *arguments, **keywords)
+    has_own_flags = {"RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"} & os.environ.keys()
+    if not has_own_flags and which("rustc") and which("cargo") and profile_path().exists():
+        flags = profile_flags(maturin.get_maturin_pep517_args(config_settings))
+        os.environ["CARGO_ENCODED_RUSTFLAGS"] = "\x1f".join(flags)
+    name = maturin.build_wheel(wheel_directory, config_settings, metadata_directory)
     return add_tables(Path(wheel_directory, name)).name

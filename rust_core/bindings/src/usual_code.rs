@@ -10,8 +10,8 @@ use std::cell::Cell;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-/// Compiles that follow each other more closely keep the code in the cache. The sweep takes a hundredth of this.
-const PAUSE: Duration = Duration::from_millis(2);
+/// If the last compile began less long ago, the code is still cached. A needless sweep takes under 1% of this.
+const INTERVAL: Duration = Duration::from_millis(2);
 const MOST_BYTES: usize = 1 << 20;
 const LINE: usize = 64;
 
@@ -35,7 +35,7 @@ pub fn fetch() {
         return;
     }
     let now = Instant::now();
-    if LAST_COMPILE.replace(Some(now)).is_none_or(|last| now - last < PAUSE) {
+    if LAST_COMPILE.replace(Some(now)).is_none_or(|last| now - last < INTERVAL) {
         return;
     }
     let [start, end] = [amdgpu_cc_usual_code_start, amdgpu_cc_usual_code_end].map(|it| it as *const u8);

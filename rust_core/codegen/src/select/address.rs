@@ -109,6 +109,7 @@ impl Selector<'_> {
             && (function[sum].op, function[sum].ty) == (Op::Add, Type::I32)
             && uses.count(function.arg(sum, 0)) > MANY_SUMS
             && uses.count(sum) == 1
+            && self.knowledge.is_in_vgprs(function.arg(sum, 0))
             && function.block_of(sum) == Some(self.knowledge.block)
             && let Some(constant) = function.as_constant(function.arg(sum, 1))
         {
