@@ -7,6 +7,7 @@ import pytest
 from support import lane_kernel, run_lanes
 
 import amdgpu_cc
+from amdgpu_cc.pipeline import DEFAULT
 
 FOUR = np.zeros(4, np.int32)
 
@@ -142,3 +143,58 @@ def test_each_byte_of_a_uniform_scale_counts(word, ty, scales, total):
     operand = np.full(32, packed, np.int64 if is_wide else np.int32)
     sums = run_lanes(lane_kernel(body, "float", [ty]), np.zeros(32, np.float32), operand, cpu="gfx1250")
     assert sums.tolist() == [32 * total] * 32
+
+
+@pytest.mark.parametrize("cpu", ["gfx900", "gfx942", "gfx1100", "gfx1201", "gfx1250"])
+@pytest.mark.parametrize("extend", ["zext", "sext"])
+def test_a_widened_factor_that_leaves_a_divergent_loop(extend, cpu):
+    """The factor is uniform in its loop, so it is copied out, and the cycle through ``%h`` hides its known bits."""
+    body = f"""
+  %x = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %a)
+  %xw = {extend} i32 %x to i64
+  br label %outer
+outer:
+  %h = phi i32 [ %x, %entry ], [ %high, %after ]
+  %j = phi i32 [ 0, %entry ], [ %j1, %after ]
+  br label %inner
+inner:
+  %i = phi i32 [ 0, %outer ], [ %i1, %latch ]
+  %i1 = add i32 %i, 1
+  %k = xor i32 %h, %i
+  %wide = {extend} i32 %k to i64
+  %q = getelementptr i8, ptr addrspace(1) %r.all, i64 %wide
+  %never = icmp eq i32 %k, 12345
+  br i1 %never, label %write, label %latch
+write:
+  store i8 1, ptr addrspace(1) %q
+  br label %latch
+latch:
+  %more = icmp ult i32 %i, %tid
+  br i1 %more, label %inner, label %after
+after:
+  %r = mul i64 %xw, %wide
+  %s = lshr i64 %r, 32
+  %high = trunc i64 %s to i32
+  %j1 = add i32 %j, 1
+  %again = icmp ult i32 %j1, 3
+  br i1 %again, label %outer, label %exit, !llvm.loop !0
+exit:"""
+    text = lane_kernel(body, "i64", ["i32"]) + '!0 = distinct !{!0, !1}\n!1 = !{!"llvm.loop.unroll.disable"}\n'
+    first = np.full(32, 0x9E3779B9, np.uint32)
+
+    def widen(words):
+        return words.view(np.int32 if extend == "sext" else np.uint32).astype(np.int64).view(np.uint64)
+
+    high = first
+    for _ in range(3):
+        product = widen(first) * widen(high ^ np.arange(32, dtype=np.uint32))
+        high = (product >> np.uint64(32)).astype(np.uint32)
+    assert run_lanes(text, product, first, cpu=cpu).tolist() == product.tolist()
+
+
+@pytest.mark.parametrize("cpu", ["gfx900", "gfx942", "gfx1100", "gfx1250"])
+def test_selection_multiplies_whole_64_bit_factors(cpu):
+    left, right = np.random.default_rng(3).integers(0, 1 << 64, (2, 32), np.uint64)
+    unexpanded = [each for each in DEFAULT if each.name != "expand-operations"]
+    text = lane_kernel("%r = mul i64 %a, %b", "i64", ["i64", "i64"])
+    assert run_lanes(text, left, left, right, cpu=cpu, pipeline=unexpanded).tolist() == (left * right).tolist()

@@ -54,6 +54,10 @@ def _multiplication(target: Target) -> Iterator[Selection]:
         upper = instruction(f"s_mul_hi_{kind}32")(left, right)
         yield _pair(product, join(M.s_mul_i32(left, right), upper), *guards)
         yield _pair(product, multiply_add(left, right, 0), *guards)
+    # A copy out of a divergent loop can hide that a factor is narrow.
+    lowest = M.v_mad_u64_u32(low(a), low(b), 0)
+    crossed = M.v_mul_lo_u32(high(a), low(b)), M.v_mul_lo_u32(low(a), high(b))
+    yield select(mul(a, b), join(low(lowest), M.v_add3_u32(high(lowest), *crossed)), type=I64, priority=-1)
     for outer in (add, ptradd):
         for product, left, right, kind, guards in _products():
             product.one_use, addend = True, variable("addend")
