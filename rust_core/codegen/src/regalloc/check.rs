@@ -119,8 +119,11 @@ impl<'a> Checker<'a> {
         // On entry to each block, for scalars and for vectors. None until an edge has reached it.
         let mut entries: Vec<[Option<Facts>; 2]> = vec![[None, None]; count];
         entries[0] = [Some(Facts::new()), Some(Facts::new())];
-        let mut work = BTreeSet::from([0]);
-        while let Some(index) = work.pop_first() {
+        let (mut work, mut next) = (BTreeSet::from([0]), 0);
+        // In whole sweeps: going back at once would solve inner loops again for each change of an outer one.
+        while let Some(index) = work.range(next..).next().or(work.first()).copied() {
+            work.remove(&index);
+            next = index + 1;
             let block = &self.before.blocks[index];
             if entries[index][0].is_none() || block.has_lanes && entries[index][1].is_none() {
                 continue;

@@ -138,12 +138,13 @@ fn allocate(
     let saved_sgprs = if preserves { u32::from(context.isa.limits.sgprs) - VOLATILE } else { 0 };
     let fitted = fit::fit_within(Subject { function, listing, saved_sgprs }, wanted, hard, context);
     let Fit { spilled, analysis, assignment, vgpr_limit } = fitted.map_err(|class| {
-        let (count, what) = if class == RegClass::Sgpr { (hard.sgprs, "scalar") } else { (hard.vectors, "vector") };
+        let (count, what, purpose) = match class {
+            RegClass::Sgpr => (hard.sgprs, "scalar", "one instruction"),
+            _ => (hard.vectors, "vector", "one instruction or for its spilled scalars"),
+        };
         let name = &function.name;
-        Error::new(
-            function.loc,
-            format!("an instruction of '{name}' needs more {what} registers than the {count} that it can have"),
-        )
+        let message = format!("'{name}' needs more {what} registers than the {count} that it can have, for {purpose}");
+        Error::new(function.loc, message)
     })?;
     if let Some(spilled) = spilled {
         *function = spilled;
