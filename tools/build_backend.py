@@ -25,14 +25,10 @@ from maturin import (  # noqa: F401 (these hooks are maturin's own)
 # A small compile runs most of its code once, from cold caches, so only the hottest code is worth making larger.
 FOR_COLD_CACHES = [
     "-Cno-vectorize-loops",
-    "-Cllvm-args=-hot-callsite-threshold=500",
     "-Cllvm-args=-unroll-runtime=false",
     "-Cllvm-args=-unroll-allow-peeling=false",
-    "-Cllvm-args=-tail-dup-placement=false",
     "-Cllvm-args=-profile-summary-cutoff-hot=900000",
-    "-Cllvm-args=-profile-summary-cutoff-cold=990000",
-    "-Cllvm-args=-pgso-lwss-only=false",
-    "-Cllvm-args=-pgso-cutoff-instr-prof=850000",
+    "-Cllvm-args=-profile-summary-cutoff-cold=999900",
 ]
 
 #: A profile's counts are scaled to this many compiles.
