@@ -1,7 +1,7 @@
 //! Asks for memory ahead of its use.
 //!
 //! A compile that follows other work finds its tables in no cache, and a long function does not fit in one. Reading
-//! ahead in safe code would wait for each line. The hint saves 6% of a small compile, and as much of a long one.
+//! ahead in safe code would wait for each line. The hint saves 6% of a small compile from cold caches.
 
 const LINE: usize = 64;
 
